@@ -1,0 +1,1 @@
+"""What both tools share: item tables, grouped splits, bundles, digests and signatures."""

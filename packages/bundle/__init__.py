@@ -1,0 +1,6 @@
+"""The bundle: items, hidden states and their provenance in one HDF5 file."""
+
+from wazn.packages.bundle.reader import Bundle, open_bundle
+from wazn.packages.bundle.writer import BundleWriter, Tokens, write_bundle
+
+__all__ = ["Bundle", "BundleWriter", "Tokens", "open_bundle", "write_bundle"]

@@ -1,0 +1,82 @@
+"""Refuse a file that breaks the format, before any of its values are used."""
+
+import h5py
+import numpy as np
+
+from wazn.packages.bundle import layout
+from wazn.packages.errors import InputError
+
+
+def check_shape(shape: tuple[int, ...], name: str) -> None:
+    """States are [layer, row, width], within the format's limits."""
+    limits = (layout.MAX_LAYERS, layout.MAX_ITEMS, layout.MAX_WIDTH)
+    if len(shape) != 3 or not all(0 < n <= most for n, most in zip(shape, limits, strict=True)):
+        raise InputError(
+            f"{name} have the shape {shape} as [layer, row, width]; the limits are 1 to {limits}."
+        )
+
+
+def check_structure(file: h5py.File) -> None:
+    """Check the version, the storage, and the types and lengths of the datasets."""
+    if str(file.attrs.get("format")) != layout.FORMAT:
+        raise InputError("it is not a finished wazn bundle: / has no format = 'wazn-bundle'.")
+    version = str(file.attrs.get("format_version"))
+    if version != str(layout.VERSION):
+        raise InputError(
+            f"its format version is {version}, and this wazn reads {layout.VERSION}. Upgrade wazn."
+        )
+    if not isinstance(file.attrs.get("content_digest"), str):
+        raise InputError("/ has no content_digest.")
+    _check_links(file)
+    found = layout.datasets(file)
+    for path, dataset in found.items():
+        _check_storage(path, dataset, file.id.get_filesize())
+    for path in ("/provenance", "/items/row", *(f"/items/{c}" for c in layout.REQUIRED_COLUMNS)):
+        if path not in found:
+            raise InputError(f"{path} is missing.")
+    rows = found["/items/row"]
+    if rows.ndim != 1 or rows.dtype.kind not in "iu" or not 0 < len(rows) <= layout.MAX_ITEMS:
+        raise InputError(f"/items/row must list 1 to {layout.MAX_ITEMS:,} integers.")
+    shapes = set()
+    for path, dataset in found.items():
+        if path.startswith("/states/"):
+            check_shape(dataset.shape, f"the states in {path}")
+            if path.count("/") != 3 or dataset.dtype.kind != "f":
+                raise InputError(f"{path} must be floats at /states/<position>/<site>.")
+            shapes.add(dataset.shape)
+        elif path == "/provenance" or (path.startswith("/items/") and path != "/items/row"):
+            shape = () if path == "/provenance" else rows.shape
+            if dataset.shape != shape or not h5py.check_string_dtype(dataset.dtype):
+                raise InputError(f"{path} must be text of shape {shape}, not {dataset.shape}.")
+    if len(shapes) != 1:
+        raise InputError(f"/states must hold datasets of one shape, and has {sorted(shapes)}.")
+    stored = shapes.pop()[1]
+    if np.min(rows) < 0 or np.max(rows) >= stored:
+        raise InputError(f"/items/row points outside the {stored:,} rows of /states.")
+
+
+def _check_links(file: h5py.File) -> None:
+    links: list[tuple[str, object]] = []
+
+    def note(name: str, link: object) -> bool | None:
+        links.append((name, link))
+        return len(links) > layout.MAX_DATASETS or None
+
+    if file.visititems_links(note):
+        raise InputError(f"it holds more than {layout.MAX_DATASETS:,} datasets and groups.")
+    for name, link in links:
+        if not isinstance(link, h5py.HardLink):
+            raise InputError(f"/{name} is a soft or external link.")
+
+
+def _check_storage(path: str, dataset: h5py.Dataset, file_size: int) -> None:
+    """Values must be plain and lie in this file, which bounds the work by the file's size."""
+    if dataset.is_virtual or dataset.external:
+        raise InputError(f"{path} keeps its values outside the file.")
+    if dataset.id.get_create_plist().get_nfilters():
+        raise InputError(f"{path} is compressed or filtered.")
+    plain = dataset.dtype.kind in "iuf" or h5py.check_string_dtype(dataset.dtype)
+    if dataset.shape is None or not plain:
+        raise InputError(f"{path} holds neither numbers nor text.")
+    if not dataset.nbytes <= dataset.id.get_storage_size() <= file_size:
+        raise InputError(f"{path} has the shape {dataset.shape}, but its values were not written.")

@@ -1,0 +1,60 @@
+"""Format version 1: its names, its limits and its content digest (see docs/bundle.md)."""
+
+import hashlib
+import json
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import h5py
+import numpy as np
+
+FORMAT = "wazn-bundle"
+VERSION = 1
+POSITIONS = ("word-last", "word-mean", "final")
+SITES = ("attn", "mlp")
+REQUIRED_COLUMNS = ("id", "prompt", "split", "group")
+
+MAX_ITEMS = 2_000_000
+MAX_LAYERS = 512
+MAX_WIDTH = 65_536
+MAX_DATASETS = 10_000
+
+_BLOCK = 1 << 20
+
+
+def datasets(file: h5py.File) -> dict[str, h5py.Dataset]:
+    """Every dataset by path, in the order of the paths' code points."""
+    names: list[str] = []
+    file.visit_links(names.append)
+    return {f"/{n}": file[n] for n in sorted(names) if isinstance(file[n], h5py.Dataset)}
+
+
+def content_digest(file: h5py.File) -> str:
+    """SHA-256 over each dataset's path, type, shape and values, in constant memory."""
+    digest = hashlib.sha256(f"{FORMAT} {VERSION}\n".encode())
+    for path, dataset in datasets(file).items():
+        is_text = h5py.check_string_dtype(dataset.dtype) is not None
+        kind = "str" if is_text else dataset.dtype.name
+        head = json.dumps([path, kind, dataset.shape], ensure_ascii=False, separators=(",", ":"))
+        digest.update(f"{head}\n".encode())
+        for block in _blocks(dataset):
+            if is_text:
+                digest.update(b"".join(len(s).to_bytes(8, "little") + s for s in block.flat))
+            else:
+                digest.update(np.ascontiguousarray(block, block.dtype.newbyteorder("<")).data)
+    return f"sha256:{digest.hexdigest()}"
+
+
+def _blocks(dataset: h5py.Dataset, at: tuple[int, ...] = ()) -> Iterator[Any]:
+    """The values in C order, about a million at a time."""
+    shape = dataset.shape[len(at) :]
+    inner = math.prod(shape[1:])
+    if not shape:
+        yield np.asarray(dataset[()], dataset.dtype)
+    elif inner > _BLOCK:
+        for index in range(shape[0]):
+            yield from _blocks(dataset, (*at, index))
+    elif inner:
+        for start in range(0, shape[0], step := _BLOCK // inner):
+            yield dataset[(*at, slice(start, start + step))]

@@ -1,0 +1,129 @@
+"""Read a bundle, a layer at a time."""
+
+import json
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from wazn.packages.bundle import layout
+from wazn.packages.bundle.checks import check_structure
+from wazn.packages.errors import InputError, some
+from wazn.packages.splits import SPLITS
+from wazn.packages.table import Table
+
+
+class Bundle:
+    """An open bundle. Get one from `open_bundle`."""
+
+    def __init__(self, path: Path, file: h5py.File) -> None:
+        check_structure(file)
+        found = layout.datasets(file)
+        self.path = path
+        self.digest: str = file.attrs["content_digest"]
+        """The content digest that the file states; `is_intact` recomputes it."""
+        self.provenance: dict[str, Any] = json.loads(file["provenance"][()])
+        if not isinstance(self.provenance, dict):
+            raise InputError("/provenance is not a JSON object.")
+        self.rows: NDArray[np.int64] = found.pop("/items/row")[()].astype(np.int64)
+        """Each item's row in the states."""
+        columns = {
+            name.removeprefix("/items/"): dataset.asstr("utf-8")[()].tolist()
+            for name, dataset in found.items()
+            if name.startswith("/items/")
+        }
+        self.items = Table(columns, str(path))
+        if unknown := set(columns["split"]) - set(SPLITS):
+            raise InputError(f"/items/split has {some(sorted(unknown))}, not {some(SPLITS)}.")
+        self._file = file
+        self._states = {n[len("/states/") :]: d for n, d in found.items() if n[:8] == "/states/"}
+        self.views = tuple(self._states)
+        """The `position/site` pairs that were captured."""
+        self.layers, self.row_count, self.width = map(int, self._states[self.views[0]].shape)
+
+    def stated(self, *keys: str) -> Any:
+        """A value from the provenance, such as `stated("model", "name")`; None if absent."""
+        value: Any = self.provenance
+        for key in keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        return value
+
+    def sources(self) -> list[dict[str, Any]]:
+        """The data file and lexicons that the words came from, each with its licence."""
+        lexicons = self.stated("lexicons")
+        listed = [self.stated("data"), *(lexicons if isinstance(lexicons, list) else [])]
+        return [source for source in listed if isinstance(source, dict)]
+
+    def view(self, position: str | None = None, site: str | None = None) -> str:
+        """The captured view that fits; unless told, `word-last` and `mlp` are preferred."""
+        fitting = [
+            view
+            for view in self.views
+            if position in (None, view.split("/")[0]) and site in (None, view.split("/")[1])
+        ]
+        if not fitting:
+            raise InputError(
+                f"{self.path} has no /states/{position or '*'}/{site or '*'}. "
+                f"It has {some(self.views)}."
+            )
+        return max(fitting, key=lambda view: (view.endswith("/mlp"), "word-last/" in view))
+
+    def layer(self, view: str, layer: int) -> NDArray[np.float32]:
+        """One layer's states, [row, width]."""
+        with _naming(self.path):
+            states = self._states[view][layer].astype(np.float32, copy=False)
+            if not np.isfinite(states).all():
+                raise InputError(f"/states/{view} has NaN or infinite values in layer {layer}.")
+        return states
+
+    def is_intact(self) -> bool:
+        """Whether the values still have the digest that the file states."""
+        with _naming(self.path):
+            return layout.content_digest(self._file) == self.digest
+
+    def summary(self) -> dict[str, Any]:
+        """What `wazn info --json` prints."""
+        return {
+            "format": layout.FORMAT,
+            "format_version": layout.VERSION,
+            "content_digest": self.digest,
+            "items": len(self.items),
+            "rows": self.row_count,
+            "layers": self.layers,
+            "width": self.width,
+            "states": list(self.views),
+            "columns": list(self.items.columns),
+            "splits": {split: self.items["split"].count(split) for split in SPLITS},
+            "groups": len(set(self.items["group"])),
+            "provenance": self.provenance,
+        }
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    """h5py reports damage through many built-in exceptions, none of which names the file."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"Can't use {path}: {error}") from error
+    except (OSError, ValueError, KeyError, TypeError, RuntimeError, OverflowError) as error:
+        raise InputError(f"Can't use {path}: it is damaged or not a bundle ({error}).") from error
+
+
+@contextmanager
+def open_bundle(path: str | Path, verify: bool = False) -> Iterator[Bundle]:
+    """Open a bundle and check its structure; with `verify`, its content digest too."""
+    path = Path(path)
+    if not path.is_file():
+        raise InputError(f"There is no bundle at {path}.")
+    with ExitStack() as stack:
+        with _naming(path):
+            # A bundle never changes once published, and locks fail on network file systems.
+            bundle = Bundle(path, stack.enter_context(h5py.File(path, "r", locking=False)))
+        if verify and not bundle.is_intact():
+            raise InputError(f"{path} has been altered: its values don't match its content digest.")
+        yield bundle

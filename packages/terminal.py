@@ -1,0 +1,81 @@
+"""What the `wazn` and `audit` commands share: messages, exit statuses and plain text."""
+
+import logging
+import re
+import signal
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from wazn.packages import progress
+from wazn.packages.errors import InputError
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: object) -> str:
+    """Spell out the characters with which a file's text could steer a terminal."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], str(text))
+
+
+class _Refusal(click.ClickException):
+    exit_code = 2
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        click.echo(prefix + printable(record.getMessage()), err=True)
+
+
+class Commands(click.Group):
+    """A command group that shows progress and turns bad input into exit status 2."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        logger = logging.getLogger("wazn")
+        logger.setLevel(logging.INFO)
+        logger.handlers = [_Messages()]
+        # A scheduler's SIGTERM should clear drafts away as Ctrl-C does.
+        previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        try:
+            with progress.showing():
+                return self.run(ctx)
+        except InputError as error:
+            raise _Refusal(printable(error)) from error
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            raise _Refusal(printable(f"{place}{error.strerror or error}")) from error
+        finally:
+            signal.signal(signal.SIGTERM, previous)
+
+    def run(self, ctx: click.Context) -> Any:
+        """Run the subcommand. A subclass may translate further errors into `InputError` here."""
+        return super().invoke(ctx)
+
+
+class Numbers(click.ParamType):
+    """An option's value such as `1,2,4`."""
+
+    name = "N,N,..."
+
+    def __init__(self, kind: Callable[[str], float]) -> None:
+        self._kind = kind
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return tuple(self._kind(part) for part in re.split(r"[,;\s]+", value.strip(", ")))
+        except ValueError:
+            self.fail(f"{value!r} is not a list of numbers such as 1,2,4.", param, ctx)
+
+
+def output_option(description: str) -> Callable[[F], F]:
+    """The required `-o` option."""
+    path = click.Path(path_type=Path)
+    return click.option("-o", "--output", type=path, required=True, help=description)

@@ -1,0 +1,62 @@
+"""Read a TOML file into a checked model, with errors that name the key."""
+
+import tomllib
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from wazn.packages.errors import InputError, some
+from wazn.packages.table_files import read_text
+
+MAX_BYTES = 1 << 20
+
+
+class Section(BaseModel):
+    """A TOML table. An unknown key is an error, since it is most often a typo."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+S = TypeVar("S", bound=Section)
+
+
+def locate(name: str | Path, built_in: Path) -> Path:
+    """The file that a built-in name or a path stands for."""
+    known = {file.stem: file for file in sorted(built_in.glob("*.toml"))}
+    path = known.get(str(name), Path(name))
+    if not path.is_file():
+        raise InputError(f"{name} is neither a file nor one of the built-in {some(known)}.")
+    return path
+
+
+def read_toml(path: Path, model: type[S], parse_float: Callable[[str], Any] = float) -> S:
+    """Parse and validate a file. Keys may be in any letter case."""
+    try:
+        document = tomllib.loads(read_text(path, MAX_BYTES), parse_float=parse_float)
+        return model.model_validate(_lower_keys(document, path))
+    except ValidationError as error:
+        faults = "".join(f"\n  {_describe(fault)}" for fault in error.errors()[:10])
+        raise InputError(f"{path} is not valid:{faults}") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not TOML: {error}") from error
+
+
+def _lower_keys(value: Any, path: Path) -> Any:
+    if isinstance(value, list):
+        return [_lower_keys(member, path) for member in value]
+    if not isinstance(value, dict):
+        return value
+    if twice := [key for key, n in Counter(key.lower() for key in value).items() if n > 1]:
+        raise InputError(f"{path}: the key {twice[0]} is there twice, in different letter case.")
+    return {key.lower(): _lower_keys(member, path) for key, member in value.items()}
+
+
+def _describe(fault: Any) -> str:
+    """`row[2].wins: ...`, counting the entries of an array from 1."""
+    key = "".join(f"[{p + 1}]" if isinstance(p, int) else f".{p}" for p in fault["loc"])
+    words = {"extra_forbidden": "unknown key", "missing": "this key is required"}
+    cause = words.get(fault["type"], fault["msg"].removeprefix("Value error, "))
+    return f"{key.lstrip('.')}: {cause}" if key else cause
