@@ -1,0 +1,1 @@
+"""Arabic: spellings, roots, and the real words of the CAMeL morphology database."""

@@ -1,0 +1,93 @@
+"""Open a CAMeL morphology database with camel-tools."""
+
+import hashlib
+import os
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+from wazn.lexicon.download import R13_SHA256, fetch_r13
+from wazn.lexicon.errors import LexiconError
+
+_TOKENIZATIONS = b"###TOKENIZATIONS###"
+_BACKOFF = b"###STEMBACKOFF###"
+_R13_CREDIT = (
+    "CAMeL Lab's almor-msa-r13, derived from the Buckwalter analyser's Aramorph 1.2.1 "
+    "(QAMUS LLC, the University of Pennsylvania, Jon Dehdari)"
+)
+
+
+@dataclass(frozen=True)
+class Camel:
+    """A loaded database, with camel-tools' analyzer and generator on it."""
+
+    name: str
+    sha256: str
+    licence: str
+    credit: str
+    database: Any
+    analyzer: Any
+    generator: Any
+
+
+def open_camel(source: str | Path | None = None) -> Camel:
+    """Load r13, a database file, or a database that `camel_data` installed, by its name."""
+    _import_offline()
+    from camel_tools.morphology.analyzer import Analyzer
+    from camel_tools.morphology.database import MorphologyDB
+    from camel_tools.morphology.errors import MorphologyError
+    from camel_tools.morphology.generator import Generator
+
+    installed = _installed()
+    path = fetch_r13() if source is None else installed.get(str(source), Path(source))
+    if not path.is_file():
+        raise LexiconError(
+            f"The lexicon {source} is neither a file nor installed with camel_data "
+            f"(installed: {', '.join(installed) or 'none'})."
+        )
+    content = path.read_bytes()
+    sha256 = hashlib.sha256(content).hexdigest()
+    if _TOKENIZATIONS not in content:  # camel-tools needs this section, which r13 predates
+        content = content.replace(_BACKOFF, _TOKENIZATIONS + b"\n" + _BACKOFF, 1)
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, "morphology.db").write_bytes(content)
+        try:
+            database = MorphologyDB(str(Path(scratch, "morphology.db")), "r")
+        except (MorphologyError, ValueError, LookupError, TypeError) as error:
+            raise LexiconError(f"{path} is not a CAMeL database: {str(error)[:200]}") from error
+    if not database.lemma_hash or not database.prefix_suffix_compat:
+        raise LexiconError(f"{path} is not a whole CAMeL database: it lacks stems or tables.")
+    is_r13 = sha256 == R13_SHA256
+    return Camel(
+        name="CAMeL r13" if is_r13 else Path(str(source)).name,
+        sha256=sha256,
+        licence="GPL-2.0-only" if is_r13 else "not stated",
+        credit=_R13_CREDIT if is_r13 else "",
+        database=database,
+        analyzer=Analyzer(database, backoff="NONE"),
+        generator=Generator(database),
+    )
+
+
+def _import_offline() -> None:
+    """camel-tools downloads a catalogue on import if it has none, so lend it an empty one."""
+    usual = "AppData/Roaming/camel_tools" if sys.platform == "win32" else ".camel_tools"
+    home = Path(os.environ.get("CAMELTOOLS_DATA") or Path.home() / usual).expanduser()
+    with tempfile.TemporaryDirectory() as scratch:
+        empty = '{"version": "none", "packages": {}, "components": {}}'
+        Path(scratch, "catalogue.json").write_text(empty)
+        folder = str(home) if (home / "catalogue.json").is_file() else scratch
+        with patch.dict(os.environ, CAMELTOOLS_DATA=folder):
+            import camel_tools.data  # noqa: F401
+
+
+def _installed() -> dict[str, Path]:
+    from camel_tools.data import CATALOGUE
+
+    component = CATALOGUE.components.get("MorphologyDB")
+    datasets = component.datasets if component else {}
+    paths = {name: Path(entry.path, "morphology.db") for name, entry in datasets.items()}
+    return {name: path for name, path in paths.items() if path.is_file()}

@@ -1,0 +1,43 @@
+"""Keys under which two spellings of one root or word are equal.
+
+Keys err towards merging: a false merge only makes a split coarser, a missed one makes it leak.
+"""
+
+import re
+import unicodedata
+
+PLACEHOLDERS = frozenset(
+    {"ntws", "o", "foreign", "digit", "punc", "noan", "na", "nan", "none", "null", "unk", "unknown"}
+)
+
+_TATWEEL = "\u0640"
+_ONE_LETTER = str.maketrans("ٱىیکھ", "اييكه")
+# CAMeL writes '#' for waw, ya and hamza alike; a root typed from a word may show an alif.
+_WEAK = str.maketrans("ءاوي", "####")
+_SENSE = re.compile(r"(?<=[\u0621-\u0671])(-[a-z]*)?(_\d+)?$")
+
+
+def word_key(word: str) -> str:
+    """A word without diacritics, hamza seats, tatweel, invisible signs or letter case."""
+    letters = (
+        char
+        for char in unicodedata.normalize("NFKD", word)
+        if unicodedata.category(char) not in ("Mn", "Cf") and char != _TATWEEL
+    )
+    return " ".join("".join(letters).translate(_ONE_LETTER).casefold().split())
+
+
+def lemma_key(lemma: str) -> str:
+    """As `word_key`, less a dictionary's sense number (`كَتَب-u_1`). Empty for a placeholder."""
+    key = _SENSE.sub("", word_key(lemma))
+    return "" if key in PLACEHOLDERS or not any(map(str.isalnum, key)) else key
+
+
+def root_key(root: str) -> str:
+    """A root as dotted radicals, with `#` for each weak one. Empty for a placeholder."""
+    radicals = [char for char in word_key(root) if char.isalnum() or char in "#$*'ʾʿ"]
+    if "".join(radicals) in PLACEHOLDERS or len(radicals) < 2:
+        return ""
+    if len(radicals) == 2:  # a doubled root written once, as مدّ
+        radicals.append(radicals[1])
+    return ".".join(radicals).translate(_WEAK)
