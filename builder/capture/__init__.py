@@ -1,0 +1,1 @@
+"""Read hidden states out of llama.cpp."""

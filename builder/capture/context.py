@@ -1,0 +1,72 @@
+"""A llama.cpp context that evaluates batches."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from wazn.builder.capture.model import Model
+from wazn.builder.capture.native import llama, recent_errors
+from wazn.builder.capture.trie import Batch
+from wazn.packages.errors import InputError
+
+
+def default_threads() -> int:
+    """The processors that this process may use, up to 16: more only slow small batches down."""
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(usable or 1, 16)
+
+
+class Context:
+    """Get one from `open_context`."""
+
+    def __init__(self, model: Model, handle: Any, native_batch: Any) -> None:
+        self.model, self.handle, self._batch = model, handle, native_batch
+
+    def clear(self) -> None:
+        """Forget every sequence."""
+        if memory := llama.llama_get_memory(self.handle):
+            llama.llama_memory_clear(memory, self.model.recurrent)
+
+    def evaluate(self, batch: Batch, outputs: list[int]) -> None:
+        """Run one batch, flagging the nodes in `outputs`."""
+        native, flagged = self._batch, set(outputs)
+        native.n_tokens = len(batch.tokens)
+        for node, sequences in enumerate(batch.sequences):
+            native.token[node] = batch.tokens[node]
+            native.pos[node] = batch.positions[node]
+            native.logits[node] = node in flagged
+            native.n_seq_id[node] = len(sequences)
+            own = native.seq_id[node]
+            for index, sequence in enumerate(sequences):
+                own[index] = sequence
+        if status := llama.llama_decode(self.handle, native):
+            raise InputError(
+                f"llama.cpp failed on {self.model.path.name} (status {status}): {recent_errors()}"
+            )
+
+
+@contextmanager
+def open_context(
+    model: Model, capacity: int, sequences: int, threads: int | None, callback: Any = None
+) -> Iterator[Context]:
+    """A context that holds `capacity` tokens of up to `sequences` prompts, in one cache."""
+    params = llama.llama_context_default_params()
+    # One physical batch, so that the callback sees each tensor once and in our order.
+    params.n_ctx = params.n_batch = params.n_ubatch = max(capacity, sequences)
+    params.n_seq_max = sequences
+    params.kv_unified = params.swa_full = True
+    params.n_threads = params.n_threads_batch = threads or default_threads()
+    params.pooling_type = llama.LLAMA_POOLING_TYPE_NONE
+    params.op_offload = params.offload_kqv = False
+    if callback is not None:
+        params.cb_eval = callback
+    handle = llama.llama_init_from_model(model.handle, params)
+    if not handle:
+        raise InputError(f"llama.cpp can't run {model.path.name}: {recent_errors()}")
+    native_batch = llama.llama_batch_init(params.n_batch, 0, sequences)
+    try:
+        yield Context(model, handle, native_batch)
+    finally:
+        llama.llama_batch_free(native_batch)
+        llama.llama_free(handle)

@@ -1,0 +1,63 @@
+"""A GGUF model, loaded."""
+
+import ctypes
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import gguf
+
+from wazn.builder.capture.native import llama, recent_errors
+from wazn.builder.capture.tokenizer import Tokenizer
+from wazn.packages.errors import InputError
+
+MAX_PROMPT_TOKENS = 8_192
+
+
+class Model:
+    """A model's handle and the facts that capture depends on. Get one from `open_model`."""
+
+    def __init__(self, path: Path, handle: Any) -> None:
+        self.path, self.handle = path, handle
+        self.architecture = self.metadata("general.architecture")
+        self.tokenizer = Tokenizer(llama.llama_model_get_vocab(handle), self.metadata)
+        self.layers: int = llama.llama_model_n_layer(handle)
+        self.width: int = llama.llama_model_n_embd(handle)
+        self.max_tokens: int = min(llama.llama_model_n_ctx_train(handle), MAX_PROMPT_TOKENS)
+        self.causal = self.metadata(f"{self.architecture}.attention.causal") != "false"
+        self.recurrent: bool = llama.llama_model_is_recurrent(
+            handle
+        ) or llama.llama_model_is_hybrid(handle)
+
+    def metadata(self, key: str) -> str:
+        """A scalar from the GGUF's header, as text; empty if it is absent."""
+        size = llama.llama_model_meta_val_str(self.handle, key.encode(), None, 0) + 1
+        buffer = ctypes.create_string_buffer(max(size, 1))
+        llama.llama_model_meta_val_str(self.handle, key.encode(), buffer, len(buffer))
+        return buffer.value.decode(errors="replace")
+
+    @property
+    def quantisation(self) -> str:
+        """The weights' type, such as F16 or Q4_K_M."""
+        names = {
+            str(kind.value): kind.name.split("_", 1)[1]
+            for kind in gguf.LlamaFileType
+            if "_" in kind.name
+        }
+        return names.get(self.metadata("general.file_type"), "unknown")
+
+
+@contextmanager
+def open_model(path: Path, vocabulary_only: bool = False) -> Iterator[Model]:
+    """Load a model for the CPU. A damaged file can abort the process: `try_model` it first."""
+    params = llama.llama_model_default_params()
+    params.n_gpu_layers = 0
+    params.vocab_only = vocabulary_only
+    handle = llama.llama_model_load_from_file(bytes(path), params)
+    if not handle:
+        raise InputError(f"{path} is damaged or not a GGUF model. llama.cpp: {recent_errors()}")
+    try:
+        yield Model(path, handle)
+    finally:
+        llama.llama_model_free(handle)

@@ -1,0 +1,49 @@
+"""The parts of llama.cpp and ggml that llama-cpp-python doesn't wrap for us."""
+
+import ctypes
+import os
+from collections import deque
+from pathlib import Path
+from typing import Any
+
+# OpenMP reads this as llama.cpp loads. Spinning threads starve each other on a busy machine.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+
+import llama_cpp
+
+_ERROR_LEVEL = 4
+_errors: deque[str] = deque(maxlen=4)
+_ggml = ctypes.CDLL(str(next(Path(llama_cpp.llama_cpp._base_path).glob("*ggml-base*"))))
+
+
+def _bind(name: str, result: Any, *more: Any) -> Any:
+    return ctypes.CFUNCTYPE(result, ctypes.c_void_p, *more)((name, _ggml))
+
+
+tensor_name = _bind("ggml_get_name", ctypes.c_char_p)
+tensor_operation = _bind("ggml_op_desc", ctypes.c_char_p)
+tensor_rows = _bind("ggml_nrows", ctypes.c_int64)
+tensor_bytes = _bind("ggml_nbytes", ctypes.c_size_t)
+tensor_copy = _bind(
+    "ggml_backend_tensor_get", None, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_size_t
+)
+
+llama: Any = llama_cpp
+"""llama-cpp-python's low-level functions."""
+
+
+def _keep_errors(level: int, text: bytes, _: object) -> None:
+    if level == _ERROR_LEVEL:
+        _errors.append(text.decode(errors="replace").strip())
+
+
+_log_callback = llama.llama_log_callback(_keep_errors)
+llama.llama_log_set(_log_callback, None)
+llama.llama_backend_init()
+
+
+def recent_errors() -> str:
+    """What llama.cpp has complained of since the last call."""
+    messages = "; ".join(_errors) or "it gave no reason"
+    _errors.clear()
+    return messages

@@ -1,0 +1,86 @@
+"""A GGUF's tokenizer, and where a word lies among a prompt's tokens."""
+
+import ctypes
+import unicodedata
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
+from itertools import accumulate
+from typing import Any
+
+from wazn.builder.capture.native import llama
+from wazn.builder.prompts import Prompt
+from wazn.packages.bundle import Tokens
+from wazn.packages.errors import InputError
+
+NFC_KEY = "tokenizer.ggml.normalizer.nfc"
+
+
+class Tokenizer:
+    """Text is always text here: `<s>` in a prompt is three characters, never a special token."""
+
+    def __init__(self, vocabulary: Any, metadata: Callable[[str], str]) -> None:
+        self._vocabulary = vocabulary
+        # llama.cpp's BPE skips Qwen's NFC step, which puts a vowel before its shadda.
+        stated = metadata(NFC_KEY)
+        self.nfc = stated == "true" if stated else metadata("tokenizer.ggml.pre").startswith("qwen")
+        framed = self._encode("a", frame=True)
+        bare = self._encode("a", frame=False)
+        before = framed.index(bare[0])
+        self.opening, self.closing = framed[:before], framed[before + len(bare) :]
+        """The tokens, such as BOS or [SEP], that the GGUF asks for around every text."""
+        unknown = metadata("tokenizer.ggml.unknown_token_id")
+        self.unknown = (
+            int(unknown) if unknown and metadata("tokenizer.ggml.model") == "bert" else None
+        )
+        """The token of a word that WordPiece can't spell."""
+        self.piece = cache(self._piece)
+        self._spelling = lru_cache(maxsize=64)(lambda text: self.spell(self._encode(text, False)))
+
+    def encode(self, text: str) -> tuple[int, ...]:
+        """The ids that the model is given for a text."""
+        return self._encode(text, frame=True)
+
+    def spell(self, ids: Sequence[int]) -> bytes:
+        """The bytes that tokens stand for. A token may hold half a letter."""
+        return b"".join(map(self.piece, ids))
+
+    def locate(self, prompt: Prompt) -> Tokens:
+        """Tokenise a prompt, and find every token that holds a byte of its word.
+
+        Offsets are measured on what the tokens spell, not on the prompt, since tokenizers add
+        and drop spaces and may normalise.
+        """
+        bare = self._encode(prompt.text, frame=False)
+        ids = self.opening + bare + self.closing
+        if not bare:
+            raise InputError("the prompt has no tokens")
+        if prompt.span is None:
+            return Tokens(ids, (0, 0))
+        whole = self.spell(bare)
+        before = self._spelling(prompt.text[: prompt.span[0]])
+        at_end = prompt.span[1] == len(prompt.text)
+        through = whole if at_end else self._spelling(prompt.text[: prompt.span[1]])
+        if len(through) <= len(before) or not (
+            whole.startswith(through) and through.startswith(before)
+        ):
+            raise InputError(
+                "the word's span can't be found among the tokens. Set it off with spaces"
+            )
+        ends = list(accumulate(len(self.piece(token)) for token in bare))
+        start, end = bisect_right(ends, len(before)), bisect_left(ends, len(through)) + 1
+        return Tokens(ids, (len(self.opening) + start, len(self.opening) + end))
+
+    def _encode(self, text: str, frame: bool) -> tuple[int, ...]:
+        data = (unicodedata.normalize("NFC", text) if self.nfc else text).encode()
+        ids = (llama.llama_token * (3 * len(data) + 8))()  # SentencePiece makes a space 3 bytes
+        count = llama.llama_tokenize(self._vocabulary, data, len(data), ids, len(ids), frame, False)
+        if count < 0:
+            raise InputError(f"the text {text[:40]!r} can't be tokenised")
+        return tuple(ids[:count])
+
+    def _piece(self, token: int) -> bytes:
+        size = -llama.llama_token_to_piece(self._vocabulary, token, None, 0, 0, True)
+        buffer = ctypes.create_string_buffer(max(size, 1))
+        size = llama.llama_token_to_piece(self._vocabulary, token, buffer, len(buffer), 0, True)
+        return buffer.raw[:size]

@@ -1,0 +1,55 @@
+"""Try a model in a process of its own, because llama.cpp aborts on some damaged files."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from wazn.packages.errors import InputError
+
+_REFUSED = 2
+
+
+def try_model(path: Path) -> None:
+    """Raise a clear error unless the model loads and gives finite states at every layer."""
+    trial = subprocess.run(
+        [sys.executable, "-P", "-X", "utf8", "-m", __name__, str(path)],
+        env={**os.environ, "GGML_NO_BACKTRACE": "1"},
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        check=False,
+    )
+    if trial.returncode == _REFUSED:
+        raise InputError(trial.stdout.strip())
+    if trial.returncode:
+        lines = trial.stderr.strip().splitlines() or [f"exit status {trial.returncode}"]
+        cause = next((line for line in lines if "ASSERT" in line or "what()" in line), lines[-1])
+        raise InputError(f"{path} is damaged or unsupported: llama.cpp crashed on it ({cause}).")
+
+
+def _trial(path: Path) -> None:
+    import numpy as np
+
+    from wazn.builder.capture.model import open_model
+    from wazn.builder.capture.native import llama
+    from wazn.builder.capture.states import Batching, capture
+    from wazn.builder.prompts import Prompt
+
+    with open_model(path) as model:
+        if llama.llama_model_has_encoder(model.handle) or llama.llama_model_is_diffusion(
+            model.handle
+        ):
+            raise InputError(f"Can't capture {path.name}: {model.architecture} is not one stack.")
+        prompt = model.tokenizer.locate(Prompt("a b"))
+        for states in capture(model, [prompt], ["final"], Batching(32, 1, False)):
+            if not all(np.isfinite(block).all() and block.any() for block in states.values()):
+                raise InputError(f"{path} is damaged: its states are NaN, infinite or all zero.")
+
+
+if __name__ == "__main__":
+    try:
+        _trial(Path(sys.argv[1]))
+    except InputError as error:
+        sys.stdout.write(str(error))
+        sys.exit(_REFUSED)

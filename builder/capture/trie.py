@@ -1,0 +1,57 @@
+"""Pack prompts into batches in which a shared prefix is computed once."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+MAX_SEQUENCES = 256
+"""llama.cpp's limit on the sequences in one context."""
+
+
+@dataclass
+class Batch:
+    """A prefix trie. Each node is one token at one position, for a run of sequences."""
+
+    tokens: list[int] = field(default_factory=list)
+    positions: list[int] = field(default_factory=list)
+    sequences: list[list[int]] = field(default_factory=list)
+    paths: list[list[int]] = field(default_factory=list)
+    """For each sequence, its nodes from the root."""
+
+    def add(self, ids: Sequence[int], shared: int) -> None:
+        """Add a sequence whose first `shared` tokens are those of the one before it."""
+        path = self.paths[-1][:shared] if shared else []
+        for node in path:
+            self.sequences[node].append(len(self.paths))
+        for position in range(shared, len(ids)):
+            path.append(len(self.tokens))
+            self.tokens.append(ids[position])
+            self.positions.append(position)
+            self.sequences.append([len(self.paths)])
+        self.paths.append(path)
+
+
+def pack(
+    prompts: Iterable[Sequence[int]], capacity: int, share: bool, most: int = MAX_SEQUENCES
+) -> Iterator[Batch]:
+    """Cut prompts, in their order, into batches of at most `capacity` nodes and `most` prompts.
+
+    Sorted prompts share the most. Sharing is exact only under causal attention, where a token's
+    state depends on nothing after it.
+    """
+    batch = Batch()
+    previous: Sequence[int] = ()
+    for ids in prompts:
+        shared = _common_length(previous, ids) if share else 0
+        full = len(batch.tokens) + len(ids) - shared > capacity or len(batch.paths) == most
+        if full and batch.paths:
+            yield batch
+            batch, shared = Batch(), 0
+        batch.add(ids, shared)
+        previous = ids
+    if batch.paths:
+        yield batch
+
+
+def _common_length(first: Sequence[int], second: Sequence[int]) -> int:
+    differences = (i for i, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return next(differences, min(len(first), len(second)))

@@ -1,0 +1,28 @@
+"""`wazn info`: a bundle in a dozen lines."""
+
+from collections.abc import Iterator
+
+from wazn.packages.bundle import Bundle
+from wazn.packages.splits import describe_leak
+
+
+def describe_bundle(bundle: Bundle) -> Iterator[tuple[str, str]]:
+    """Yield (heading, text) pairs."""
+    summary = bundle.summary()
+    yield "Bundle", f"{bundle.path} (format version {summary['format_version']})"
+    yield "Digest", bundle.digest
+    if model := bundle.stated("model", "name"):
+        details = [bundle.stated("model", key) for key in ("architecture", "quantisation")]
+        yield "Model", ", ".join(str(part) for part in [model, *details] if part)
+    yield "Recipe", f"{bundle.stated('recipe', 'name')}, seed {bundle.stated('recipe', 'seed')}"
+    if prompt := bundle.stated("recipe", "prompt"):
+        yield "Prompt", repr(prompt)
+    for source in bundle.sources():
+        yield "Words", f"{source.get('name')} (licence: {source.get('licence')})"
+    splits = ", ".join(f"{count:,} {name}" for name, count in summary["splits"].items())
+    yield "Items", f"{summary['items']:,} in {summary['groups']:,} groups: {splits}"
+    yield "Columns", ", ".join(summary["columns"])
+    shape = f"{bundle.layers} layers × {bundle.row_count:,} rows × {bundle.width:,}"
+    yield "States", f"{shape} at {', '.join(bundle.views)}"
+    if leak := describe_leak(bundle.items["group"], bundle.items["split"]):
+        yield "Warning", leak

@@ -1,0 +1,105 @@
+"""Get a recipe's words, and note where they came from."""
+
+import logging
+import shutil
+import urllib.request
+from dataclasses import asdict, astuple, dataclass, fields
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_cache_path
+
+from wazn.builder.recipes import Data
+from wazn.packages import progress
+from wazn.packages.digests import file_sha256
+from wazn.packages.errors import InputError
+from wazn.packages.publish import cached
+from wazn.packages.table import Table
+from wazn.packages.table_files import read_table
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file that words came from. Only its name is kept, never its path."""
+
+    name: str
+    sha256: str
+    licence: str = "not stated"
+    credit: str = ""
+
+
+@dataclass(frozen=True)
+class Words:
+    """A table of words, with the data file or the lexicons behind it."""
+
+    table: Table
+    data: Source | None = None
+    lexicons: tuple[Source, ...] = ()
+
+    def provenance(self) -> dict[str, Any]:
+        """The `data` and `lexicons` entries of a bundle's provenance."""
+        return {
+            "data": self.data and asdict(self.data),
+            "lexicons": [asdict(lexicon) for lexicon in self.lexicons],
+        }
+
+
+def file_words(path: Path, known: Data | None = None) -> Words:
+    """Read a file. It takes the recipe's licence and credit if it is the recipe's own file."""
+    table, sha256 = read_table(path), file_sha256(path)
+    if known and (known.sha256 == sha256 or (known.path and Path(known.path) == path)):
+        return Words(table, Source(path.name, sha256, known.licence, known.credit))
+    return Words(table, Source(path.name, sha256))
+
+
+def recipe_words(data: Data, seed: int, lexicon: str | Path | None, limit: int | None) -> Words:
+    """The words of a recipe's `[data]` table."""
+    if data.words:
+        return _lexicon_words(min(data.words, limit or data.words), seed, lexicon)
+    words = file_words(Path(data.path) if data.path else _download(data), data)
+    if data.sha256 and words.data and words.data.sha256 != data.sha256:
+        raise InputError(f"{words.table.source} lacks the recipe's SHA-256, {data.sha256}.")
+    return words
+
+
+def _lexicon_words(count: int, seed: int, lexicon: str | Path | None) -> Words:
+    from wazn.lexicon.camel import open_camel
+    from wazn.lexicon.words import PARTS_OF_SPEECH, Word, draw_words
+
+    camel = open_camel(lexicon)
+    rows = []
+    with progress.task(f"Drawing {count:,} words from {camel.name}", count) as advance:
+        for index, pos in enumerate(PARTS_OF_SPEECH):
+            wanted = len(range(index, count, len(PARTS_OF_SPEECH)))
+            drawn = 0
+            for word in islice(draw_words(camel, pos, seed), wanted):
+                rows.append(astuple(word))
+                drawn += 1
+                advance(1)
+            if drawn < wanted:
+                raise InputError(
+                    f"{camel.name} has {drawn:,} {pos} lemmas with an unambiguous form, so it "
+                    f"gives at most {drawn * len(PARTS_OF_SPEECH):,} words, not {count:,}."
+                )
+    columns = dict(zip((f.name for f in fields(Word)), zip(*rows, strict=True), strict=True))
+    source = Source(camel.name, camel.sha256, camel.licence, camel.credit)
+    return Words(Table(columns, f"the words of {camel.name}"), lexicons=(source,))
+
+
+def _download(data: Data) -> Path:
+    url = str(data.url)
+
+    def fetch(draft: Path) -> None:
+        log.info("Fetching %s (%s)", url, data.licence)
+        try:
+            with urllib.request.urlopen(url, timeout=60) as response, draft.open("wb") as file:
+                shutil.copyfileobj(response, file)
+        except OSError as error:
+            raise InputError(f"Can't fetch {url} ({error}). Give a copy with --data.") from error
+        if file_sha256(draft) != data.sha256:
+            raise InputError(f"{url} lacks the recipe's SHA-256, {data.sha256}.")
+
+    return cached(user_cache_path("wazn") / "data" / str(data.sha256) / Path(url).name, fetch)
