@@ -53,6 +53,10 @@ def prepare_items(
             f"{table.source} gives no {by} for any item, so none can be held out. Add a {by} "
             "column, or make another kind of split with `wazn split --by`."
         )
+    # A shadda may go unwritten, so it tells two lemmas apart only where roots vouch for both.
+    rooted = keys["root"] if by == "root" else [""] * len(table)
+    doubtful = {word_key(k) for k, root in zip(keys["lemma"], rooted, strict=True) if not root}
+    keys["lemma"] = [bare if (bare := word_key(k)) in doubtful else k for k in keys["lemma"]]
     groups = _groups({name: keys[name] for name in HOLD_OUT[by]} | {"group": table.get("group")})
     if supplied:
         split = _supplied_split(table)

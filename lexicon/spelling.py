@@ -17,19 +17,22 @@ _WEAK = str.maketrans("ءاوي", "####")
 _SENSE = re.compile(r"(?<=[\u0621-\u0671])(-[a-z]*)?(_\d+)?$")
 
 
-def word_key(word: str) -> str:
-    """A word without diacritics, hamza seats, tatweel, invisible signs or letter case."""
+def word_key(word: str, keep: str = "") -> str:
+    """A word without hamza seats, tatweel, invisible signs, case, or diacritics but `keep`."""
     letters = (
         char
         for char in unicodedata.normalize("NFKD", word)
-        if unicodedata.category(char) not in ("Mn", "Cf") and char != _TATWEEL
+        if char in keep or (unicodedata.category(char) not in ("Mn", "Cf") and char != _TATWEEL)
     )
     return " ".join("".join(letters).translate(_ONE_LETTER).casefold().split())
 
 
 def lemma_key(lemma: str) -> str:
-    """As `word_key`, less a dictionary's sense number (`كَتَب-u_1`). Empty for a placeholder."""
-    key = _SENSE.sub("", word_key(lemma))
+    """As `word_key`, less a dictionary's sense number (`كَتَب-u_1`). Empty for a placeholder.
+
+    The shadda stays, since it is a consonant: عام (year) and عامّ (general) are different words.
+    """
+    key = _SENSE.sub("", word_key(lemma, keep="\u0651"))
     return "" if key in PLACEHOLDERS or not any(map(str.isalnum, key)) else key
 
 

@@ -1,5 +1,6 @@
 """The software and hardware behind a result, with nothing that names a person or a machine."""
 
+import os
 import platform
 from contextlib import suppress
 from importlib import metadata
@@ -15,3 +16,9 @@ def describe_environment(*distributions: str) -> dict[str, str]:
         with suppress(metadata.PackageNotFoundError):
             found[name] = metadata.version(name)
     return found
+
+
+def usable_processors() -> int:
+    """The processors that this process may use, up to 16: our batches can't keep more busy."""
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(usable or 1, 16)

@@ -1,6 +1,5 @@
 """A llama.cpp context that evaluates batches."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -8,13 +7,8 @@ from typing import Any
 from wazn.builder.capture.model import Model
 from wazn.builder.capture.native import llama, recent_errors
 from wazn.builder.capture.trie import Batch
+from wazn.packages.environment import usable_processors
 from wazn.packages.errors import InputError
-
-
-def default_threads() -> int:
-    """The processors that this process may use, up to 16: more only slow small batches down."""
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(usable or 1, 16)
 
 
 class Context:
@@ -56,7 +50,7 @@ def open_context(
     params.n_ctx = params.n_batch = params.n_ubatch = max(capacity, sequences)
     params.n_seq_max = sequences
     params.kv_unified = params.swa_full = True
-    params.n_threads = params.n_threads_batch = threads or default_threads()
+    params.n_threads = params.n_threads_batch = threads or usable_processors()
     params.pooling_type = llama.LLAMA_POOLING_TYPE_NONE
     params.op_offload = params.offload_kqv = False
     if callback is not None:

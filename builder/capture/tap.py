@@ -69,9 +69,12 @@ class Tap:
             # BERT's block output has no name. It is the bias add of the norm after `ffn_inp`.
             if slot is not None:
                 self._open_block = slot[1]
-            elif self._open_block is not None and self._previous.startswith(b"norm_w-"):
-                if native.tensor_operation(tensor) == b"ADD":
-                    slot, self._open_block = (SITES.index("mlp"), self._open_block), None
+            elif (
+                self._open_block is not None
+                and self._previous.startswith(b"norm_w-")
+                and native.tensor_operation(tensor) == b"ADD"
+            ):
+                slot, self._open_block = (SITES.index("mlp"), self._open_block), None
             self._previous = name
         return slot
 

@@ -99,6 +99,7 @@ class Bundle:
             "columns": list(self.items.columns),
             "splits": {split: self.items["split"].count(split) for split in SPLITS},
             "groups": len(set(self.items["group"])),
+            "sources": self.sources(),
             "provenance": self.provenance,
         }
 
