@@ -1,0 +1,1 @@
+"""From a bundle to findings: probes, controls, tests and claims."""

@@ -1,0 +1,1 @@
+"""Linear probes on groups of layers, solved in the dual."""
