@@ -1,0 +1,228 @@
+"""What an audit finds. Scores and differences are fractions; docs/report.md defines each field."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Interval = tuple[float, float]
+
+
+def inline(**options: Any) -> Any:
+    """A part whose own fields stand among its owner's in report.json."""
+    return field(metadata={"json": "inline"}, **options)
+
+
+def unlisted(**options: Any) -> Any:
+    """A field that report.json leaves out."""
+    return field(metadata={"json": "omit"}, repr=False, **options)
+
+
+@dataclass(frozen=True)
+class About:
+    """The bundle and label column that a finding concerns."""
+
+    bundle: str
+    target: str
+
+
+@dataclass(frozen=True)
+class Score:
+    correct: int
+    tested: int
+    accuracy: float
+    macro_f1: float
+    macro_f1_interval: Interval
+
+
+@dataclass(frozen=True)
+class Quality:
+    chance_macro_f1: float
+    p_chance: float
+    compression: float
+    selectivity: float | None
+
+
+@dataclass(frozen=True)
+class Sample(About):
+    train: int
+    dev: int
+    test: int
+    test_prompts: int
+    test_groups: int
+    effective_test_items: float
+    test_words_in_train: float
+
+
+@dataclass(frozen=True)
+class Layer(About):
+    layer: int
+    dev_macro_f1: float
+    separation: float
+    cka: float
+    score: Score = inline()
+    quality: Quality = inline()
+
+
+@dataclass(frozen=True)
+class Baseline(About):
+    name: str
+    score: Score = inline()
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What was selected: `k` layers, or a `system` of another tool."""
+
+    k: int | None
+    layers: tuple[int, ...]
+    tied_layers: tuple[int, ...] = ()
+    alpha: float | None = None
+    quality: Quality | None = inline(default=None)
+    system: str | None = None
+
+
+@dataclass(frozen=True)
+class Controls:
+    count: int
+    exhaustive: bool
+    mean_accuracy: float
+    mean_macro_f1: float
+    scores: list[float] = unlisted()
+
+
+@dataclass(frozen=True)
+class Gain:
+    delta: float
+    standard_error: float
+    interval: Interval
+    p_swap: float
+    p_rank: float
+    p_rank_floor: float
+    detectable: float
+
+
+@dataclass(frozen=True)
+class Change:
+    delta: float
+    interval: Interval
+    percentile_interval: Interval
+
+
+@dataclass(frozen=True)
+class ClassChange:
+    label: str
+    support: int
+    precision: Change
+    recall: Change
+    f1: Change
+
+
+@dataclass(frozen=True)
+class Bootstrap:
+    draws: int
+    draws_missing_a_class: int
+    macro_f1: Change
+    accuracy: Change
+    classes: list[ClassChange]
+
+
+@dataclass(frozen=True)
+class CrossCheck:
+    accuracy_delta: float
+    interval: Interval
+    p_two_sided: float | None
+
+
+@dataclass(frozen=True)
+class Comparison(About):
+    selection: Selection = inline()
+    score: Score = inline()
+    controls: Controls = field()
+    gain: Gain = inline()
+    bootstrap: Bootstrap = field()
+    cross_check: CrossCheck = field()
+    p_holm: float = 1.0
+    verdict: str = "inconclusive"
+
+
+@dataclass(frozen=True)
+class Rival(About):
+    """A baseline or another choice of layers. `delta` is the selected group's lead over it."""
+
+    k: int
+    name: str
+    layers: tuple[int, ...]
+    score: Score = inline()
+    delta: float = field()
+    interval: Interval = field()
+    p_swap: float = field()
+
+
+@dataclass(frozen=True)
+class Resplits(About):
+    k: int
+    deltas: list[float]
+    selected: list[tuple[int, ...]]
+    delta: float
+    interval: Interval
+    layer_shares: list[float]
+    overlap: float
+    overlap_by_chance: float
+
+
+@dataclass(frozen=True)
+class Notice:
+    code: str
+    message: str
+    bundle: str | None = None
+    target: str | None = None
+
+
+@dataclass(frozen=True)
+class Check:
+    """A published number beside ours. Both are in the paper's own units."""
+
+    id: str
+    published: Any
+    computed: Any
+    status: Literal["holds", "fails", "unchecked"]
+    reason: str
+
+
+@dataclass(frozen=True)
+class Predictions(About):
+    """Every probe's answers on the test items, as indices into `classes`."""
+
+    items: Mapping[str, Sequence[str]]
+    classes: Sequence[str]
+    truth: NDArray[np.integer[Any]]
+    probes: Mapping[str, NDArray[np.integer[Any]]]
+    contests: Sequence[Sequence[str]]
+    """For each comparison, the selected probe and then its controls."""
+
+
+@dataclass
+class Findings:
+    """All that goes into one report."""
+
+    paper: str | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
+    bundles: list[dict[str, Any]] = field(default_factory=list)
+    samples: list[Sample] = field(default_factory=list)
+    layers: list[Layer] = field(default_factory=list)
+    comparisons: list[Comparison] = field(default_factory=list)
+    baselines: list[Baseline] = field(default_factory=list)
+    rivals: list[Rival] = field(default_factory=list)
+    resplits: list[Resplits] = field(default_factory=list)
+    warnings: list[Notice] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
+    predictions: list[Predictions] = unlisted(default_factory=list)
+
+    def extend(self, other: "Findings") -> None:
+        """Append all of another's lists to ours."""
+        for one in fields(self):
+            if isinstance(own := getattr(self, one.name), list):
+                own += getattr(other, one.name)

@@ -1,0 +1,63 @@
+"""Tables as CSV and LaTeX, in which users' text stays text."""
+
+import csv
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from wazn.reports.tables import ReportTable
+
+_LATEX = str.maketrans(
+    {
+        **{char: f"\\{char}" for char in "&%$#_{}"},
+        **{char: f"{{{char}}}" for char in "[]*"},  # after \\ these would be its arguments
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "Δ": r"$\Delta$",
+        "−": "$-$",
+        "–": "--",
+        "×": r"$\times$",
+        "°": r"$^\circ$",
+        "\n": " ",
+        "\r": " ",
+    }
+)
+
+
+def write_rows(path: Path, rows: Iterable[Sequence[Any]], delimiter: str = ",") -> None:
+    """Write delimited text. A spreadsheet would run text such as `=1+1`, so it gets a `'` first."""
+
+    def inert(cell: Any) -> Any:
+        runs = isinstance(cell, str) and cell.lstrip()[:1] in tuple("=+-@")
+        return f"'{cell}" if runs else cell
+
+    # The byte-order mark is what makes Excel read Arabic.
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file, delimiter=delimiter).writerows([inert(c) for c in row] for row in rows)
+
+
+def write_csv(table: ReportTable, path: Path) -> None:
+    """Unrounded fractions, with an interval in two columns."""
+    columns: list[list[Any]] = []
+    for column in table.columns:
+        if any(isinstance(value, tuple) for value in column.values):
+            for index, end in enumerate(("low", "high")):
+                columns.append(
+                    [f"{column.heading} {end}", *(v and v[index] for v in column.values)]
+                )
+        else:
+            columns.append([column.heading, *column.values])
+    write_rows(path, zip(*columns, strict=True))
+
+
+def write_latex(table: ReportTable, path: Path) -> None:
+    """A booktabs `tabular`, with the figures as the page shows them."""
+    rows = [[column.heading for column in table.columns], *table.shown_rows()]
+    head, *body = (" & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in rows)
+    alignment = "".join("l" if column.is_text else "r" for column in table.columns)
+    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", head, r"\midrule", *body]
+    path.write_text("\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""]), encoding="utf-8")
