@@ -1,0 +1,149 @@
+"""The `audit` command. Each subcommand imports what it needs, so that start-up stays quick."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from wazn.packages.terminal import Commands, F, Numbers, output_option, printable
+
+if TYPE_CHECKING:
+    from wazn.audit.settings import Settings
+    from wazn.reports.findings import Findings
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+def _options(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
+    def apply(command: F) -> F:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def _choice(*words: str) -> click.Choice[str]:
+    return click.Choice(words, case_sensitive=False)
+
+
+_report_options = _options(
+    output_option("The folder for the report."),
+    click.option(
+        "--key", type=_FILE, help="An SSH key to sign with.  [default: your personal key]"
+    ),
+    click.option("--margin", type=float, help="The smallest gain that matters.  [default: 0.02]"),
+    click.option("--draws", type=int, help="Permutation and bootstrap draws.  [default: 9999]"),
+    click.option("--seed", type=int, help="Seed of controls and resampling.  [default: 17]"),
+)
+_probe_options = _options(
+    click.option("--probe", type=_choice("logistic", "ridge"), help="[default: logistic]"),
+    click.option("--alpha", type=float, help="Ridge's penalty.  [default: chosen on dev]"),
+    click.option("--controls", metavar="N|all", help="Control groups for each K.  [default: 1999]"),
+    click.option("--rank-by", type=_choice("dev", "separation", "cka"), help="[default: dev]"),
+    click.option("--position", help="The position to probe, if the bundle has several."),
+    click.option("--site", type=_choice("attn", "mlp"), help="[default: mlp]"),
+    click.option("--resplits", type=int, help="Repeat the procedure on N new splits, such as 20."),
+)
+
+
+@click.group(cls=Commands)
+@click.version_option(package_name="wazn")
+def audit() -> None:
+    """Test claims about a model's layers, and sign the findings.
+
+    Exit status: 0 done, whatever the verdict; 1 a check failed; 2 bad input; 3 intact, but the
+    signer is not trusted.
+    """
+
+
+@audit.command()
+@click.argument("bundles", nargs=-1, required=True, type=_FILE)
+@_report_options
+@click.option("--target", "targets", multiple=True, help="Label columns.  [default: the recipe's]")
+@click.option("--k", type=Numbers(int), help="Group sizes.  [default: 1,2,4]")
+@_probe_options
+def run(bundles: tuple[Path, ...], output: Path, key: Path | None, **options: Any) -> None:
+    """Test whether layers chosen on dev beat other groups of layers, in each of BUNDLES."""
+    from wazn.audit.run import run_audit
+
+    targets = (name.strip() for given in options["targets"] for name in given.split(","))
+    settings = _settings(options | {"targets": tuple(filter(None, targets))})
+    _conclude(run_audit(bundles, output, settings, key), output)
+
+
+@audit.command()
+@click.argument("claims")
+@click.option("--bundle", "bundles", type=_FILE, multiple=True, help="Recompute rows from this.")
+@_report_options
+@_probe_options
+def claims(
+    claims: str, bundles: tuple[Path, ...], output: Path, key: Path | None, **options: Any
+) -> None:
+    """Re-check the published numbers in CLAIMS, a TOML file or `geometry-pilot`."""
+    from wazn.audit.claims.check import check_claims
+
+    _conclude(check_claims(claims, bundles, output, _settings(options), key), output)
+
+
+@audit.command()
+@click.argument("predictions", type=_FILE)
+@_report_options
+@click.option("--selected", default="selected", show_default=True, help="The system to test.")
+@click.option("--control", "controls", multiple=True, help="A control.  [default: all the others]")
+@click.option("--label", help="The column of true labels.  [default: label]")
+@click.option("--group", help="The column of clusters.  [default: group, or root]")
+@click.option("--fixed-controls", is_flag=True, help="The controls are not a random sample.")
+def compare(predictions: Path, output: Path, **options: Any) -> None:
+    """Run the clustered tests on PREDICTIONS, a table from any other tool."""
+    from wazn.audit.compare import compare_predictions
+
+    settings = _settings({name: options.pop(name) for name in ("margin", "draws", "seed")})
+    _conclude(compare_predictions(predictions, output, settings=settings, **options), output)
+
+
+@audit.command()
+@click.argument("path", type=click.Path(exists=True, path_type=Path))
+@click.option("--signers", type=_FILE, help="The keys to trust.  [default: your personal key]")
+def verify(path: Path, signers: Path | None) -> None:
+    """Check that PATH, a report or a bundle, is intact, and who signed it."""
+    from wazn.packages import sealing
+
+    result = sealing.verify(path, signers)
+    status, message = {
+        "trusted": (0, f"Trusted: intact, and signed by {result.signer} ({result.fingerprint})."),
+        "intact": (
+            0,
+            f"Intact: its values have the digest {result.digest}. Bundles aren't signed.",
+        ),
+        "altered": (1, f"Altered. {result.problem}"),
+        "unknown-signer": (
+            3,
+            f"Intact, but its signer is unknown: {result.fingerprint}. Anyone can sign a report. "
+            "Get the author's public key from the author, and pass it with --signers.",
+        ),
+    }[result.status]
+    click.echo(printable(message))
+    for kind in ("changed", "missing", "added"):
+        for name in getattr(result, kind):
+            click.echo(f"  {kind}: {name!r}")
+    raise SystemExit(status)
+
+
+def _settings(options: dict[str, Any]) -> "Settings":
+    from wazn.audit.settings import Settings
+
+    if (controls := options.get("controls")) is not None:
+        digits = controls.replace(",", "")
+        options["controls"] = int(digits) if digits.isdecimal() else controls.lower()
+    return Settings(**{name: value for name, value in options.items() if value is not None})
+
+
+def _conclude(found: "Findings", output: Path) -> None:
+    from wazn.reports.summary import print_summary
+
+    print_summary(found)
+    click.echo(printable(f"\nSigned report: {output / 'report.html'}"))
+    if any(check.status == "fails" for check in found.checks):
+        raise SystemExit(1)

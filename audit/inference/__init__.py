@@ -1,0 +1,1 @@
+"""Tests and intervals on predictions, with the split group (the root) as the unit."""

@@ -1,0 +1,101 @@
+"""Fit every probe of a task. What comes out is predictions, and statistics come later."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from wazn.audit.probes.fitting import Group, Probe, TrainingSet, spread
+from wazn.audit.probes.kernels import Ints
+from wazn.audit.probes.text import predict_from_text
+from wazn.audit.selection import Curve, choose_probe, draw_controls, fit_curve, top_layers
+from wazn.audit.settings import DEFAULT_K, Settings
+from wazn.audit.task import Task
+from wazn.packages.errors import InputError
+
+
+@dataclass(frozen=True)
+class Contest:
+    """The selected group of k layers, its controls and its rivals."""
+
+    k: int
+    probe: Probe
+    selected: Group
+    tied: Group
+    controls: list[Group]
+    exhaustive: bool
+    rivals: dict[str, Group]
+    predictions: dict[Group, Ints]
+    """The test predictions of each of those groups."""
+
+    def control_predictions(self) -> Ints:
+        """[control, test item]."""
+        return np.stack([self.predictions[group] for group in self.controls])
+
+
+def group_sizes(task: Task, settings: Settings) -> list[int]:
+    """The values of K to audit."""
+    if max(settings.k, default=1) > task.layers:
+        raise InputError(
+            f"K = {max(settings.k)} is more than the {task.layers} layers of {task.items.source}."
+        )
+    return sorted(set(settings.k)) or [k for k in DEFAULT_K if k <= task.layers]
+
+
+def fit_contests(
+    task: Task, settings: Settings, rivals: bool = True
+) -> tuple[Curve, list[Contest]]:
+    """The layer curve, and a contest for each K."""
+    training = task.training()
+    curve = fit_curve(task, training, settings)
+    known = {(layer,): own for layer, own in enumerate(curve.test_predictions)}
+    contests = []
+    for k in group_sizes(task, settings):
+        probe = curve.probe if k == 1 else choose_probe(task, training, k, settings)
+        selected, tied = top_layers(curve.rankings[settings.rank_by], k)
+        rng = settings.rng(f"controls {k}")
+        controls = draw_controls(range(task.layers), k, settings.controls, rng)
+        others = _rivals(curve, k, settings) if rivals else {}
+        groups = [selected, *controls, *others.values()]
+        _fit_missing(known, [g for g in groups if len(g) == k], task, training, probe)
+        for other in others.values():
+            if other not in known:  # a rival of another size gets the penalty that suits it
+                own = choose_probe(task, training, len(other), settings)
+                _fit_missing(known, [other], task, training, own)
+        exhaustive = len(controls) == math.comb(task.layers, k)
+        predictions = {group: known[group] for group in groups}
+        contests.append(
+            Contest(k, probe, selected, tied, controls, exhaustive, others, predictions)
+        )
+    return curve, contests
+
+
+def fit_baselines(task: Task) -> dict[str, Ints]:
+    """Test predictions that use no model."""
+    train, test = task.split("train"), task.split("test")
+    counts = Counter(task.labels[train].tolist())
+    baselines = {"majority": np.full(len(test), max(sorted(counts), key=counts.__getitem__))}
+    for column in ("surface", "prompt"):
+        if any(texts := task.items.get(column)):
+            baselines[f"{column}-text"] = predict_from_text(texts, task.labels, train, test)
+    return baselines
+
+
+def _rivals(curve: Curve, k: int, settings: Settings) -> dict[str, Group]:
+    layers = len(curve.dev)
+    rivals = {
+        "best-single-layer": top_layers(curve.rankings["dev"], 1)[0],
+        "evenly-spaced": spread(k, layers),
+        "all-layers": tuple(range(layers)),
+    }
+    others = (name for name in curve.rankings if name != settings.rank_by)
+    return rivals | {f"top-by-{name}": top_layers(curve.rankings[name], k)[0] for name in others}
+
+
+def _fit_missing(
+    known: dict[Group, Ints], groups: list[Group], task: Task, training: TrainingSet, probe: Probe
+) -> None:
+    if missing := sorted(set(groups) - known.keys()):
+        predictions = training.predict(missing, task.rows[task.split("test")], probe)
+        known.update(zip(missing, predictions, strict=True))

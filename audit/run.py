@@ -1,0 +1,100 @@
+"""`audit run`: from bundles to a signed report."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
+from pathlib import Path
+
+from wazn.audit.analysis import analyse
+from wazn.audit.design_flaws import find_flaws
+from wazn.audit.inference.comparison import judge_family
+from wazn.audit.probing import group_sizes
+from wazn.audit.resplits import resplit
+from wazn.audit.selection import control_count
+from wazn.audit.settings import Settings
+from wazn.audit.task import Task, load_task
+from wazn.packages.bundle import Bundle, open_bundle
+from wazn.packages.errors import InputError
+from wazn.reports.findings import Findings, Notice
+from wazn.reports.folder import reporting
+
+log = logging.getLogger(__name__)
+
+
+def run_audit(
+    bundles: str | Path | Sequence[str | Path],
+    output: str | Path | None = None,
+    settings: Settings | None = None,
+    key: str | Path | None = None,
+) -> Findings:
+    """Test whether layers chosen on dev beat other groups of layers on new roots.
+
+    All bundles, targets and values of K form one family for Holm's correction. With `output`,
+    the report is written there and signed with `key`, by default the user's personal key.
+    """
+    settings = settings or Settings()
+    with open_bundles([bundles] if isinstance(bundles, str | Path) else bundles) as opened:
+        tasks = [(b, task) for name, b in opened.items() for task in load_tasks(b, name, settings)]
+        with reporting(output, key) as found:
+            audit_tasks(found, tasks, settings)
+    return found
+
+
+@contextmanager
+def open_bundles(paths: Sequence[str | Path]) -> Iterator[dict[str, Bundle]]:
+    """Open and verify bundles, and name each by its file."""
+    with ExitStack() as stack:
+        opened: dict[str, Bundle] = {}
+        for path in map(Path, paths):
+            bundle = stack.enter_context(open_bundle(path, verify=True))
+            for other in opened.values():
+                if other.digest == bundle.digest:
+                    raise InputError(f"{other.path} and {path} are the same bundle.")
+            opened[
+                path.stem if path.stem not in opened else f"{path.stem}-{bundle.digest[7:15]}"
+            ] = bundle
+        yield opened
+
+
+def load_tasks(bundle: Bundle, name: str, settings: Settings) -> list[Task]:
+    """A bundle's task for each target, checked so that no error waits for the long work."""
+    view = bundle.view(settings.position, settings.site)
+    targets = settings.targets or [str(bundle.stated("recipe", "target") or "pos")]
+    tasks = [load_task(bundle, name, t, view) for t in dict.fromkeys(t.lower() for t in targets)]
+    for task in tasks:
+        task.check()
+        for k in group_sizes(task, settings):
+            control_count(task.layers, k, settings.controls)
+    return tasks
+
+
+def audit_tasks(found: Findings, tasks: Sequence[tuple[Bundle, Task]], settings: Settings) -> None:
+    """Add the findings of these tasks, judged as one family."""
+    found.settings = asdict(settings)
+    for bundle, task in tasks:
+        log.info("Auditing %s in %s", task.target, task.bundle)
+        view = bundle.view(settings.position, settings.site)
+        described = {"name": task.bundle, "audited_states": view, **bundle.summary()}
+        found.bundles += [] if described in found.bundles else [described]
+        own = analyse(task, settings)
+        for code, message in [*find_flaws(bundle, task), *_text_does_as_well(own)]:
+            own.warnings.append(Notice(code, message, task.bundle, task.target))
+        if settings.resplits:
+            own.resplits = resplit(task, settings)
+        found.extend(own)
+    found.comparisons = judge_family(found.comparisons, settings.margin)
+
+
+def _text_does_as_well(own: Findings) -> Iterator[tuple[str, str]]:
+    texts = [baseline for baseline in own.baselines if baseline.name.endswith("-text")]
+    if not texts:
+        return
+    best = max(texts, key=lambda baseline: baseline.score.macro_f1)
+    if all(rival.interval[0] <= 0 for rival in own.rivals if rival.name == best.name):
+        top = max(comparison.score.correct for comparison in own.comparisons)
+        yield "text-baseline-not-beaten", (
+            f"With no model at all, the {best.name.removesuffix('-text')}'s characters get "
+            f"{best.score.correct:,} of {best.score.tested:,} test items right. The best selected "
+            f"group gets {top:,}, and none is reliably better than that baseline in macro-F1."
+        )  # fmt: skip

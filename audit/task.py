@@ -1,0 +1,101 @@
+"""One label of one bundle, as a probing problem."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wazn.audit.inference.scoring import HeldOut
+from wazn.audit.probes.fitting import TrainingSet
+from wazn.audit.probes.kernels import Floats, Ints
+from wazn.packages.bundle import Bundle
+from wazn.packages.errors import InputError, some
+from wazn.packages.splits import SPLITS
+from wazn.packages.table import Table
+
+MAX_CLASSES = 2_000
+
+
+@dataclass(frozen=True)
+class Task:
+    """The items that have a label, with the states that belong to them."""
+
+    bundle: str
+    target: str
+    items: Table
+    rows: Ints
+    layers: int
+    read: Callable[[int], Floats]
+
+    @cached_property
+    def classes(self) -> list[str]:
+        return sorted(set(self.items[self.target]))
+
+    @cached_property
+    def labels(self) -> Ints:
+        """Each item's index into `classes`."""
+        index = {name: i for i, name in enumerate(self.classes)}
+        return np.array([index[name] for name in self.items[self.target]])
+
+    @cached_property
+    def groups(self) -> NDArray[np.str_]:
+        return np.array(self.items["group"])
+
+    def split(self, *names: str) -> Ints:
+        """The items of these splits."""
+        return np.flatnonzero(np.isin(self.items["split"], names))
+
+    def held_out(self, name: str) -> HeldOut:
+        """A split's labels and clusters, for scoring."""
+        return HeldOut(self.labels[self.split(name)], self.groups[self.split(name)])
+
+    def training(self, items: Ints | None = None, layers: Sequence[int] = ()) -> TrainingSet:
+        """Prepare to fit probes, by default on the train split and every layer."""
+        items = self.split("train") if items is None else items
+        return TrainingSet(
+            self.read, layers or range(self.layers), self.rows[items], self.labels[items]
+        )
+
+    def with_column(self, name: str, cells: Sequence[str]) -> Self:
+        """The same task with another split, or other labels."""
+        return replace(self, items=self.items.with_columns(**{name: cells}))
+
+    def check(self) -> None:
+        """Refuse a task that can't be probed or tested, saying why."""
+        subject = f"The target {self.target} of {self.items.source}"
+        for name in SPLITS:
+            if not len(self.split(name)):
+                raise InputError(f"{subject} has no labelled item in the {name} split.")
+        trained = set(self.labels[self.split("train")].tolist())
+        if len(trained) < 2:
+            only = some(self.classes[label] for label in trained)
+            raise InputError(f"{subject} has only one class in the train split: {only}.")
+        tested = Counter(self.labels[self.split("test")].tolist())
+        if 2 * sum(n for label, n in tested.items() if label in trained) < tested.total():
+            raise InputError(
+                f"{subject} can't be probed on this split: {len(tested.keys() - trained):,} of the "
+                f"{len(tested):,} classes in test never occur in train, and a probe can only "
+                "answer with a class that it has seen. Its score would measure the split, not the "
+                "model. Hold out something else, with `wazn split --by`."
+            )
+        if len(trained) > MAX_CLASSES:
+            raise InputError(
+                f"{subject} has {len(trained):,} classes; the limit is {MAX_CLASSES:,}."
+            )
+        if len(set(self.groups[self.split("test")])) < 2:
+            raise InputError(
+                f"{subject} has one group in test, and an interval needs at least two."
+            )
+
+
+def load_task(bundle: Bundle, name: str, target: str, view: str) -> Task:
+    """The task of predicting `target` from the states at `view`. Unlabelled items are left out."""
+    labelled = [item for item, label in enumerate(bundle.items[target]) if label]
+    items = bundle.items.take(labelled)
+    return Task(
+        name, target, items, bundle.rows[labelled], bundle.layers, partial(bundle.layer, view)
+    )
