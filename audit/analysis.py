@@ -41,7 +41,9 @@ def analyse(task: Task, settings: Settings) -> Findings:
                 task.bundle,
                 task.target,
                 layer,
-                *(float(curve.rankings[name][layer]) for name in ("dev", "separation", "cka")),
+                float(curve.rankings["dev"][layer]),
+                float(curve.rankings["separation"][layer]),
+                float(curve.rankings["cka"][layer]),
                 score(test, predictions),
                 quality[layer,],
             )
@@ -147,7 +149,7 @@ def _quality(
     task: Task, test: HeldOut, curve: Curve, contests: Sequence[Contest], settings: Settings
 ) -> dict[Group, findings.Quality]:
     """Chance, the control task and the online code, for each layer and each selected group."""
-    predictions: dict[Group, Ints] = {(i,): own for i, own in enumerate(curve.test_predictions)}
+    predictions = curve.by_group()
     probes = dict.fromkeys(predictions, curve.probe)
     for contest in contests:
         predictions[contest.selected] = contest.predictions[contest.selected]
@@ -190,7 +192,7 @@ def _sample(task: Task, test: HeldOut, curve: Curve) -> findings.Sample:
 def _predictions(
     task: Task, curve: Curve, contests: Sequence[Contest], baselines: Mapping[str, Ints]
 ) -> findings.Predictions:
-    groups: dict[Group, Ints] = {(i,): own for i, own in enumerate(curve.test_predictions)}
+    groups = curve.by_group()
     for contest in contests:
         groups |= contest.predictions
     test = task.items.take(task.split("test"))

@@ -40,7 +40,8 @@ def control_accuracies(task: Task, probes: Mapping[Group, Probe], seed: int) -> 
     control, test = task.with_column(task.target, labels), task.split("test")
     if len({labels[item] for item in task.split("train")}) < 2:
         return {}
-    training, accuracies = control.training(), {}
+    training = control.training()
+    accuracies: dict[Group, float] = {}
     for probe in dict.fromkeys(probes.values()):
         groups = [group for group, own in probes.items() if own == probe]
         right = training.predict(groups, task.rows[test], probe) == control.labels[test]

@@ -49,7 +49,7 @@ def fit_contests(
     """The layer curve, and a contest for each K."""
     training = task.training()
     curve = fit_curve(task, training, settings)
-    known = {(layer,): own for layer, own in enumerate(curve.test_predictions)}
+    known = curve.by_group()
     contests = []
     for k in group_sizes(task, settings):
         probe = curve.probe if k == 1 else choose_probe(task, training, k, settings)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from pathlib import Path
+from typing import NamedTuple
 
 from wazn.audit.analysis import analyse
 from wazn.audit.design_flaws import find_flaws
@@ -22,6 +23,14 @@ from wazn.reports.folder import reporting
 log = logging.getLogger(__name__)
 
 
+class Job(NamedTuple):
+    """One task to audit."""
+
+    bundle: Bundle
+    task: Task
+    settings: Settings
+
+
 def run_audit(
     bundles: str | Path | Sequence[str | Path],
     output: str | Path | None = None,
@@ -35,9 +44,9 @@ def run_audit(
     """
     settings = settings or Settings()
     with open_bundles([bundles] if isinstance(bundles, str | Path) else bundles) as opened:
-        tasks = [(b, task) for name, b in opened.items() for task in load_tasks(b, name, settings)]
+        jobs = [job for name, b in opened.items() for job in plan_jobs(b, name, settings)]
         with reporting(output, key) as found:
-            audit_tasks(found, tasks, settings)
+            audit_jobs(found, jobs, settings)
     return found
 
 
@@ -57,8 +66,8 @@ def open_bundles(paths: Sequence[str | Path]) -> Iterator[dict[str, Bundle]]:
         yield opened
 
 
-def load_tasks(bundle: Bundle, name: str, settings: Settings) -> list[Task]:
-    """A bundle's task for each target, checked so that no error waits for the long work."""
+def plan_jobs(bundle: Bundle, name: str, settings: Settings) -> list[Job]:
+    """A bundle's job for each target, checked so that no error waits for the long work."""
     view = bundle.view(settings.position, settings.site)
     targets = settings.targets or [str(bundle.stated("recipe", "target") or "pos")]
     tasks = [load_task(bundle, name, t, view) for t in dict.fromkeys(t.lower() for t in targets)]
@@ -66,13 +75,13 @@ def load_tasks(bundle: Bundle, name: str, settings: Settings) -> list[Task]:
         task.check()
         for k in group_sizes(task, settings):
             control_count(task.layers, k, settings.controls)
-    return tasks
+    return [Job(bundle, task, settings) for task in tasks]
 
 
-def audit_tasks(found: Findings, tasks: Sequence[tuple[Bundle, Task]], settings: Settings) -> None:
-    """Add the findings of these tasks, judged as one family."""
-    found.settings = asdict(settings)
-    for bundle, task in tasks:
+def audit_jobs(found: Findings, jobs: Sequence[Job], family: Settings) -> None:
+    """Add the findings of these jobs, judged as one family."""
+    found.settings = asdict(family)
+    for bundle, task, settings in jobs:
         log.info("Auditing %s in %s", task.target, task.bundle)
         view = bundle.view(settings.position, settings.site)
         described = {"name": task.bundle, "audited_states": view, **bundle.summary()}
@@ -83,7 +92,7 @@ def audit_tasks(found: Findings, tasks: Sequence[tuple[Bundle, Task]], settings:
         if settings.resplits:
             own.resplits = resplit(task, settings)
         found.extend(own)
-    found.comparisons = judge_family(found.comparisons, settings.margin)
+    found.comparisons = judge_family(found.comparisons, family.margin)
 
 
 def _text_does_as_well(own: Findings) -> Iterator[tuple[str, str]]:

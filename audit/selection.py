@@ -31,6 +31,10 @@ class Curve:
     rankings: dict[str, Floats]
     """For each way to rank, the layers' scores."""
 
+    def by_group(self) -> dict[Group, Ints]:
+        """The test predictions of each one-layer group."""
+        return {(layer,): own for layer, own in enumerate(self.test_predictions)}
+
 
 def fit_curve(task: Task, training: TrainingSet, settings: Settings) -> Curve:
     """Probe every layer, and score the layers on train and dev."""

@@ -108,8 +108,9 @@ def _delimited_records(text: str, path: Path) -> Records:
         for cells in reader:
             place = f"{path}, line {reader.line_num}"
             if not header:
-                # Titles and notes above the header fill fewer cells than the rows do.
-                if _filled(cells) >= max(min(width, 2), width - 1):
+                # Titles above the header fill fewer cells than the rows do. pandas leaves the
+                # first name empty.
+                if _filled(cells) and 1 + _filled(cells[1:]) >= width:
                     header = [cell.strip().lower() for cell in cells]
                     if twice := [n for n, count in Counter(header).items() if n and count > 1]:
                         raise InputError(f"{place}: the column {twice[0]!r} is there twice.")

@@ -60,7 +60,7 @@ class Commands(click.Group):
         return super().invoke(ctx)
 
 
-class Numbers(click.ParamType):
+class Numbers(click.ParamType[tuple[float, ...]]):
     """An option's value such as `1,2,4`."""
 
     name = "N,N,..."

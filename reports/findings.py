@@ -9,15 +9,10 @@ from numpy.typing import NDArray
 
 Interval = tuple[float, float]
 
-
-def inline(**options: Any) -> Any:
-    """A part whose own fields stand among its owner's in report.json."""
-    return field(metadata={"json": "inline"}, **options)
-
-
-def unlisted(**options: Any) -> Any:
-    """A field that report.json leaves out."""
-    return field(metadata={"json": "omit"}, repr=False, **options)
+INLINE = {"json": "inline"}
+"""Marks a part whose own fields stand among its owner's in report.json."""
+OMIT = {"json": "omit"}
+"""Marks a field that report.json leaves out."""
 
 
 @dataclass(frozen=True)
@@ -62,14 +57,14 @@ class Layer(About):
     dev_macro_f1: float
     separation: float
     cka: float
-    score: Score = inline()
-    quality: Quality = inline()
+    score: Score = field(metadata=INLINE)
+    quality: Quality = field(metadata=INLINE)
 
 
 @dataclass(frozen=True)
 class Baseline(About):
     name: str
-    score: Score = inline()
+    score: Score = field(metadata=INLINE)
 
 
 @dataclass(frozen=True)
@@ -80,7 +75,7 @@ class Selection:
     layers: tuple[int, ...]
     tied_layers: tuple[int, ...] = ()
     alpha: float | None = None
-    quality: Quality | None = inline(default=None)
+    quality: Quality | None = field(default=None, metadata=INLINE)
     system: str | None = None
 
 
@@ -90,7 +85,7 @@ class Controls:
     exhaustive: bool
     mean_accuracy: float
     mean_macro_f1: float
-    scores: list[float] = unlisted()
+    scores: list[float] = field(metadata=OMIT, repr=False)
 
 
 @dataclass(frozen=True)
@@ -138,12 +133,12 @@ class CrossCheck:
 
 @dataclass(frozen=True)
 class Comparison(About):
-    selection: Selection = inline()
-    score: Score = inline()
-    controls: Controls = field()
-    gain: Gain = inline()
-    bootstrap: Bootstrap = field()
-    cross_check: CrossCheck = field()
+    selection: Selection = field(metadata=INLINE)
+    score: Score = field(metadata=INLINE)
+    controls: Controls
+    gain: Gain = field(metadata=INLINE)
+    bootstrap: Bootstrap
+    cross_check: CrossCheck
     p_holm: float = 1.0
     verdict: str = "inconclusive"
 
@@ -155,10 +150,10 @@ class Rival(About):
     k: int
     name: str
     layers: tuple[int, ...]
-    score: Score = inline()
-    delta: float = field()
-    interval: Interval = field()
-    p_swap: float = field()
+    score: Score = field(metadata=INLINE)
+    delta: float
+    interval: Interval
+    p_swap: float
 
 
 @dataclass(frozen=True)
@@ -219,7 +214,7 @@ class Findings:
     resplits: list[Resplits] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)
     checks: list[Check] = field(default_factory=list)
-    predictions: list[Predictions] = unlisted(default_factory=list)
+    predictions: list[Predictions] = field(default_factory=list, metadata=OMIT, repr=False)
 
     def extend(self, other: "Findings") -> None:
         """Append all of another's lists to ours."""

@@ -14,7 +14,7 @@ from wazn.packages.environment import describe_environment
 from wazn.packages.publish import check_new, published
 from wazn.packages.sealing import seal
 from wazn.packages.signatures import load_signer
-from wazn.reports.findings import Findings, Predictions
+from wazn.reports.findings import INLINE, OMIT, Findings, Predictions
 from wazn.reports.page import Picture, render_page
 from wazn.reports.table_formats import write_csv, write_latex, write_rows
 from wazn.reports.tables import report_tables
@@ -47,11 +47,11 @@ def as_json(value: Any) -> Any:
         return [as_json(member) for member in value]
     if not is_dataclass(value):
         return value
-    plain = {}
+    plain: dict[str, Any] = {}
     for one in fields(value):
-        if one.metadata.get("json") == "inline":
+        if one.metadata == INLINE:
             plain |= as_json(getattr(value, one.name)) or {}
-        elif one.metadata.get("json") != "omit":
+        elif one.metadata != OMIT:
             plain[one.name] = as_json(getattr(value, one.name))
     return plain
 

@@ -14,6 +14,7 @@ from wazn.reports.findings import Findings, Notice
 from wazn.reports.tables import ReportTable, report_tables
 
 _STYLES = {"supported": "green", "holds": "green", "not-supported": "red", "fails": "bold red"}
+_UNBROKEN = ("Check", "Status", "Verdict", "95% interval")
 _BRIEF = {
     "checks": ("Check", "Published", "Computed", "Status"),
     "comparisons": (
@@ -63,7 +64,12 @@ def _table(table: ReportTable, headings: Collection[str]) -> Table:
     )
     for column in columns:
         heading = Text(printable(column.heading))
-        drawn.add_column(heading, justify="left" if column.is_text else "right", overflow="fold")
+        drawn.add_column(
+            heading,
+            justify="left" if column.is_text else "right",
+            overflow="fold",
+            no_wrap=column.heading in _UNBROKEN,
+        )
     for row in zip(*(column.shown for column in columns), strict=True):
         drawn.add_row(*(Text(printable(cell), _STYLES.get(cell, "")) for cell in row))
     return drawn

@@ -1,0 +1,1 @@
+"""Re-check the numbers of a paper, from its tables alone or from its bundles."""

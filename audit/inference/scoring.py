@@ -1,8 +1,7 @@
 """Scores of predictions on a clustered test set, and on reweightings of its clusters."""
 
-from collections.abc import Sequence
-
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from wazn.audit.probes.kernels import Floats, Ints
@@ -25,7 +24,7 @@ class HeldOut:
     miss, and a resample that loses a class scores 0 on it.
     """
 
-    def __init__(self, labels: Ints, clusters: Sequence[str] | Ints) -> None:
+    def __init__(self, labels: Ints, clusters: ArrayLike) -> None:
         self.labels = labels
         self.classes, self.truth = np.unique(labels, return_inverse=True)
         self.cluster = np.unique(clusters, return_inverse=True)[1]
@@ -48,8 +47,8 @@ class HeldOut:
         """As `metrics`, for predictions that are already coded."""
         count = len(self.classes)
         cells = outcomes + (2 * count + 1) * np.arange(len(outcomes))[:, None]
-        tally = np.bincount(cells.ravel(), minlength=len(outcomes) * (2 * count + 1))
-        tally = tally.reshape(len(outcomes), -1, 1).astype(np.float64)
+        flat = np.bincount(cells.ravel(), minlength=len(outcomes) * (2 * count + 1))
+        tally = flat.reshape(len(outcomes), -1, 1).astype(np.float64)
         support = np.repeat(self.support.sum(axis=0, dtype=np.float64)[None], len(tally), axis=0)
         return _mean_metrics(tally[:, :count], tally[:, :count] + tally[:, count:-1], support)
 

@@ -71,7 +71,7 @@ class Preconditioner:
         """Apply it to the groups that are `on`; the others' results mean nothing."""
         potrs = linalg.get_lapack_funcs("potrs", [R])
         low = self._basis @ self._damped(R)
-        for g in np.flatnonzero(on):
+        for g in np.flatnonzero(on).tolist():
             Z = self._Z[g]
             solved = potrs(self._factors[g], (low[g] @ Z.T).ravel(), lower=True)[0]
             np.matmul(solved.reshape(-1, len(Z)), Z, out=low[g])

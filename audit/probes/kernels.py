@@ -82,7 +82,7 @@ class Kernels:
         last class therefore comes free.
         """
         product = np.zeros_like(V)
-        for layer in np.flatnonzero(member.any(axis=0)):
+        for layer in np.flatnonzero(member.any(axis=0)).tolist():
             groups = np.flatnonzero(member[:, layer])
             block = V[groups, :-1]
             flat = self.layers[layer].times(block.reshape(-1, V.shape[2]))

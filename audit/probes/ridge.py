@@ -17,7 +17,7 @@ def solve_ridge(kernels: Kernels, member: NDArray[np.bool_], Y: Floats, alpha: f
     T = 2 * Y / w - 1 - b
     A = np.empty((len(member), *Y.shape))
     for group, own in enumerate(member):
-        layers = [kernels.layers[layer] for layer in np.flatnonzero(own)]
+        layers = [kernels.layers[layer] for layer in np.flatnonzero(own).tolist()]
         if sum(layer.matrix.shape[1] for layer in layers) < len(w):  # the primal is smaller
             X = np.hstack([layer.matrix for layer in layers])
             weights = _solve((X.T * w) @ X, alpha, (T * w) @ X)

@@ -14,7 +14,11 @@ from wazn.builder.convert.checkpoint import Checkpoint
 from wazn.packages.errors import InputError
 
 # llama.cpp computes only these variants, and would run any other without a word, wrongly.
-_DECODER = {"hidden_act": ["silu"], "use_sliding_window": [False], "partial_rotary_factor": [1]}
+_DECODER: dict[str, list[Any]] = {
+    "hidden_act": ["silu"],
+    "use_sliding_window": [False],
+    "partial_rotary_factor": [1],
+}
 _GELU = ["gelu", "gelu_new", "gelu_pytorch_tanh"]
 _SUPPORTED: dict[str, dict[str, list[Any]]] = {
     "llama": _DECODER,

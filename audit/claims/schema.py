@@ -1,0 +1,157 @@
+"""The claims file (see docs/claims.md)."""
+
+import re
+from collections import Counter
+from decimal import Decimal
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from wazn.audit.claims.printed import Figure
+from wazn.packages.toml_files import Section, locate, read_toml
+
+Count = Annotated[int, Field(gt=0, le=10**7, strict=True)]
+Index = Annotated[int, Field(ge=0, le=10**7, strict=True)]
+Sha256 = Annotated[str, Field(pattern="^[0-9a-fA-F]{64}$")]
+Module = Literal["q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj"]
+
+
+def _parse_wins(value: Any) -> Any:
+    match = re.fullmatch(r"\s*(\d{1,7})\s*(?:(?:/|of)\s*(\d{1,7}))?\s*", str(value))
+    if match is None:
+        raise ValueError('give a count, such as 4 or "4/5"')
+    return int(match[1]), match[2] and int(match[2])
+
+
+class Data(Section):
+    test: Count
+    train: Count | None = None
+    dev: Count | None = None
+    items: Count | None = None
+    sha256: Sha256 | None = None
+
+
+class Protocol(Section):
+    """What the paper did. A choice that is None is one that the paper leaves unstated."""
+
+    target: str = "pos"
+    controls: Annotated[Count, Field(le=10_000)] | None = None
+    control_pool: Literal["unselected", "all"] | None = None
+    sd: Literal["population", "sample"] | None = None
+    probe: Literal["logistic", "ridge"] | None = None
+    alpha: Annotated[float, Field(ge=1e-6, le=1e12)] | None = None
+    ranking: Literal["accuracy", "macro-f1", "separation", "cka"] | None = None
+    refit: bool | None = None
+    position: Literal["word-last", "word-mean", "final"] | None = None
+    prompt: str | None = None
+    assumed: tuple[str, ...] = ()
+
+
+class Model(Section):
+    name: str
+    aliases: tuple[str, ...] = ()
+    sha256: Sha256 | None = None
+    layers: Count | None = None
+    width: Count | None = None
+    heads: Count | None = None
+    kv_heads: Count | None = None
+    head_dim: Count | None = None
+    mlp_width: Count | None = None
+
+
+class ClassRow(Section):
+    """A class's changes: the selected group less the controls' mean."""
+
+    name: str
+    support: Count | None = None
+    precision: Figure | None = None
+    recall: Figure | None = None
+    f1: Figure | None = None
+
+
+class Row(Section):
+    model: str
+    k: Count
+    layers: tuple[Index, ...] | None = None
+    control_layers: tuple[tuple[Index, ...], ...] | None = None
+    accuracy: Figure | None = None
+    control_mean: Figure | None = None
+    control_sd: Figure | None = None
+    difference: Figure | None = None
+    wins: Annotated[tuple[int, int | None], BeforeValidator(_parse_wins)] | None = None
+    percentile: Figure | None = None
+    macro_f1_difference: Figure | None = None
+    p: Figure | None = None
+    classes: tuple[ClassRow, ...] = ()
+
+    @property
+    def id(self) -> str:
+        return f"{self.model}/k{self.k}"
+
+
+class SuccessRule(Section):
+    """Success is declared when the selected group strictly beats `beats` of the controls."""
+
+    controls: Annotated[Count, Field(le=1_000)]
+    beats: Index = 0
+    above_mean: bool = False
+    false_positive_rate: Figure | None = None
+
+
+class Lora(Section):
+    model: str
+    layers: Annotated[tuple[Index, ...], Field(min_length=1)]
+    modules: Annotated[tuple[Module, ...], Field(min_length=1)]
+    rank: Count
+    alpha: Annotated[float, Field(gt=0)] | None = None
+    steps: Count | None = None
+    parameters: Annotated[int, Field(gt=0, strict=True)] | None = None
+
+
+class Claims(Section):
+    title: str
+    authors: str = ""
+    unit: Literal["percent", "fraction"] = "percent"
+    data: Data
+    protocol: Protocol = Protocol()
+    model: tuple[Model, ...] = ()
+    row: Annotated[tuple[Row, ...], Field(min_length=1, max_length=500)]
+    success_rule: SuccessRule | None = None
+    lora: Lora | None = None
+
+    @property
+    def scale(self) -> int:
+        """What a fraction is multiplied by in this paper's tables."""
+        return 100 if self.unit == "percent" else 1
+
+    def described(self, name: str) -> Model:
+        """The `[[model]]` of this name, or one of which only the name is known."""
+        named = (model for model in self.model if model.name.casefold() == name.casefold())
+        return next(named, Model(name=name))
+
+    def control_count(self, row: Row) -> int | None:
+        """How many controls a row has, if anything says."""
+        listed = row.control_layers and len(row.control_layers)
+        return self.protocol.controls or listed or (row.wins and row.wins[1]) or None
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        repeats = Counter(row.id for row in self.row)
+        for number, row in enumerate(self.row, 1):
+            if repeats[row.id] > 1:
+                raise ValueError(f"row[{number}].k: another row has the same model and k")
+            if self.model and self.described(row.model) not in self.model:
+                raise ValueError(f"row[{number}].model: no [[model]] is named {row.model!r}")
+            if len({one.name.casefold() for one in row.classes}) < len(row.classes):
+                raise ValueError(f"row[{number}].classes: a class is there twice")
+        scores = [float(row.accuracy) for row in self.row if row.accuracy]
+        if scores and (max(scores) <= 1) != (self.unit == "fraction"):
+            other = "fraction" if self.unit == "percent" else "percent"
+            raise ValueError(f'unit: the accuracies are not in {self.unit}; set unit = "{other}"')
+        return self
+
+
+def load_claims(name: str | Path) -> Claims:
+    """Read a built-in claims file or the user's. Numbers keep the digits that were typed."""
+    return read_toml(locate(name, Path(__file__).parent), Claims, parse_float=Decimal)
