@@ -1,0 +1,96 @@
+import os
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from tests import synthetic
+from wazn.audit.cli import audit as audit_command
+from wazn.builder.cli import wazn as wazn_command
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+SHARED = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_signing_key(tmp_path_factory):
+    """Tests never touch the developer's personal key."""
+    folder = tmp_path_factory.mktemp("config")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CONFIG_HOME", str(folder))
+        patch.setenv("COLUMNS", "200")
+        patch.setattr(
+            "wazn.packages.signatures.user_config_path",
+            lambda name: Path(os.environ["XDG_CONFIG_HOME"], name),
+        )
+        yield
+
+
+def shared_file(name):
+    if not (SHARED / name).is_file():
+        pytest.skip(f"{name} is other people's data, which is expected in ../shared/data")
+    return SHARED / name
+
+
+@pytest.fixture(scope="session")
+def pilot_file():
+    return shared_file("pilot-1416.jsonl")
+
+
+def _runner(command):
+    def run(*arguments, status=0):
+        result = CliRunner().invoke(command, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def wazn():
+    return _runner(wazn_command)
+
+
+@pytest.fixture(scope="session")
+def audit():
+    return _runner(audit_command)
+
+
+@pytest.fixture(scope="session")
+def planted(tmp_path_factory):
+    """A bundle whose layers 2 and 5 carry the label."""
+    return synthetic.bundle(tmp_path_factory.mktemp("planted") / "planted.h5")
+
+
+@pytest.fixture(scope="session")
+def report(planted, audit, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report") / "report"
+    audit("run", planted, "-o", folder, "--draws", 999)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """`tiny(kind)` is (a random-weight model's folder, its GGUF)."""
+    from tests import tiny_models
+    from wazn.builder.models import convert_model
+
+    made = {}
+
+    def get(kind):
+        if kind not in made:
+            folder = tiny_models.save(kind, tmp_path_factory.mktemp("models") / kind)
+            made[kind] = folder, convert_model(folder, folder.with_suffix(".gguf"))
+        return made[kind]
+
+    return get
+
+
+@pytest.fixture(scope="session")
+def camel():
+    from wazn.lexicon.camel import open_camel
+
+    return open_camel()
