@@ -1,0 +1,53 @@
+"""Do our tests keep their error rates? Seeded studies with the pilot's roots and repeats."""
+
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import asdict
+from functools import partial
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from benchmarks.harness import header, row, shared
+from benchmarks.simulation import simulate
+from wazn.audit.task import Task
+from wazn.builder.items import prepare_items
+from wazn.packages.table_files import read_table
+
+STUDIES = {0.0: 2_000, 0.3: 200, 0.6: 200, 0.9: 200, 1.2: 200, 1.6: 200}
+"""For each lead of the planted layers, the number of studies."""
+
+RATES = {
+    "supported": "`supported`",
+    "five_control_rule": "Above the mean of five, beating three",
+    "beats_all_five": "Beats all five",
+    "rows_reject": "Row bootstrap above 0",
+    "covered": "Our interval covers",
+    "rows_cover": "Row bootstrap covers",
+    "noise_beats_chance": "Guessing beats chance at 5%",
+}
+
+
+def main() -> None:
+    items = prepare_items(read_table(shared()))
+    shape = Task(
+        "pilot", "pos", items, np.unique(items["surface"], return_inverse=True)[1], 0, np.zeros
+    )
+    header("Studies", "True Δ, points", "Mean `detectable`", *RATES.values())
+    with ProcessPoolExecutor(initializer=threadpool_limits, initargs=(1,)) as pool:
+        for lead, count in STUDIES.items():
+            outcomes = [
+                asdict(one)
+                for one in pool.map(partial(simulate, shape, lead), range(count), chunksize=20)
+            ]
+            mean = {key: np.mean([one[key] for one in outcomes]) for key in outcomes[0]}
+            rates = (f"{mean[key]:.1%}" for key in RATES)
+            row(
+                f"{count:,}",
+                f"{100 * mean['true_delta']:.2f}",
+                f"{100 * mean['detectable']:.1f}",
+                *rates,
+            )
+
+
+if __name__ == "__main__":
+    main()
