@@ -23,7 +23,7 @@ lint: .venv/.dev
 	cd "$$links" && export PYTHONPATH="$$links" && \
 	"$(CURDIR)/$(BIN)/mypy" --config-file wazn/setup.cfg --cache-dir wazn/.mypy_cache \
 		$(foreach part,audit builder lexicon packages reports,-p wazn.$(part)) && \
-	"$(CURDIR)/$(BIN)/lint-imports" --config wazn/setup.cfg --no-cache
+	"$(CURDIR)/$(BIN)/lint-imports" --no-logo --no-cache wazn/setup.cfg
 
 # These two variables would hold both sides of a comparison to an old BLAS kernel.
 bench: .venv/.dev

@@ -18,6 +18,7 @@ from wazn.audit.probes.kernels import Ints
 from wazn.audit.probing import Contest, fit_baselines, fit_contests
 from wazn.audit.selection import Curve
 from wazn.audit.settings import Settings
+from wazn.audit.stored import stored_predictions
 from wazn.audit.task import Task
 from wazn.packages import progress
 from wazn.reports import findings
@@ -105,6 +106,31 @@ def compare(
     )
 
 
+def rival(
+    about: tuple[str, str],
+    test: HeldOut,
+    k: int,
+    name: str,
+    layers: Group,
+    selected: Ints,
+    predictions: Ints,
+    settings: Settings,
+) -> findings.Rival:
+    """The selected group's paired lead over one other probe."""
+    rng = settings.rng(f"rival {k} {name}")
+    gain = estimate_gain(test, selected, predictions[None], "fixed", _RIVAL_DRAWS, rng)
+    own = score(test, predictions)
+    return findings.Rival(*about, k, name, layers, own, gain.delta, gain.interval, gain.p_swap)
+
+
+def against_chance(
+    test: HeldOut, predictions: Ints, rows: Ints, settings: Settings
+) -> list[tuple[float, float]]:
+    """Each probe's macro-F1 on permuted labels, and its p. All see the same permutations."""
+    chance, p = chance_test(test, predictions, rows, _CHANCE_DRAWS, settings.rng("chance"))
+    return list(zip(chance.tolist(), p.tolist(), strict=True))
+
+
 def _comparison(
     task: Task,
     test: HeldOut,
@@ -112,7 +138,7 @@ def _comparison(
     quality: Mapping[Group, findings.Quality],
     settings: Settings,
 ) -> findings.Comparison:
-    alpha = contest.probe.alpha if contest.probe.kind == "ridge" else None
+    alpha = contest.probes[contest.selected].alpha if settings.probe == "ridge" else None
     return compare(
         (task.bundle, task.target),
         test,
@@ -133,15 +159,9 @@ def _rivals(
     selected, rivals = contest.predictions[contest.selected], []
     others = {name: contest.predictions[group] for name, group in contest.rivals.items()}
     for name, predictions in {**baselines, **others}.items():
-        rng = settings.rng(f"rival {contest.k} {name}")
-        gain = estimate_gain(test, selected, predictions[None], "fixed", _RIVAL_DRAWS, rng)
         layers = contest.rivals.get(name, ())
-        rivals.append(
-            findings.Rival(
-                task.bundle, task.target, contest.k, name, layers, score(test, predictions),
-                gain.delta, gain.interval, gain.p_swap,
-            )
-        )  # fmt: skip
+        about = (task.bundle, task.target)
+        rivals.append(rival(about, test, contest.k, name, layers, selected, predictions, settings))
     return rivals
 
 
@@ -153,16 +173,16 @@ def _quality(
     probes = dict.fromkeys(predictions, curve.probe)
     for contest in contests:
         predictions[contest.selected] = contest.predictions[contest.selected]
-        probes[contest.selected] = contest.probe
+        probes[contest.selected] = contest.probes[contest.selected]
     stack, rows = np.stack(list(predictions.values())), task.rows[task.split("test")]
-    chance, p = chance_test(test, stack, rows, _CHANCE_DRAWS, settings.rng("chance"))
+    chance = against_chance(test, stack, rows, settings)
     control = capacity.control_accuracies(task, probes, settings.seed)
     compression = capacity.compression(task, list(probes), settings.seed)
     accuracy = (stack == test.labels).mean(axis=1)
     return {
         group: findings.Quality(
-            chance_macro_f1=float(chance[i]),
-            p_chance=float(p[i]),
+            chance_macro_f1=chance[i][0],
+            p_chance=chance[i][1],
             compression=float(compression[i]),
             selectivity=float(accuracy[i] - control[group]) if control else None,
         )
@@ -192,21 +212,10 @@ def _sample(task: Task, test: HeldOut, curve: Curve) -> findings.Sample:
 def _predictions(
     task: Task, curve: Curve, contests: Sequence[Contest], baselines: Mapping[str, Ints]
 ) -> findings.Predictions:
-    groups = curve.by_group()
+    groups, probes = curve.by_group(), dict.fromkeys(curve.by_group(), curve.probe)
     for contest in contests:
         groups |= contest.predictions
-    test = task.items.take(task.split("test"))
-    return findings.Predictions(
-        task.bundle,
-        task.target,
-        items={name: test.get(name) for name in ("id", "surface", "group")},
-        classes=task.classes,
-        truth=task.labels[task.split("test")],
-        probes={**baselines, **{probe_name(group): own for group, own in groups.items()}},
-        contests=[[probe_name(group) for group in (c.selected, *c.controls)] for c in contests],
+        probes |= contest.probes
+    return stored_predictions(
+        task, groups, probes, baselines, [[c.selected, *c.controls] for c in contests]
     )
-
-
-def probe_name(group: Group) -> str:
-    """How stored predictions name a group's probe."""
-    return "layers " + "+".join(map(str, group))

@@ -1,49 +1,39 @@
 """The `audit` command. Each subcommand imports what it needs, so that start-up stays quick."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from wazn.packages.terminal import Commands, F, Numbers, output_option, printable
+from wazn.packages.terminal import (
+    FILE,
+    Commands,
+    Numbers,
+    choice,
+    key_option,
+    output_option,
+    printable,
+    together,
+)
 
 if TYPE_CHECKING:
     from wazn.audit.settings import Settings
     from wazn.reports.findings import Findings
 
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-
-
-def _options(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
-    def apply(command: F) -> F:
-        for decorator in reversed(decorators):
-            command = decorator(command)
-        return command
-
-    return apply
-
-
-def _choice(*words: str) -> click.Choice[str]:
-    return click.Choice(words, case_sensitive=False)
-
-
-_report_options = _options(
+_report_options = together(
     output_option("The folder for the report."),
-    click.option(
-        "--key", type=_FILE, help="An SSH key to sign with.  [default: your personal key]"
-    ),
+    key_option,
     click.option("--margin", type=float, help="The smallest gain that matters.  [default: 0.02]"),
     click.option("--draws", type=int, help="Permutation and bootstrap draws.  [default: 9999]"),
     click.option("--seed", type=int, help="Seed of controls and resampling.  [default: 17]"),
 )
-_probe_options = _options(
-    click.option("--probe", type=_choice("logistic", "ridge"), help="[default: logistic]"),
+_probe_options = together(
+    click.option("--probe", type=choice("logistic", "ridge"), help="[default: logistic]"),
     click.option("--alpha", type=float, help="Ridge's penalty.  [default: chosen on dev]"),
     click.option("--controls", metavar="N|all", help="Control groups for each K.  [default: 1999]"),
-    click.option("--rank-by", type=_choice("dev", "separation", "cka"), help="[default: dev]"),
+    click.option("--rank-by", type=choice("dev", "separation", "cka"), help="[default: dev]"),
     click.option("--position", help="The position to probe, if the bundle has several."),
-    click.option("--site", type=_choice("attn", "mlp"), help="[default: mlp]"),
+    click.option("--site", type=choice("attn", "mlp"), help="[default: mlp]"),
     click.option("--resplits", type=int, help="Repeat the procedure on N new splits, such as 20."),
 )
 
@@ -59,7 +49,7 @@ def audit() -> None:
 
 
 @audit.command()
-@click.argument("bundles", nargs=-1, required=True, type=_FILE)
+@click.argument("bundles", nargs=-1, required=True, type=FILE)
 @_report_options
 @click.option("--target", "targets", multiple=True, help="Label columns.  [default: the recipe's]")
 @click.option("--k", type=Numbers(int), help="Group sizes.  [default: 1,2,4]")
@@ -75,7 +65,7 @@ def run(bundles: tuple[Path, ...], output: Path, key: Path | None, **options: An
 
 @audit.command()
 @click.argument("claims")
-@click.option("--bundle", "bundles", type=_FILE, multiple=True, help="Recompute rows from this.")
+@click.option("--bundle", "bundles", type=FILE, multiple=True, help="Recompute rows from this.")
 @_report_options
 @_probe_options
 def claims(
@@ -88,7 +78,7 @@ def claims(
 
 
 @audit.command()
-@click.argument("predictions", type=_FILE)
+@click.argument("predictions", type=FILE)
 @_report_options
 @click.option("--selected", default="selected", show_default=True, help="The system to test.")
 @click.option("--control", "controls", multiple=True, help="A control.  [default: all the others]")
@@ -104,10 +94,23 @@ def compare(predictions: Path, output: Path, **options: Any) -> None:
 
 
 @audit.command()
+@click.argument("path", metavar="DIR", type=click.Path(exists=True, path_type=Path))
+@click.option("--bundle", "bundles", type=FILE, multiple=True, help="A bundle to refit from.")
+def reproduce(path: Path, bundles: tuple[Path, ...]) -> None:
+    """Recompute the statistics of DIR, a report or a deposit, and refit its probes."""
+    from wazn.audit.reproduce import reproduce_reports
+
+    results = reproduce_reports(path, bundles)
+    for result in results:
+        click.echo(printable(result.describe()))
+    raise SystemExit(0 if all(result.succeeded for result in results) else 1)
+
+
+@audit.command()
 @click.argument("path", type=click.Path(exists=True, path_type=Path))
-@click.option("--signers", type=_FILE, help="The keys to trust.  [default: your personal key]")
+@click.option("--signers", type=FILE, help="The keys to trust.  [default: your personal key]")
 def verify(path: Path, signers: Path | None) -> None:
-    """Check that PATH, a report or a bundle, is intact, and who signed it."""
+    """Check that PATH, a report, bundle or deposit, is intact, and who signed it."""
     from wazn.packages import sealing
 
     result = sealing.verify(path, signers)

@@ -20,6 +20,8 @@ _NOT_LABELS = {
     "sentence",
     "text",
     "context",
+    "start",
+    "end",
 }
 _SAMPLE = 500
 
@@ -46,6 +48,11 @@ def find_flaws(bundle: Bundle, task: Task) -> Iterator[tuple[str, str]]:
             f"{fake.total():,} items have no real root ({some(sorted(fake))}). They are grouped by "
             "lemma and surface only, so a relative of theirs may lie in another split."
         )  # fmt: skip
+    if (held_out := items.get("held_out")[0]) and not held_out.startswith("root"):
+        yield "roots-not-held-out", (
+            f"The split holds out the {held_out}, so where this report says new roots, read new "
+            f"{held_out}s."
+        )  # fmt: skip
     yield from _label_flaws(bundle, task)
     if unknown := bundle.stated("tokenizer", "unknown_words"):
         yield "unknown-words", f"The tokenizer read {unknown} of the words as its unknown token."
@@ -56,7 +63,7 @@ def find_flaws(bundle: Bundle, task: Task) -> Iterator[tuple[str, str]]:
 
 
 def _label_flaws(bundle: Bundle, task: Task) -> Iterator[tuple[str, str]]:
-    if missing := len(bundle.items) - len(task.items):
+    if missing := bundle.items[task.target].count(""):
         yield "unlabelled-items", f"{missing:,} items have no {task.target} and were left out."
     trained = set(task.labels[task.split("train")].tolist())
     if unseen := sorted(set(task.labels[task.split("test")].tolist()) - trained):

@@ -3,10 +3,12 @@
 import math
 from collections import Counter
 from dataclasses import dataclass
+from functools import cache
+from itertools import groupby
 
 import numpy as np
 
-from wazn.audit.probes.fitting import Group, Probe, TrainingSet, spread
+from wazn.audit.probes.fitting import Group, Probe, spread
 from wazn.audit.probes.kernels import Ints
 from wazn.audit.probes.text import predict_from_text
 from wazn.audit.selection import Curve, choose_probe, draw_controls, fit_curve, top_layers
@@ -20,14 +22,14 @@ class Contest:
     """The selected group of k layers, its controls and its rivals."""
 
     k: int
-    probe: Probe
     selected: Group
     tied: Group
     controls: list[Group]
     exhaustive: bool
     rivals: dict[str, Group]
     predictions: dict[Group, Ints]
-    """The test predictions of each of those groups."""
+    probes: dict[Group, Probe]
+    """The test predictions of each of those groups, and how each was fitted."""
 
     def control_predictions(self) -> Ints:
         """[control, test item]."""
@@ -50,23 +52,27 @@ def fit_contests(
     training = task.training()
     curve = fit_curve(task, training, settings)
     known = curve.by_group()
+    # Ridge's penalty suits a group's size, and a rival may be of another size than k.
+    probe_for = cache(
+        lambda k: curve.probe if k == 1 else choose_probe(task, training, k, settings)
+    )
     contests = []
     for k in group_sizes(task, settings):
-        probe = curve.probe if k == 1 else choose_probe(task, training, k, settings)
         selected, tied = top_layers(curve.rankings[settings.rank_by], k)
         rng = settings.rng(f"controls {k}")
         controls = draw_controls(range(task.layers), k, settings.controls, rng)
         others = _rivals(curve, k, settings) if rivals else {}
         groups = [selected, *controls, *others.values()]
-        _fit_missing(known, [g for g in groups if len(g) == k], task, training, probe)
-        for other in others.values():
-            if other not in known:  # a rival of another size gets the penalty that suits it
-                own = choose_probe(task, training, len(other), settings)
-                _fit_missing(known, [other], task, training, own)
+        for size, same in groupby(
+            sorted(set(groups) - known.keys(), key=lambda g: (len(g), g)), len
+        ):
+            missing = list(same)
+            answers = training.predict(missing, task.rows[task.split("test")], probe_for(size))
+            known.update(zip(missing, answers, strict=True))
         exhaustive = len(controls) == math.comb(task.layers, k)
-        predictions = {group: known[group] for group in groups}
+        predictions, probes = {g: known[g] for g in groups}, {g: probe_for(len(g)) for g in groups}
         contests.append(
-            Contest(k, probe, selected, tied, controls, exhaustive, others, predictions)
+            Contest(k, selected, tied, controls, exhaustive, others, predictions, probes)
         )
     return curve, contests
 
@@ -91,11 +97,3 @@ def _rivals(curve: Curve, k: int, settings: Settings) -> dict[str, Group]:
     }
     others = (name for name in curve.rankings if name != settings.rank_by)
     return rivals | {f"top-by-{name}": top_layers(curve.rankings[name], k)[0] for name in others}
-
-
-def _fit_missing(
-    known: dict[Group, Ints], groups: list[Group], task: Task, training: TrainingSet, probe: Probe
-) -> None:
-    if missing := sorted(set(groups) - known.keys()):
-        predictions = training.predict(missing, task.rows[task.split("test")], probe)
-        known.update(zip(missing, predictions, strict=True))

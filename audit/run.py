@@ -14,6 +14,7 @@ from wazn.audit.probing import group_sizes
 from wazn.audit.resplits import resplit
 from wazn.audit.selection import control_count
 from wazn.audit.settings import Settings
+from wazn.audit.study.analysis import analyse_studies
 from wazn.audit.task import Task, load_task
 from wazn.packages.bundle import Bundle, open_bundle
 from wazn.packages.errors import InputError
@@ -41,12 +42,20 @@ def run_audit(
 
     All bundles, targets and values of K form one family for Holm's correction. With `output`,
     the report is written there and signed with `key`, by default the user's personal key.
+    A bundle of the root-and-pattern study gets that study's analyses, unless targets are given.
     """
     settings = settings or Settings()
     with open_bundles([bundles] if isinstance(bundles, str | Path) else bundles) as opened:
-        jobs = [job for name, b in opened.items() for job in plan_jobs(b, name, settings)]
+        studies = {
+            n: b for n, b in opened.items() if b.stated("recipe", "study") and not settings.targets
+        }
+        if studies and settings.k:
+            raise InputError("For a study's bundle, --k needs a --target, such as pattern.")
+        others = {name: bundle for name, bundle in opened.items() if name not in studies}
+        jobs = [job for name, bundle in others.items() for job in plan_jobs(bundle, name, settings)]
         with reporting(output, key) as found:
             audit_jobs(found, jobs, settings)
+            found.extend(analyse_studies(studies, settings))
     return found
 
 
@@ -83,8 +92,7 @@ def audit_jobs(found: Findings, jobs: Sequence[Job], family: Settings) -> None:
     found.settings = asdict(family)
     for bundle, task, settings in jobs:
         log.info("Auditing %s in %s", task.target, task.bundle)
-        view = bundle.view(settings.position, settings.site)
-        described = {"name": task.bundle, "audited_states": view, **bundle.summary()}
+        described = {"name": task.bundle, "audited_states": task.view, **bundle.summary()}
         found.bundles += [] if described in found.bundles else [described]
         own = analyse(task, settings)
         for code, message in [*find_flaws(bundle, task), *_text_does_as_well(own)]:

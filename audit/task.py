@@ -30,6 +30,7 @@ class Task:
     rows: Ints
     layers: int
     read: Callable[[int], Floats]
+    view: str = ""
 
     @cached_property
     def classes(self) -> list[str]:
@@ -58,6 +59,21 @@ class Task:
         items = self.split("train") if items is None else items
         return TrainingSet(
             self.read, layers or range(self.layers), self.rows[items], self.labels[items]
+        )
+
+    def take(self, kept: Sequence[int]) -> Self:
+        """The same task on some of its items."""
+        return replace(self, items=self.items.take(kept), rows=self.rows[list(kept)])
+
+    def where(self, **values: str) -> Self:
+        """The same task on the items that have these values."""
+        rows = zip(*(self.items[name] for name in values), strict=True)
+        return self.take([i for i, row in enumerate(rows) if row == tuple(values.values())])
+
+    def labelled(self, target: str) -> Self:
+        """The task of predicting another column, on the items that have it."""
+        return replace(
+            self.take([i for i, own in enumerate(self.items[target]) if own]), target=target
         )
 
     def with_column(self, name: str, cells: Sequence[str]) -> Self:
@@ -93,9 +109,13 @@ class Task:
 
 
 def load_task(bundle: Bundle, name: str, target: str, view: str) -> Task:
-    """The task of predicting `target` from the states at `view`. Unlabelled items are left out."""
-    labelled = [item for item, label in enumerate(bundle.items[target]) if label]
-    items = bundle.items.take(labelled)
-    return Task(
-        name, target, items, bundle.rows[labelled], bundle.layers, partial(bundle.layer, view)
+    """The task of predicting `target` from the states at `view`.
+
+    Unlabelled items are left out, and so are a study's prompts that state their labels.
+    """
+    whole = Task(
+        name, target, bundle.items, bundle.rows, bundle.layers, partial(bundle.layer, view), view
+    )
+    return (whole.where(kind="word") if bundle.stated("recipe", "study") else whole).labelled(
+        target
     )

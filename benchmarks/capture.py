@@ -114,7 +114,7 @@ def main() -> None:
             INSTRUCTION,
             "word-last",
         )
-    long_prompt = load_recipe("geometry-pilot").prompt
+    long_prompt = load_recipe("geometry-pilot").prompt[0]
     compare(
         "SmolLM2, the pilot's long prompt",
         SMOLLM2,

@@ -7,18 +7,27 @@ from typing import Any
 
 import click
 
+from wazn.builder.cli_options import (
+    reading_of,
+    reading_options,
+    split_options,
+    study_of,
+    study_options,
+)
+from wazn.builder.study.cli import nonce, roots
 from wazn.lexicon.errors import LexiconError
 from wazn.packages.errors import InputError
-from wazn.packages.terminal import Commands, Numbers, output_option, printable
-
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-_POSITION = click.Choice(["word-last", "word-mean", "final"], case_sensitive=False)
-_BUILD_MODULES = ("llama_cpp", "gguf", "huggingface_hub", "safetensors", "tokenizers", "ml_dtypes")
-
-_target = click.option(
-    "--target", default="pos", show_default=True, help="The column whose classes a split balances."
+from wazn.packages.terminal import (
+    FILE,
+    Commands,
+    Numbers,
+    choice,
+    key_option,
+    output_option,
+    printable,
 )
-_seed = click.option("--seed", default=17, show_default=True, help="Seed of the split.")
+
+_POSITION = choice("word-last", "word-mean", "final")
 
 
 class _WaznCommands(Commands):
@@ -28,15 +37,14 @@ class _WaznCommands(Commands):
         except LexiconError as error:
             raise InputError(str(error)) from error
         except ModuleNotFoundError as error:
-            if error.name not in (*_BUILD_MODULES, "camel_tools"):
-                raise
+            extra = "lora" if ctx.invoked_subcommand == "adapt" else "build"
             raise InputError(
-                f"This command needs {error.name}, which comes with the [build] extra. "
-                "In wazn's folder, run: pip install '.[build]'"
+                f"This command needs {error.name}, which comes with the [{extra}] extra. "
+                f"In wazn's folder, run: pip install '.[{extra}]'"
             ) from error
 
 
-@click.group(cls=_WaznCommands)
+@click.group(cls=_WaznCommands, commands=[nonce, roots])
 @click.version_option(package_name="wazn")
 def wazn() -> None:
     """Make bundles of a model's hidden states for Arabic words. Check them with `audit`."""
@@ -44,57 +52,58 @@ def wazn() -> None:
 
 @wazn.command()
 @click.argument("recipe")
-@output_option("The bundle to write, such as pos.h5.")
-@click.option("--model", help="A GGUF file, REPO:FILE.gguf, or a hub name or folder to convert.")
-@click.option("--data", type=_FILE, help="Your own items, in place of the recipe's.")
-@click.option("--prompt", help="A template such as 'Word: {surface}', or a condition's name.")
-@click.option("--position", "positions", type=_POSITION, multiple=True, help="May be repeated.")
-@click.option("--target", help="The column whose classes the split balances.")
+@output_option("The bundle, such as pos.h5; a folder if there are several models or prompts.")
+@click.option("--model", multiple=True, help="A GGUF file, REPO:FILE.gguf, a hub name or a folder.")
+@click.option("--data", type=FILE, help="Your own items, in place of the recipe's.")
+@click.option("--prompt", multiple=True, help="A template such as 'Word: {surface}', or its name.")
+@click.option("--position", "positions", type=_POSITION, multiple=True, help="[default: word-last]")
 @click.option("--limit", type=click.IntRange(min=3), help="Use a seeded sample of N items.")
-@click.option("--seed", type=int, help="Seed of the words and the split.")
-@click.option("--lexicon", help="A CAMeL database: a file, or a name known to camel_data.")
 @click.option("--threads", type=click.IntRange(1, 512), help="Threads for llama.cpp.")
+@split_options
+@reading_options
+@study_options
 def build(recipe: str, output: Path, **options: Any) -> None:
-    """Capture every layer of a model for the items of RECIPE, a built-in name or a TOML file."""
+    """Capture every layer of a model for the items of RECIPE.
+
+    RECIPE is pos, nonce, productivity, geometry-pilot or a TOML file. --model, --prompt and
+    --position may be repeated. After an interruption, the same command resumes.
+    """
     from wazn.builder.build import build_bundle
 
-    _show(build_bundle(recipe, output, **options))
+    build_bundle(recipe, output, reading=reading_of(options), study=study_of(options), **options)
+    for path in sorted(output.glob("*.h5")) if output.is_dir() else [output]:
+        _show(path)
 
 
 @wazn.command("import")
-@click.option("--data", type=_FILE, required=True, help="The items, in the order of the states.")
-@click.option("--states", type=_FILE, required=True, help="A .npy array [item, layer, width].")
+@click.option("--data", type=FILE, required=True, help="The items, in the order of the states.")
+@click.option("--states", type=FILE, required=True, help="A .npy array [item, layer, width].")
 @output_option("The bundle to write.")
 @click.option("--model", help="The name of the model that gave the states.")
 @click.option("--position", type=_POSITION, default="word-last", show_default=True)
-@click.option("--site", type=click.Choice(["attn", "mlp"]), default="mlp", show_default=True)
-@_target
-@_seed
+@click.option("--site", type=choice("attn", "mlp"), default="mlp", show_default=True)
+@split_options
+@reading_options
 def import_(**options: Any) -> None:
     """Make a bundle from states that were captured elsewhere."""
     from wazn.builder.importing import import_states
 
-    _show(import_states(**options))
+    reading = reading_of(options)
+    _show(import_states(reading=reading, **{k: v for k, v in options.items() if v is not None}))
 
 
 @wazn.command()
-@click.argument("data", metavar="FILE", type=_FILE)
+@click.argument("data", metavar="FILE", type=FILE)
 @output_option("The JSON Lines file to write.")
-@click.option("--by", default="root", show_default=True, help="Hold out root, lemma or surface.")
-@click.option(
-    "--shares",
-    type=Numbers(float),
-    default="70,15,15",
-    show_default=True,
-    help="Of train, dev and test.",
-)
-@_target
-@_seed
+@click.option("--shares", type=Numbers(float), help="Of train, dev and test.  [default: 70,15,15]")
+@split_options
+@reading_options
 def split(**options: Any) -> None:
     """Split the items of FILE into train, dev and test, with no group in two of them."""
     from wazn.builder.splitting import split_file
 
-    table = split_file(**options)
+    reading = reading_of(options)
+    table = split_file(reading=reading, **{k: v for k, v in options.items() if v is not None})
     groups = Counter(split for split, _ in set(zip(table["split"], table["group"], strict=True)))
     for name in ("train", "dev", "test"):
         click.echo(f"{name:<6}{table['split'].count(name):>8,} items {groups[name]:>8,} groups")
@@ -112,11 +121,26 @@ def convert(model: str, output: Path, weights: str) -> None:
 
 
 @wazn.command()
-@click.argument("bundle", type=_FILE)
+@click.argument("bundle", type=FILE)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with the whole provenance.")
 def info(bundle: Path, as_json: bool) -> None:
     """Show what BUNDLE holds and where it came from."""
     _show(bundle, as_json)
+
+
+@wazn.command()
+@click.argument("parts", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@output_option("The folder for the deposit.")
+@click.option("--title", help="The deposit's title.")
+@click.option("--author", "authors", multiple=True, help="'Family, Given', or an organisation.")
+@click.option("--float16", is_flag=True, help="Store the states in half the room.")
+@key_option
+def pack(parts: tuple[Path, ...], output: Path, **options: Any) -> None:
+    """Make a signed deposit, ready for Zenodo, of PARTS: bundles and report folders."""
+    from wazn.packages.deposit import pack_deposit
+
+    for file in sorted(pack_deposit(parts, output, **options).iterdir()):
+        click.echo(printable(f"{file.stat().st_size:>15,}  {file}"))
 
 
 def _show(path: Path, as_json: bool = False) -> None:

@@ -1,23 +1,27 @@
 """`wazn import`: a bundle from states that were captured elsewhere."""
 
 import hashlib
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wazn.builder.items import prepare_items
-from wazn.builder.sources import file_words
+from wazn.builder.items import prepare_items, used_items
+from wazn.builder.sources import Words, file_source
+from wazn.builder.user_data import Reading, tidy
 from wazn.packages import progress
-from wazn.packages.bundle import write_bundle
+from wazn.packages.bundle import Contents, write_bundle
 from wazn.packages.bundle.checks import check_shape
 from wazn.packages.bundle.layout import POSITIONS, SITES
 from wazn.packages.digests import file_sha256
 from wazn.packages.environment import describe_environment
 from wazn.packages.errors import InputError, some
 from wazn.packages.publish import check_new
+from wazn.packages.table_files import read_table
 
+_INDEX = "Index"  # no file's column has a capital
 _VALUES_AT_ONCE = 1 << 23
 
 
@@ -30,7 +34,9 @@ def import_states(
     position: str = "word-last",
     site: str = "mlp",
     target: str = "pos",
+    by: str = "root",
     seed: int = 17,
+    reading: Reading | None = None,
 ) -> Path:
     """Bundle a `.npy` array [item, layer, width] with the table of its items.
 
@@ -40,38 +46,45 @@ def import_states(
     check_new(output := Path(output))
     if position not in POSITIONS or site not in SITES:
         raise InputError(f"{position}/{site} is not one of {some(POSITIONS)} and {some(SITES)}.")
-    words = file_words(Path(data))
-    items = prepare_items(words.table, target=target, seed=seed)
-    array = _open_array(states := Path(states))
-    if len(array) != len(items):
+    table, array = read_table(data := Path(data)), _open_array(states := Path(states))
+    if len(array) != len(table):
         raise InputError(
-            f"{states} has the shape {array.shape}, but {data} has {len(items):,} items. "
+            f"{states} has the shape {array.shape}, but {data} has {len(table):,} items. "
             "The axes must be [item, layer, width]."
         )
+    # Rows may be left out on the way, so each carries its index into the states.
+    numbered = Words(
+        table.with_columns(**{_INDEX: list(map(str, range(len(table))))}), file_source(data)
+    )
+    words = tidy(numbered, reading or Reading(), ["root", "lemma", target, *by.split("+")])
+    items = used_items(prepare_items(words.table, by=by, target=target.lower(), seed=seed))
+    indices = list(map(int, items[_INDEX]))
+    items = replace(items, columns={n: cells for n, cells in items.columns.items() if n != _INDEX})
     # Items share a row only if their states are identical, whatever their prompts say.
     first: dict[bytes, int] = {}
     owners = [
-        first.setdefault(hashlib.sha256(item.tobytes()).digest(), index)
-        for index, item in enumerate(array)
+        first.setdefault(hashlib.sha256(array[index].tobytes()).digest(), index)
+        for index in indices
     ]
     kept, rows = np.unique(owners, return_inverse=True)
     provenance = {
         "recipe": {"name": "import", "positions": [position], "target": target, "seed": seed},
         **words.provenance(),
-        "model": {"name": model},
+        "model": {
+            "name": model and (Path(model).name if Path(model).expanduser().exists() else model)
+        },
         "imported_states": {"name": states.name, "sha256": file_sha256(states)},
         "environment": describe_environment(),
     }
     _, layers, width = array.shape
     view, step = f"{position}/{site}", max(1, _VALUES_AT_ONCE // (layers * width))
     items = items.with_columns(prompt=items.get("prompt"))
+    contents = Contents(items, rows.tolist(), provenance, [view], layers, width)
     with (
-        write_bundle(
-            output, items, rows.tolist(), provenance, views=[view], layers=layers, width=width
-        ) as writer,
-        progress.task("Storing the states", len(kept)) as advance,
+        write_bundle(output, contents) as writer,
+        progress.task("Storing the states", len(kept) - writer.rows_written) as advance,
     ):
-        for start in range(0, len(kept), step):
+        for start in range(writer.rows_written, len(kept), step):
             advance(writer.append({view: array[kept[start : start + step]].swapaxes(0, 1)}))
     return output
 

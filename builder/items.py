@@ -1,28 +1,26 @@
 """Turn a table of words into items: tidy labels, an id, a group and a split for each."""
 
 import logging
+import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from wazn.lexicon.spelling import lemma_key, root_key, word_key
+from wazn.builder.grouping import LINKS, find_groups, keys_of
 from wazn.packages import splits
 from wazn.packages.digests import lottery
-from wazn.packages.errors import InputError
+from wazn.packages.errors import InputError, some
 from wazn.packages.table import Table
 
-HOLD_OUT = {
-    "root": ("root", "lemma", "surface"),
-    "lemma": ("lemma", "surface"),
-    "surface": ("surface",),
-}
-"""For each kind of split, the columns that link items into a group."""
+HOLD_OUTS = (*LINKS, "root+pattern")
+UNUSED = "unused"
+"""The split of an item whose root and pattern went to different splits."""
 
-_KEYS = {"root": root_key, "lemma": lemma_key, "surface": word_key}
 _CASELESS = ("pos", "upos", "gender", "number", "label")
 _SPLIT_NAMES = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["dev", "development", "val", "valid", "validation"], "dev"),
     **dict.fromkeys(["test", "testing"], "test"),
+    UNUSED: UNUSED,
 }
 
 log = logging.getLogger(__name__)
@@ -37,34 +35,44 @@ def prepare_items(
     seed: int = 17,
     resplit: bool = False,
 ) -> Table:
-    """Add `id`, `root_key`, `group` and `split`, balancing the classes of `target`.
+    """Add `id`, `root_key`, `group`, `split` and `held_out`, balancing the classes of `target`.
 
     The table's own `split` column is kept, unless `resplit` is set; if it leaks, that is logged.
-    Its own `group` column links items as a shared root does.
     """
-    for row, surface in enumerate(table["surface"]):
-        if not word_key(surface):
-            raise InputError(f"{table.place(row)}: the surface is empty.")
+    if "" in table["surface"]:
+        raise InputError(f"{table.place(table['surface'].index(''))}: the surface is empty.")
     table = table.with_columns(**{n: _one_case(table[n]) for n in _CASELESS if n in table})
     supplied = any(table.get("split")) and not resplit
-    keys = {name: list(map(key, table.get(name))) for name, key in _KEYS.items()}
-    if not supplied and not any(keys[by]) and not any(table.get("group")):
-        raise InputError(
-            f"{table.source} gives no {by} for any item, so none can be held out. Add a {by} "
-            "column, or make another kind of split with `wazn split --by`."
-        )
-    # A shadda may go unwritten, so it tells two lemmas apart only where roots vouch for both.
-    rooted = keys["root"] if by == "root" else [""] * len(table)
-    doubtful = {word_key(k) for k, root in zip(keys["lemma"], rooted, strict=True) if not root}
-    keys["lemma"] = [bare if (bare := word_key(k)) in doubtful else k for k in keys["lemma"]]
-    groups = _groups({name: keys[name] for name in HOLD_OUT[by]} | {"group": table.get("group")})
     if supplied:
-        split = _supplied_split(table)
-        if leak := splits.describe_leak(groups, split):
-            log.warning(leak)
-    else:
-        split = splits.assign(groups, table.get(target), shares, seed)
-    return table.with_columns(id=_ids(table), root_key=keys["root"], group=groups, split=split)
+        by = table.get("held_out")[0] or by
+    if by not in HOLD_OUTS:
+        raise InputError(f"Can't hold out {by!r}. The choices are {some(HOLD_OUTS)}.")
+    groups = find_groups(table, by.partition("+")[0])
+    split = (
+        _supplied_split(table) if supplied else _new_split(table, by, groups, target, shares, seed)
+    )
+    items = table.with_columns(
+        id=_ids(table),
+        root_key=keys_of(table, "root"),
+        group=groups,
+        split=split,
+        held_out=[by] * len(table),
+    )
+    used = used_items(items)
+    if len(used) < len(items):
+        log.warning(
+            "%d of %d items are unused: their root and pattern are in different splits.",
+            len(items) - len(used),
+            len(items),
+        )
+    if leak := splits.describe_leak(used["group"], used["split"]):
+        log.warning(leak)
+    return items
+
+
+def used_items(items: Table) -> Table:
+    """The items that are in a split."""
+    return items.take(row for row, split in enumerate(items["split"]) if split != UNUSED)
 
 
 def sample_items(items: Table, limit: int, seed: int) -> Table:
@@ -77,17 +85,28 @@ def sample_items(items: Table, limit: int, seed: int) -> Table:
     return items.take(sorted(sorted(place, key=place.__getitem__)[:limit]))
 
 
-def _groups(links: Mapping[str, Sequence[str]]) -> list[str]:
-    """Name each item's component after its first root or, failing that, lemma or surface."""
-    keys = [
-        [
-            (rank, key, column)
-            for rank, (column, key) in enumerate(zip(links, own, strict=True))
-            if key
-        ]
-        for own in zip(*links.values(), strict=True)
-    ]
-    return [f"{column} {key}" if rank else str(key) for rank, key, column in splits.connect(keys)]
+def _new_split(
+    table: Table, by: str, groups: list[str], target: str, shares: Sequence[float], seed: int
+) -> list[str]:
+    for column in by.split("+"):
+        if not any(keys_of(table, column)) and not any(table.get("group")):
+            raise InputError(
+                f"{table.source} gives no {column} for any item, so none can be held out. Add a "
+                f"{column} column, or hold out something else with --by."
+            )
+    labels = table.get(target)
+    if "+" not in by:
+        return splits.assign(groups, labels, shares, seed)
+    # A split keeps the product of its shares of the roots and of the patterns.
+    parts = [math.sqrt(share) for share in shares]
+    by_root = splits.assign(groups, labels, parts, seed)
+    by_pattern = splits.assign(find_groups(table, "pattern"), [""] * len(table), parts, seed)
+    both = [a if a == b else UNUSED for a, b in zip(by_root, by_pattern, strict=True)]
+    if empty := [name for name in splits.SPLITS if name not in both]:
+        raise InputError(
+            f"No item of {table.source} has both its root and its pattern in {empty[0]}."
+        )
+    return both
 
 
 def _one_case(cells: Sequence[str]) -> list[str]:

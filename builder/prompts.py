@@ -19,6 +19,8 @@ class Prompt:
 
     text: str
     span: tuple[int, int] | None = None
+    chat: bool = False
+    """Whether the text is a user's turn, to be put in the model's chat template."""
 
 
 def parse_template(template: str) -> list[tuple[str, str | None]]:
@@ -42,13 +44,14 @@ def parse_template(template: str) -> list[tuple[str, str | None]]:
 def render_prompts(template: str, items: Table, locate_word: bool) -> list[Prompt]:
     """Fill the template in for each item.
 
-    The word is the last `{surface}`, which in a causal model has seen the most. Without one, it
-    is the surface's one occurrence as a whole word in the other columns, such as a sentence.
+    The word is the last `{surface}`, or the place in `{sentence}` that the `start` column gives:
+    in a causal model the last has seen the most. Without either, it is the surface's one
+    occurrence as a whole word in the other columns.
     """
     parts = [(text, name and items[name], name) for text, name in parse_template(template)]
     if any(name == "" for _, _, name in parts):
         raise InputError(f"The prompt {template!r} has a {{}} that names no column.")
-    prompts = []
+    prompts, starts = [], items.get("start")
     for row, word in enumerate(items[WORD_COLUMN]):
         text, own, found = "", None, []
         for literal, cells, name in parts:
@@ -56,6 +59,9 @@ def render_prompts(template: str, items: Table, locate_word: bool) -> list[Promp
             value = cells[row] if cells else ""
             if name == WORD_COLUMN:
                 own = (len(text), len(text) + len(value))
+            elif name == "sentence" and locate_word and starts[row]:
+                start, end = _stated_span(items, row)
+                own = (len(text) + start, len(text) + end)
             elif locate_word and word in value:
                 whole = re.finditer(
                     f"(?<!{_INSIDE_WORD}){re.escape(word)}(?!{_INSIDE_WORD})", value
@@ -70,3 +76,17 @@ def render_prompts(template: str, items: Table, locate_word: bool) -> list[Promp
             )
         prompts.append(Prompt(text, (own or found[0]) if locate_word else None))
     return prompts
+
+
+def _stated_span(items: Table, row: int) -> tuple[int, int]:
+    """From `start` and, if the word is spelt otherwise in the sentence, `end`."""
+    sentence, word, start = items["sentence"][row], items[WORD_COLUMN][row], items["start"][row]
+    end = items["end"][row] if "end" in items else ""
+    if start.isdecimal() and not end and sentence.startswith(word, int(start)):
+        return int(start), int(start) + len(word)
+    if start.isdecimal() and end.isdecimal() and int(start) < int(end) <= len(sentence):
+        return int(start), int(end)
+    raise InputError(
+        f"{items.place(row)}: the word {word} is not at character {start} of its sentence, "
+        "counting from 0."
+    )

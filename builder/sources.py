@@ -3,7 +3,7 @@
 import logging
 import shutil
 import urllib.request
-from dataclasses import asdict, astuple, dataclass, fields
+from dataclasses import asdict, astuple, dataclass, fields, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,6 @@ from wazn.packages.digests import file_sha256
 from wazn.packages.errors import InputError
 from wazn.packages.publish import cached
 from wazn.packages.table import Table
-from wazn.packages.table_files import read_table
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +28,15 @@ class Source:
     sha256: str
     licence: str = "not stated"
     credit: str = ""
+
+    @classmethod
+    def of(cls, lexicon: Any) -> "Source":
+        """From anything with the same four fields."""
+        return cls(*(getattr(lexicon, one.name) for one in fields(cls)))
+
+    def stating(self, licence: str | None, credit: str | None) -> "Source":
+        """With the licence and credit that the user gave, if any."""
+        return replace(self, licence=licence or self.licence, credit=credit or self.credit)
 
 
 @dataclass(frozen=True)
@@ -47,25 +55,24 @@ class Words:
         }
 
 
-def file_words(path: Path, known: Data | None = None) -> Words:
-    """Read a file. It takes the recipe's licence and credit if it is the recipe's own file."""
-    table, sha256 = read_table(path), file_sha256(path)
+def file_source(path: Path, known: Data | None = None) -> Source:
+    """A file takes the recipe's licence and credit only if it is the recipe's own."""
+    sha256 = file_sha256(path)
     if known and (known.sha256 == sha256 or (known.path and Path(known.path) == path)):
-        return Words(table, Source(path.name, sha256, known.licence, known.credit))
-    return Words(table, Source(path.name, sha256))
+        return Source(path.name, sha256, known.licence, known.credit)
+    return Source(path.name, sha256)
 
 
-def recipe_words(data: Data, seed: int, lexicon: str | Path | None, limit: int | None) -> Words:
-    """The words of a recipe's `[data]` table."""
-    if data.words:
-        return _lexicon_words(min(data.words, limit or data.words), seed, lexicon)
-    words = file_words(Path(data.path) if data.path else _download(data), data)
-    if data.sha256 and words.data and words.data.sha256 != data.sha256:
-        raise InputError(f"{words.table.source} lacks the recipe's SHA-256, {data.sha256}.")
-    return words
+def data_file(data: Data) -> Path:
+    """The file of a recipe's `[data]`, downloaded the first time if it has a URL."""
+    path = Path(data.path) if data.path else _download(data)
+    if data.sha256 and file_sha256(path) != data.sha256:
+        raise InputError(f"{path} lacks the recipe's SHA-256, {data.sha256}.")
+    return path
 
 
-def _lexicon_words(count: int, seed: int, lexicon: str | Path | None) -> Words:
+def lexicon_words(count: int, seed: int, lexicon: str | Path | None) -> Words:
+    """Real words, as many of each part of speech."""
     from wazn.lexicon.camel import open_camel
     from wazn.lexicon.words import PARTS_OF_SPEECH, Word, draw_words
 
@@ -85,8 +92,7 @@ def _lexicon_words(count: int, seed: int, lexicon: str | Path | None) -> Words:
                     f"gives at most {drawn * len(PARTS_OF_SPEECH):,} words, not {count:,}."
                 )
     columns = dict(zip((f.name for f in fields(Word)), zip(*rows, strict=True), strict=True))
-    source = Source(camel.name, camel.sha256, camel.licence, camel.credit)
-    return Words(Table(columns, f"the words of {camel.name}"), lexicons=(source,))
+    return Words(Table(columns, f"the words of {camel.name}"), lexicons=(Source.of(camel),))
 
 
 def _download(data: Data) -> Path:

@@ -4,7 +4,9 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from wazn.builder.items import HOLD_OUT, prepare_items
+from wazn.builder.items import prepare_items
+from wazn.builder.sources import Words
+from wazn.builder.user_data import Reading, tidy
 from wazn.packages.errors import InputError, some
 from wazn.packages.publish import published
 from wazn.packages.table import Table
@@ -19,20 +21,19 @@ def split_file(
     target: str = "pos",
     shares: Sequence[float] = (70, 15, 15),
     seed: int = 17,
+    reading: Reading | None = None,
 ) -> Table:
-    """Write the table as JSON Lines with new `group` and `split` columns, and return it."""
-    if by not in HOLD_OUT:
-        raise InputError(f"Can't hold out {by!r}. The choices are {some(HOLD_OUT)}.")
+    """Write the table as JSON Lines with new `group`, `split` and `held_out` columns; return it."""
     if len(shares) != 3 or not all(0 < share < float("inf") for share in shares):
         raise InputError(f"The shares {some(shares)} are not three positive numbers.")
     with published(Path(output)) as draft:
         table = read_table(Path(data))
-        items = prepare_items(table, by=by, target=target, shares=shares, seed=seed, resplit=True)
-        table = table.with_columns(group=items["group"], split=items["split"])
-        rows = (
-            dict(zip(table.columns, row, strict=True))
-            for row in zip(*table.columns.values(), strict=True)
-        )
+        words = Words(table.with_columns(split=[""] * len(table)))
+        table = tidy(words, reading or Reading(), ["root", "lemma", *by.split("+")]).table
+        items = prepare_items(table, by=by, target=target.lower(), shares=shares, seed=seed)
+        table = table.with_columns(**{name: items[name] for name in ("group", "split", "held_out")})
         with draft.open("w", encoding="utf-8", newline="\n") as file:
-            file.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+            for row in zip(*table.columns.values(), strict=True):
+                record = dict(zip(table.columns, row, strict=True))
+                file.write(json.dumps(record, ensure_ascii=False) + "\n")
     return table

@@ -1,6 +1,5 @@
 """Open a CAMeL morphology database with camel-tools."""
 
-import hashlib
 import os
 import sys
 import tempfile
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from wazn.lexicon.download import R13_SHA256, fetch_r13
+from wazn.lexicon.download import R13_SHA256, fetch_r13, sha256_of
 from wazn.lexicon.errors import LexiconError
 
 _TOKENIZATIONS = b"###TOKENIZATIONS###"
@@ -49,7 +48,7 @@ def open_camel(source: str | Path | None = None) -> Camel:
             f"(installed: {', '.join(installed) or 'none'})."
         )
     content = path.read_bytes()
-    sha256 = hashlib.sha256(content).hexdigest()
+    sha256 = sha256_of(path)
     if _TOKENIZATIONS not in content:  # camel-tools needs this section, which r13 predates
         content = content.replace(_BACKOFF, _TOKENIZATIONS + b"\n" + _BACKOFF, 1)
     with tempfile.TemporaryDirectory() as scratch:

@@ -44,3 +44,20 @@ def root_key(root: str) -> str:
     if len(radicals) == 2:  # a doubled root written once, as مدّ
         radicals.append(radicals[1])
     return ".".join(radicals).translate(_WEAK)
+
+
+def strip_diacritics(word: str) -> str:
+    """A word as it is usually written: no vowel signs or shadda, and a plain alif for waṣla."""
+    return re.sub("[\u064b-\u0652\u0670]", "", word).replace("ٱ", "ا")
+
+
+def vowel_key(word: str) -> str:
+    """A vocalised word, less the signs that writers put or leave out at will.
+
+    Those are the sukun, a short vowel before its own long letter, the vowel of an initial alif
+    of liaison, and the case or mood ending.
+    """
+    word = unicodedata.normalize("NFKC", word).replace("ٱ", "ا")
+    word = re.sub("[\u0652\u0640\u200b-\u200f]|(?<=^ا)[\u064e-\u0650]", "", word)
+    word = re.sub("\u064e(?=\u0651?[اة])|\u0650(?=\u0651?ي)|\u064f(?=\u0651?و)", "", word)
+    return re.sub("[\u064b-\u0650](?=\u0651?$)", "", word)

@@ -7,7 +7,7 @@ from itertools import product
 from typing import Any
 
 from wazn.lexicon.camel import Camel
-from wazn.lexicon.spelling import root_key
+from wazn.lexicon.spelling import root_key, strip_diacritics
 
 PARTS_OF_SPEECH = ("NOUN", "ADJ", "VERB")
 
@@ -44,7 +44,6 @@ def draw_words(camel: Camel, pos: str, seed: int) -> Iterator[Word]:
     Lemmas that the database saw in a corpus come first. A form is used only if all of its
     analyses, clitic readings included, agree on part of speech, root, gender and number.
     """
-    from camel_tools.utils.dediac import dediac_ar
 
     stems = {
         lemma: own
@@ -52,10 +51,10 @@ def draw_words(camel: Camel, pos: str, seed: int) -> Iterator[Word]:
         if (own := [e for e in entries if e["pos"] == pos.lower() and root_key(e.get("root", ""))])
     }
     used: set[str] = set()
-    for lemma in sorted(stems, key=lambda one: (not _is_seen(stems[one]), _ticket(seed, one))):
+    for lemma in sorted(stems, key=lambda one: (not _is_seen(stems[one]), ticket(seed, one))):
         patterns = {stem["diac"]: stem.get("pattern", "") for stem in stems[lemma]}
         for form in _forms(camel, lemma, pos, seed):
-            surface = dediac_ar(form["diac"]).replace("ٱ", "ا")
+            surface = strip_diacritics(form["diac"])
             if surface in used or form["stem"] not in patterns or not root_key(form["root"]):
                 continue
             if {_labels(one) for one in camel.analyzer.analyze(surface)} == {_labels(form)}:
@@ -69,17 +68,18 @@ def draw_words(camel: Camel, pos: str, seed: int) -> Iterator[Word]:
 def _forms(camel: Camel, lemma: str, pos: str, seed: int) -> Iterator[dict[str, Any]]:
     """The lemma's inflections without conjunctions, prepositions or pronouns, shuffled."""
 
-    def best_ticket(cell: dict[str, str]) -> bytes:
+    def best_draw(cell: dict[str, str]) -> bytes:
         # Running text is mostly singular, so a singular draws three tickets.
-        return min(_ticket(seed, lemma, cell, n) for n in range(3 if cell["num"] == "s" else 1))
+        return min(ticket(seed, lemma, cell, n) for n in range(3 if cell["num"] == "s" else 1))
 
-    for cell in sorted(_VERBAL if pos == "VERB" else _NOMINAL, key=best_ticket):
+    for cell in sorted(_VERBAL if pos == "VERB" else _NOMINAL, key=best_draw):
         forms = camel.generator.generate(lemma, {"pos": pos.lower(), **_NO_CLITICS, **cell})
         # The generator's own order follows Python's string hashes, which change from run to run.
-        yield from sorted(forms, key=lambda f: _ticket(seed, f["diac"], f["stem"], _labels(f)))
+        yield from sorted(forms, key=lambda f: ticket(seed, f["diac"], f["stem"], _labels(f)))
 
 
-def _ticket(*parts: object) -> bytes:
+def ticket(*parts: object) -> bytes:
+    """A sort key that is random, and the same on every platform."""
     return hashlib.sha256(" ".join(map(str, parts)).encode()).digest()
 
 

@@ -1,5 +1,7 @@
 """Outputs appear whole or not at all, and never replace anything."""
 
+import errno
+import logging
 import os
 import shutil
 import tempfile
@@ -8,6 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from wazn.packages.errors import InputError
+
+log = logging.getLogger(__name__)
 
 
 def check_new(output: Path, folder: bool = False) -> None:
@@ -22,11 +26,22 @@ def check_new(output: Path, folder: bool = False) -> None:
         raise InputError(f"Can't write {output}: {parent} is not a writable folder.")
 
 
-def check_space(output: Path, size: int) -> None:
-    """Refuse to start on a file of `size` bytes that its disk can't hold."""
+def check_space(output: Path, size: int, already_written: int = 0) -> None:
+    """Say how large an output will be, and refuse to start if its disk can't hold it."""
     free = shutil.disk_usage(output.absolute().parent).free
-    if size > free:
-        raise InputError(f"The output needs {size / 1e9:.2f} GB; its disk has {free / 1e9:.2f} GB.")
+    if size - already_written > free:
+        cause = f"it needs {size / 1e9:.3g} GB, and its disk has {free / 1e9:.3g} GB free"
+        raise OSError(errno.ENOSPC, cause, str(output))
+    if size > 1e8:
+        log.info("%s will take %.2g GB.", output, size / 1e9)
+
+
+def sync(path: Path) -> None:
+    """Put a file, or all the files of a folder, on the disk."""
+    for file in path.rglob("*") if path.is_dir() else [path]:
+        if file.is_file():
+            with file.open("r+b") as stream:
+                os.fsync(stream.fileno())
 
 
 @contextmanager
@@ -39,14 +54,13 @@ def published(output: Path, folder: bool = False) -> Iterator[Path]:
         if folder:
             draft.mkdir()
         yield draft
-        for file in draft.rglob("*") if folder else [draft]:
-            if file.is_file():
-                with file.open("r+b") as stream:
-                    os.fsync(stream.fileno())
-        _rename_if_new(draft, output, folder)
+        sync(draft)
+        rename_if_new(draft, output)
 
 
-def _rename_if_new(draft: Path, output: Path, folder: bool) -> None:
+def rename_if_new(draft: Path, output: Path) -> None:
+    """Give a finished file or folder its name, unless something else has taken it."""
+    folder = draft.is_dir()
     try:
         # Both calls fail, atomically, if someone else has published there meanwhile.
         (os.rename if folder else os.link)(draft, output)

@@ -9,6 +9,7 @@ from typing import Literal
 from wazn.packages import signatures
 from wazn.packages.digests import file_sha256
 from wazn.packages.errors import InputError
+from wazn.packages.report_files import unzipped
 
 SUMS = "SHA256SUMS"
 SIGNATURE = "SHA256SUMS.sig"
@@ -41,15 +42,18 @@ def seal(folder: Path, signer: signatures.Signer) -> None:
 
 
 def verify(path: str | Path, signers: str | Path | None = None) -> Verification:
-    """Check a sealed folder (a report or an archive) or a bundle.
+    """Check a sealed folder (a report or a deposit), a zipped report or a bundle.
 
     With `signers`, only the keys in that file are trusted; without it, the personal key.
     """
     path = Path(path)
+    if path.suffix == ".zip" and path.is_file():
+        with unzipped(path) as folder:
+            return verify(folder, signers)
     if path.is_file():
         return _verify_bundle(path)
     if not any((path / name).exists() for name in (SUMS, SIGNATURE, SIGNER, "report.json")):
-        raise InputError(f"{path} is not a report, a bundle or an archive: it has no {SUMS}.")
+        raise InputError(f"{path} is not a report, a bundle or a deposit: it has no {SUMS}.")
     if lost := [name for name in (SUMS, SIGNATURE) if not _is_plain(path / name)]:
         return Verification("altered", problem="It is not signed.", missing=lost)
     if any((path / name).stat().st_size > _MAX_LIST_BYTES for name in (SUMS, SIGNATURE)):

@@ -23,23 +23,27 @@ class Table:
         return name in self.columns
 
     def __getitem__(self, name: str) -> Sequence[str]:
+        self.require(name)
+        return self.columns[name]
+
+    def require(self, name: str) -> None:
+        """Raise an error that lists the columns, unless this is one."""
         if name not in self.columns:
             raise InputError(
                 f"There is no column {name!r} in {self.source}. "
                 f"Its columns are {some(self.columns, 30)}."
             )
-        return self.columns[name]
 
     def get(self, name: str) -> Sequence[str]:
         """A column, all missing if the table lacks it."""
-        return self.columns.get(name, [""] * len(self))
+        return self.columns[name] if name in self.columns else [""] * len(self)
 
     def place(self, row: int) -> str:
         """Where a row came from, for a message."""
         spot = f"line {self.lines[row]}" if self.lines else f"item {row + 1}"
         return f"{self.source}, {spot}"
 
-    def with_columns(self, **columns: Sequence[str]) -> Self:
+    def with_columns(self, /, **columns: Sequence[str]) -> Self:
         """A copy with columns added or replaced."""
         return replace(self, columns={**self.columns, **columns})
 

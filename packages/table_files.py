@@ -1,18 +1,20 @@
-"""Read tables from the files that people keep them in."""
+"""Tables in the files that people keep them in."""
 
 import csv
-import io
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from wazn.packages.errors import InputError
+from wazn.packages.grids import delimited_records, workbook_records
 from wazn.packages.table import Table
+from wazn.packages.treebanks import treebank_records
 
 MAX_BYTES = 1 << 30
 MAX_COLUMNS = 5_000
+MAX_ROWS = 2_000_000
 
 Records = Iterator[tuple[int, Mapping[str, Any]]]
 
@@ -30,18 +32,13 @@ def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
 
 
 def read_table(path: Path) -> Table:
-    """Read JSON Lines, a JSON array of objects, or delimited text with a header.
+    """Read CSV, TSV, xlsx, JSON Lines, a JSON array of objects, or CoNLL-U.
 
     Column names are lower-cased and cells are trimmed. The members of a nested object become
     columns of their own: `features.gender` is called `gender` if that name is free.
     """
-    text = read_text(path)
-    if "\0" in text:
-        raise InputError(f"{path} holds NUL bytes, so it is not UTF-8 text. Save it as UTF-8.")
-    is_json = path.suffix.lower() in (".json", ".jsonl", ".ndjson")
-    reader = _json_records if is_json or text.lstrip().startswith("{") else _delimited_records
     lines, rows = [], []
-    for line, record in reader(text, path):
+    for line, record in _records(path):
         row = _flatten(record, f"{path}, line {line}")
         if any(row.values()):
             lines.append(line)
@@ -51,12 +48,29 @@ def read_table(path: Path) -> Table:
     names = list(dict.fromkeys(name for row in rows for name in row))
     if len(names) > MAX_COLUMNS:
         raise InputError(f"{path} has {len(names):,} columns; the limit is {MAX_COLUMNS:,}.")
+    if len(rows) > MAX_ROWS:
+        raise InputError(f"{path} has {len(rows):,} rows; the limit is {MAX_ROWS:,}.")
     leaves = Counter(name[-1] for name in names)
     columns = {
         name[-1] if leaves[name[-1]] == 1 else ".".join(name): [row.get(name, "") for row in rows]
         for name in names
     }
     return Table(columns, str(path), lines)
+
+
+def _records(path: Path) -> Records:
+    suffix = path.suffix.lower()
+    if suffix in (".xlsx", ".xlsm"):
+        return workbook_records(path)
+    if suffix in (".xls", ".ods", ".numbers"):
+        raise InputError(f"{path} is in a format that wazn doesn't read. Save it as xlsx or CSV.")
+    text = read_text(path)
+    if "\0" in text:
+        raise InputError(f"{path} holds NUL bytes, so it is not UTF-8 text. Save it as UTF-8.")
+    if suffix in (".conllu", ".conll"):
+        return treebank_records(text, path)
+    is_json = suffix in (".json", ".jsonl", ".ndjson") or text.lstrip().startswith("{")
+    return (_json_records if is_json else delimited_records)(text, path)
 
 
 def _flatten(
@@ -99,35 +113,13 @@ def _json_records(text: str, path: Path) -> Records:
         line += text.count("\n", begin, start)
 
 
-def _delimited_records(text: str, path: Path) -> Records:
-    delimiter = max(",\t;|", key=lambda mark: _usual_width(text, mark))
-    width = _usual_width(text, delimiter)
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-    header: list[str] = []
-    try:
-        for cells in reader:
-            place = f"{path}, line {reader.line_num}"
-            if not header:
-                # Titles above the header fill fewer cells than the rows do. pandas leaves the
-                # first name empty.
-                if _filled(cells) and 1 + _filled(cells[1:]) >= width:
-                    header = [cell.strip().lower() for cell in cells]
-                    if twice := [n for n, count in Counter(header).items() if n and count > 1]:
-                        raise InputError(f"{place}: the column {twice[0]!r} is there twice.")
-            elif _filled(cells[len(header) :]):
-                raise InputError(f"{place}: {len(cells)} cells under {len(header)} column names.")
-            elif [cell.strip().lower() for cell in cells] != header:
-                yield reader.line_num, {n: c for n, c in zip(header, cells, strict=False) if n}
-    except csv.Error as error:
-        raise InputError(f"{path}, line {reader.line_num}: {error}.") from error
+def write_rows(path: Path, rows: Iterable[Sequence[Any]], delimiter: str = ",") -> None:
+    """Write delimited text. A spreadsheet would run text such as `=1+1`, so it gets a `'` first."""
 
+    def inert(cell: Any) -> Any:
+        runs = isinstance(cell, str) and cell.lstrip()[:1] in tuple("=+-@")
+        return f"'{cell}" if runs else cell
 
-def _filled(cells: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in cells)
-
-
-def _usual_width(text: str, delimiter: str) -> int:
-    """How many cells most of the first rows fill, were this the delimiter."""
-    rows = csv.reader(text[:50_000].split("\n")[:200], delimiter=delimiter)
-    widths = Counter(width for row in rows if (width := _filled(row)))
-    return max(widths, key=lambda width: (widths[width], width), default=1)
+    # The byte-order mark is what makes Excel read Arabic.
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file, delimiter=delimiter).writerows([inert(c) for c in row] for row in rows)

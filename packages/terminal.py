@@ -15,6 +15,8 @@ from wazn.packages.errors import InputError
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -79,3 +81,22 @@ def output_option(description: str) -> Callable[[F], F]:
     """The required `-o` option."""
     path = click.Path(path_type=Path)
     return click.option("-o", "--output", type=path, required=True, help=description)
+
+
+def choice(*words: str) -> click.Choice[str]:
+    """One of some words, in any letter case."""
+    return click.Choice(words, case_sensitive=False)
+
+
+def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
+    """Several options as one decorator."""
+
+    def apply(command: F) -> F:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+key_option = click.option("--key", type=FILE, help="An SSH key to sign with.  [default: your own]")

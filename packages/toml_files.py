@@ -36,12 +36,19 @@ def read_toml(path: Path, model: type[S], parse_float: Callable[[str], Any] = fl
     """Parse and validate a file. Keys may be in any letter case."""
     try:
         document = tomllib.loads(read_text(path, MAX_BYTES), parse_float=parse_float)
-        return model.model_validate(_lower_keys(document, path))
+        document = _lower_keys(document, path)
+    except (ValueError, ArithmeticError, RecursionError) as error:
+        raise InputError(f"{path} is not TOML: {error}") from error
+    return validate(document, model, str(path))
+
+
+def validate(document: Any, model: type[S], source: str) -> S:
+    """Check parsed data against a model."""
+    try:
+        return model.model_validate(document)
     except ValidationError as error:
         faults = "".join(f"\n  {_describe(fault)}" for fault in error.errors()[:10])
-        raise InputError(f"{path} is not valid:{faults}") from error
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not TOML: {error}") from error
+        raise InputError(f"{source} is not valid:{faults}") from error
 
 
 def _lower_keys(value: Any, path: Path) -> Any:

@@ -12,15 +12,14 @@ import numpy as np
 from wazn.packages import progress
 from wazn.packages.environment import describe_environment
 from wazn.packages.publish import check_new, published
+from wazn.packages.report_files import FORMAT, VERSION
 from wazn.packages.sealing import seal
 from wazn.packages.signatures import load_signer
+from wazn.packages.table_files import write_rows
 from wazn.reports.findings import INLINE, OMIT, Findings, Predictions
 from wazn.reports.page import Picture, render_page
-from wazn.reports.table_formats import write_csv, write_latex, write_rows
-from wazn.reports.tables import report_tables
-
-FORMAT = "wazn-report"
-VERSION = 1
+from wazn.reports.study_tables import all_tables
+from wazn.reports.table_formats import write_csv, write_latex
 
 
 @contextmanager
@@ -62,7 +61,7 @@ def _write(found: Findings, folder: Path) -> None:
         return folder / name
 
     environment = describe_environment("scipy", "statsmodels")
-    tables, pictures = report_tables(found), _draw(found)
+    tables, pictures = all_tables(found), _draw(found)
     for name, table in tables.items():
         write_csv(table, file(f"tables/{name}.csv"))
         write_latex(table, file(f"tables/{name}.tex"))
@@ -72,7 +71,7 @@ def _write(found: Findings, folder: Path) -> None:
     stored = []
     for number, own in enumerate(found.predictions, 1):
         _write_predictions(own, file(name := f"predictions/{number}.npz"))
-        stored.append({"bundle": own.bundle, "target": own.target, "file": name})
+        stored.append({"bundle": own.bundle, "target": own.target, **own.source, "file": name})
     head = {"format": FORMAT, "format_version": VERSION, "environment": environment}
     document = head | as_json(found) | {"predictions": stored}
     text = json.dumps(document, ensure_ascii=False, allow_nan=False, indent=1)
@@ -82,13 +81,16 @@ def _write(found: Findings, folder: Path) -> None:
 
 
 def _draw(found: Findings) -> list[Picture]:
-    if not found.predictions:  # spare a check of printed numbers the time to import matplotlib
+    if (
+        not found.predictions and not found.bundles
+    ):  # spare a check of printed numbers the time to import matplotlib
         return []
     from wazn.reports.drawing import house_style
     from wazn.reports.figures import draw_comparisons
+    from wazn.reports.study_figures import draw_study
 
     with house_style():
-        return list(draw_comparisons(found))
+        return [*draw_comparisons(found), *draw_study(found)]
 
 
 def _write_predictions(own: Predictions, path: Path) -> None:
@@ -100,6 +102,7 @@ def _write_predictions(own: Predictions, path: Path) -> None:
         "classes": np.array(own.classes),
         "truth": own.truth.astype(kind),
         "probes": np.array(list(own.probes)),
+        "alphas": np.array([own.alphas.get(name, 0.0) for name in own.probes]),
         "predictions": np.array(list(own.probes.values()), kind),
         **{
             f"contest-{n}": [index[name] for name in names]
@@ -107,6 +110,8 @@ def _write_predictions(own: Predictions, path: Path) -> None:
         },
     }
     np.savez_compressed(path, allow_pickle=False, **arrays)
+    if not own.contests:
+        return
     answers = {"label": own.truth} | {names[0]: own.probes[names[0]] for names in own.contests}
     columns = [[name, *cells] for name, cells in own.items.items()]
     columns += [[name, *(own.classes[i] for i in labels)] for name, labels in answers.items()]

@@ -9,8 +9,9 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from wazn.reports import wording
+from wazn.reports import study_wording, wording
 from wazn.reports.findings import Findings
+from wazn.reports.study_tables import DATA_ONLY
 from wazn.reports.tables import ReportTable
 
 _LETTER = r"[\u0620-\u06ff\u0750-\u077f\ufb50-\ufdff\ufe70-\ufefc]"
@@ -50,6 +51,7 @@ def render_page(
             for i in range(0, len(own.truth), -(-len(own.truth) // _EXAMPLES))
         ]
         for own in found.predictions
+        if own.contests
     }
     return jinja.get_template("report.html").render(
         found=found,
@@ -58,6 +60,8 @@ def render_page(
         examples=examples,
         environment=environment,
         wording=wording,
+        study=study_wording,
+        data_only=DATA_ONLY,
     )
 
 

@@ -11,7 +11,9 @@ from rich.text import Text
 from wazn.packages.terminal import printable
 from wazn.reports import wording
 from wazn.reports.findings import Findings, Notice
-from wazn.reports.tables import ReportTable, report_tables
+from wazn.reports.study_tables import all_tables
+from wazn.reports.study_wording import study_answers
+from wazn.reports.tables import ReportTable
 
 _STYLES = {"supported": "green", "holds": "green", "not-supported": "red", "fails": "bold red"}
 _UNBROKEN = ("Check", "Status", "Verdict", "95% interval")
@@ -29,6 +31,8 @@ _BRIEF = {
     ),
     "baselines": (),
     "resplits": (),
+    "peaks": ("Bundle", "Prompt", "Roots", "Label", "Site", "Layer", "Macro-F1", "Chance", "Text"),
+    "behaviour": (),
 }
 """The tables to print, with their columns if not all."""
 
@@ -36,7 +40,7 @@ _BRIEF = {
 def print_summary(found: Findings, console: Console | None = None) -> None:
     """Print the main tables, then the verdicts and warnings."""
     console = console or Console(highlight=False)
-    tables = report_tables(found)
+    tables = all_tables(found)
     for name, headings in _BRIEF.items():
         if name in tables:
             console.print(_table(tables[name], headings))
@@ -49,6 +53,8 @@ def print_summary(found: Findings, console: Console | None = None) -> None:
         heading = f"{wording.subject(one)}, {wording.contender(one)}: {one.verdict}"
         sentence = wording.verdict_sentence(one, found.settings["margin"])
         console.print(_labelled(heading, sentence, _STYLES.get(one.verdict, "")))
+    for heading, sentence in study_answers(found):
+        console.print(_labelled(heading, sentence, ""))
     grave, other = wording.grave_and_other(found)
     if other:
         console.print(Text("\n").join([Text(), *map(_warning, other)]))

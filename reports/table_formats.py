@@ -1,10 +1,9 @@
 """Tables as CSV and LaTeX, in which users' text stays text."""
 
-import csv
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from wazn.packages.table_files import write_rows
 from wazn.reports.tables import ReportTable
 
 _LATEX = str.maketrans(
@@ -26,18 +25,6 @@ _LATEX = str.maketrans(
         "\r": " ",
     }
 )
-
-
-def write_rows(path: Path, rows: Iterable[Sequence[Any]], delimiter: str = ",") -> None:
-    """Write delimited text. A spreadsheet would run text such as `=1+1`, so it gets a `'` first."""
-
-    def inert(cell: Any) -> Any:
-        runs = isinstance(cell, str) and cell.lstrip()[:1] in tuple("=+-@")
-        return f"'{cell}" if runs else cell
-
-    # The byte-order mark is what makes Excel read Arabic.
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
-        csv.writer(file, delimiter=delimiter).writerows([inert(c) for c in row] for row in rows)
 
 
 def write_csv(table: ReportTable, path: Path) -> None:

@@ -43,7 +43,7 @@ def layer_list(layers: Iterable[int]) -> str:
 
 def subject(about: About | Notice) -> str:
     """The bundle and target of a finding."""
-    return f"{about.bundle} ({about.target})"
+    return f"{about.bundle} ({about.target})" if about.target else str(about.bundle)
 
 
 def contender(comparison: Comparison) -> str:

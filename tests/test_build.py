@@ -22,7 +22,8 @@ def build(wazn, tiny, tmp_path):
     (tmp_path / "out").mkdir()
 
     def run(*options, status=0, recipe="pos"):
-        usual = ["--model", tiny("qwen3")[1], "--data", data, "-o", tmp_path / "out/x.h5"]
+        usual = [] if "--model" in options else ["--model", tiny("qwen3")[1]]
+        usual += ["--no-fill", "--data", data, "-o", tmp_path / "out/x.h5"]
         result = wazn("build", recipe, *usual, *options, status=status)
         assert status == 0 or not list((tmp_path / "out").iterdir())
         return result

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tests import synthetic
-from wazn.packages.bundle import open_bundle, write_bundle
+from wazn.packages.bundle import Contents, open_bundle, write_bundle
 from wazn.packages.errors import InputError
 from wazn.packages.publish import published
 from wazn.packages.table import Table
@@ -135,12 +135,15 @@ def test_items_with_one_prompt_but_different_states_keep_their_own(tmp_path):
 
 def test_a_bundle_with_unwritten_rows_is_never_published(tmp_path):
     items = Table({name: ["train"] * 2 for name in ("id", "prompt", "split", "group")})
-    writing = write_bundle(
-        tmp_path / "x.h5", items, [0, 1], {}, views=["final/mlp"], layers=1, width=2
-    )
+    writing = write_bundle(tmp_path / "x.h5", Contents(items, [0, 1], {}, ["final/mlp"], 1, 2))
     with pytest.raises(RuntimeError, match="1 of 2 rows"), writing as writer:
         writer.append({"final/mlp": np.ones((1, 1, 2))})
-    assert not list(tmp_path.iterdir())
+    assert not (tmp_path / "x.h5").exists()
+    with (
+        pytest.raises(InputError, match="unfinished"),
+        open_bundle(next(tmp_path.rglob("bundle.h5"))),
+    ):
+        pass
 
 
 def test_a_file_that_appears_meanwhile_is_not_replaced(tmp_path):

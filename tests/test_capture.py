@@ -14,6 +14,7 @@ from wazn.builder.capture.model import open_model
 from wazn.builder.capture.native import llama
 from wazn.builder.capture.trie import pack
 from wazn.builder.models import convert_model, find_gguf
+from wazn.builder.user_data import Reading
 from wazn.packages.bundle import open_bundle
 from wazn.packages.bundle.layout import POSITIONS
 from wazn.packages.errors import InputError
@@ -35,7 +36,13 @@ def capture(
     rows = [{"surface": word, "split": "train"} for word in words]
     data = synthetic.write_jsonl(folder / "words.jsonl", rows)
     return build_bundle(
-        "pos", folder / "x.h5", model=model, data=data, prompt=prompt, positions=positions
+        "pos",
+        folder / "x.h5",
+        model=model,
+        data=data,
+        prompt=prompt,
+        positions=positions,
+        reading=Reading(fill=False),
     )
 
 

@@ -11,7 +11,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PARTS = ("audit", "builder", "lexicon", "packages", "reports")
-HEAVY = ("llama_cpp", "camel_tools", "torch", "transformers", "gguf", "huggingface_hub", "sklearn")
+HEAVY = ("llama_cpp", "camel_tools", "torch", "transformers", "gguf", "huggingface_hub")
 
 
 @pytest.fixture(scope="module")
@@ -83,6 +83,6 @@ def test_the_main_job_runs_from_the_wheel_without_torch(unpacked, tmp_path):
         ("wazn", "build", "pos", "--model", model, "--limit", "450", "-o", "x.h5"),
         ("audit", "run", "x.h5", "-o", "r", "--k", "1"),
     ]:
-        result = run(unpacked, tmp_path, *command, without=("torch", "transformers", "sklearn"))
+        result = run(unpacked, tmp_path, *command, without=("torch", "transformers"))
         assert result.returncode == 0, result.stderr
     assert "K = 1" in result.stdout

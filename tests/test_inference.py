@@ -101,10 +101,17 @@ def test_the_chance_test_equals_exact_enumeration_of_whole_clusters():
     rows, clusters = np.array([0, 0, 1, 1, 2, 2, 3, 4, 5, 6, 7, 8]), np.repeat(range(6), 2)
     labels = np.array([0, 0, 2, 2, 4, 4, 0, 2, 2, 4, 0, 0])
     predictions = np.array([0, 0, 2, 2, 2, 2, 0, 4, 2, 4, 2, 0])
-    orders = product(permutations(range(3)), permutations(range(3, 6)))
-    null = np.array(
-        [macro_f1(labels.reshape(6, 2)[[*a, *b]].ravel(), predictions) for a, b in orders]
+    orders = product(permutations(range(3)), permutations(range(3, 6)), product([1, -1], repeat=3))
+    moved = (
+        np.concatenate(
+            [
+                labels.reshape(6, 2)[g][::step]
+                for g, step in zip([*a, *b], [1, 1, 1, *flips], strict=True)
+            ]
+        )
+        for a, b, flips in orders
     )
+    null = np.array([macro_f1(own, predictions) for own in moved])
     mean, p = chance_test(
         HeldOut(labels, clusters), predictions[None], rows, 50_000, np.random.default_rng(0)
     )

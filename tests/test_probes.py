@@ -111,7 +111,7 @@ def test_the_text_baselines_equal_scikit_learns_on_the_pilot(pilot_file):
     rows = [json.loads(line) for line in pilot_file.read_text("utf-8").splitlines()]
     labels = np.unique([row["pos"] for row in rows], return_inverse=True)[1]
     train, test = (np.flatnonzero([r["split"] == name for r in rows]) for name in ("train", "test"))
-    for template, correct in [(load_recipe("geometry-pilot").prompt, 185), ("{surface}", 139)]:
+    for template, correct in [(load_recipe("geometry-pilot").prompt[0], 185), ("{surface}", 139)]:
         texts = np.array([template.format(**row) for row in rows])
         counter = CountVectorizer(analyzer="char", ngram_range=(1, 4), binary=True, dtype=float)
         theirs = sklearn_oracle.logistic().fit(counter.fit_transform(texts[train]), labels[train])

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from wazn.audit.inference.resampling import (
     TIE,
@@ -93,17 +94,24 @@ def bootstrap_changes(
 
 def cross_check(test: HeldOut, selected: Ints, controls: Ints) -> CrossCheck:
     """The change in accuracy by another road: statsmodels' cluster-robust least squares."""
+    gain = (selected == test.labels) - (controls == test.labels).mean(axis=0)
+    return CrossCheck(*clustered_fit(gain, np.ones((len(gain), 1)), test.cluster))
+
+
+def clustered_fit(
+    values: Floats, design: Floats, clusters: ArrayLike
+) -> tuple[float, tuple[float, float], float | None]:
+    """The first coefficient, its 95% interval, and its two-sided p unless the fit is exact."""
     from statsmodels.regression.linear_model import OLS
 
-    gain = (selected == test.labels) - (controls == test.labels).mean(axis=0)
-    if np.ptp(gain) == 0:
-        return CrossCheck(float(gain[0]), (float(gain[0]), float(gain[0])), None)
-    fit = OLS(gain, np.ones(len(gain))).fit(
-        cov_type="cluster", cov_kwds={"groups": test.cluster}, use_t=True
-    )
+    groups = np.unique(clusters, return_inverse=True)[1]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        fit = OLS(values, design).fit(cov_type="cluster", cov_kwds={"groups": groups}, use_t=True)
+        estimate = round(float(fit.params[0]), 14) + 0.0
+        if not fit.bse[0] > 1e-12:
+            return estimate, (estimate, estimate), None
     low, high = fit.conf_int()[0].tolist()
-    p = float(fit.pvalues[0]) if fit.bse[0] > 0 else None
-    return CrossCheck(float(fit.params[0]), (low, high), p)
+    return estimate, (low, high), float(fit.pvalues[0])
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

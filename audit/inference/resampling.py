@@ -63,7 +63,8 @@ def chance_test(
     """For each probe: its mean macro-F1 on permuted labels, and the one-sided p of its own.
 
     Labels move between whole clusters whose `rows` repeat in the same pattern, since repeated
-    words share both their label and their prediction.
+    words share both their label and their prediction. They also move between a cluster's words
+    that are repeated as often, or a design in which every root has every label would never change.
     """
     observed = test.metrics(predictions)[:, MACRO_F1]
     alike = _alike_clusters(test.cluster, rows)
@@ -71,9 +72,12 @@ def chance_test(
     null = []
     for size in _blocks(draws, len(rows)):
         truth = np.empty((size, len(rows)), np.int32)
-        for items in alike:
+        for lengths, items in alike.items():
             order = rng.permuted(np.tile(np.arange(len(items)), (size, 1)), axis=1)
-            truth[:, items] = test.truth[items][order]
+            keys = np.repeat(
+                lengths + rng.random((size, len(items), len(lengths))), lengths, axis=2
+            )
+            truth[:, items] = np.take_along_axis(test.truth[items][order], keys.argsort(), axis=2)
         f1 = np.zeros((size, len(predictions)))
         for index, label in enumerate(test.classes):
             said = (predictions == label).astype(np.float32)
@@ -84,7 +88,7 @@ def chance_test(
     return scores.mean(axis=0), (1 + (scores >= observed - TIE).sum(axis=0)) / (draws + 1)
 
 
-def _alike_clusters(cluster: Ints, rows: Ints) -> list[Ints]:
+def _alike_clusters(cluster: Ints, rows: Ints) -> dict[tuple[int, ...], Ints]:
     """For each pattern of repeats, its clusters' items as [cluster, place]."""
     repeats: dict[int, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
     for item, (own, row) in enumerate(zip(cluster.tolist(), rows.tolist(), strict=True)):
@@ -93,7 +97,7 @@ def _alike_clusters(cluster: Ints, rows: Ints) -> list[Ints]:
     for by_row in repeats.values():
         runs = sorted(by_row.values(), key=len)
         patterns[tuple(map(len, runs))].append([item for run in runs for item in run])
-    return [np.array(items) for items in patterns.values()]
+    return {lengths: np.array(items) for lengths, items in patterns.items()}
 
 
 def _blocks(draws: int, width: int) -> Iterator[int]:

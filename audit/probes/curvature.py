@@ -13,12 +13,12 @@ from scipy import linalg
 
 from wazn.audit.probes.kernels import Floats
 
-_CAPACITANCE_SIZE = 192
+_WORK = 10
 
 
-def sketch_rank(classes: int) -> int:
-    """The rank at which building the preconditioner costs about as much as using it."""
-    return min(64, _CAPACITANCE_SIZE // (classes - 1))
+def sketch_rank(classes: int, rows: int) -> int:
+    """The rank at which building the preconditioner costs about as much as a few products."""
+    return min(96, int(np.sqrt(_WORK * rows * classes)) // max(classes - 1, 1))
 
 
 @dataclass(frozen=True)
@@ -49,31 +49,34 @@ class Preconditioner:
     def __init__(self, Z: Sequence[Floats], d: Floats, H: Curvature) -> None:
         self._Z, self._d = Z, d[:, None]
         self._damped = damped = Curvature.of(H.q / (1 + self._d * H.q))
-        self._basis = linalg.helmert(H.q.shape[1]).astype(H.q.dtype)
-        self._factors = [self._factor(*own) for own in zip(Z, damped.q, strict=True)]
-
-    def _factor(self, Z: Floats, q: Floats) -> Floats:
-        """Cholesky's factor of I + Z Ĥ Zᵀ, over a basis of the vectors that sum to zero."""
-        rank, free = len(Z), len(self._basis)
-        centred = self._basis[:, :, None] - (self._basis @ (q / q.sum(axis=0)))[:, None]
-        matrix = np.zeros((free * rank, free * rank), q.dtype)
-        for a in range(free):
-            blocks = np.einsum("bcn,cn->bn", centred[a:], q * centred[a])
-            own = slice(a * rank, (a + 1) * rank)
-            matrix[own, own.start :] = Z @ (blocks[:, None] * Z).reshape(-1, Z.shape[1]).T
-        # Erring upwards keeps the preconditioner positive in spite of rounding.
-        diagonal = 1 + matrix.diagonal() * (1 + 30 * np.finfo(q.dtype).eps)
-        np.fill_diagonal(matrix, diagonal)
-        factor, failed = linalg.get_lapack_funcs("potrf", [matrix])(matrix.T, lower=True)
-        return np.diag(np.sqrt(len(matrix) * diagonal)) if failed else factor
+        self._factors = [_factor(*own) for own in zip(Z, damped.q, damped.share, strict=True)]
 
     def __call__(self, R: Floats, on: NDArray[np.bool_]) -> Floats:
         """Apply it to the groups that are `on`; the others' results mean nothing."""
         potrs = linalg.get_lapack_funcs("potrs", [R])
-        low = self._basis @ self._damped(R)
+        low = self._damped(R)
         for g in np.flatnonzero(on).tolist():
-            Z = self._Z[g]
-            solved = potrs(self._factors[g], (low[g] @ Z.T).ravel(), lower=True)[0]
-            np.matmul(solved.reshape(-1, len(Z)), Z, out=low[g])
-        R = R - self._basis.T @ low
+            Z, own = self._Z[g], low[g, :-1]
+            solved = potrs(self._factors[g], (own @ Z.T).ravel(), lower=True)[0]
+            np.matmul(solved.reshape(-1, len(Z)), Z, out=own)
+        low[:, -1] = 0
+        R = R - low + low.mean(axis=1, keepdims=True)
         return R - self._d * self._damped(R)
+
+
+def _factor(Z: Floats, q: Floats, share: Floats) -> Floats:
+    """Cholesky's factor of Woodbury's capacitance, in logits relative to the last class."""
+    rank, free = len(Z), len(q) - 1
+    G = (np.sqrt(q * share)[:-1, None] * Z).reshape(free * rank, -1)
+    matrix = G @ G.T
+    matrix *= -1
+    blocks = matrix.reshape(free, rank, free, rank)
+    own = ((q * (1 - share))[:-1, None] * Z).reshape(free * rank, -1) @ Z.T
+    np.einsum("aras->ars", blocks)[...] = own.reshape(free, rank, rank)
+    np.einsum("arbr->rab", blocks)[...] += np.eye(free, dtype=q.dtype) - 1 / len(q)
+    # Erring upwards keeps the preconditioner positive in spite of rounding.
+    diagonal = matrix.diagonal() * (1 + 30 * np.finfo(q.dtype).eps)
+    np.fill_diagonal(matrix, diagonal)
+    potrf = linalg.get_lapack_funcs("potrf", [matrix])
+    factor, failed = potrf(matrix.T, lower=True, overwrite_a=True, clean=False)
+    return np.diag(np.sqrt(len(matrix) * diagonal)) if failed else factor

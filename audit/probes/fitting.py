@@ -57,7 +57,7 @@ class TrainingSet:
         np.add.at(self.counts, (label, row), 1)
         self._scaling: dict[int, tuple[Floats, Floats]] = {}
         kernels = [Kernel.of_features(*self.features(layer)) for layer in self.layers]
-        self.kernels = Kernels(kernels, sketch_rank(len(self.classes)))
+        self.kernels = Kernels(kernels, sketch_rank(*self.counts.shape))
 
     def features(self, layer: int, *others: Ints) -> list[Floats]:
         """A layer's features for the distinct training rows, and then for each of `others`."""
@@ -65,7 +65,7 @@ class TrainingSet:
         parts = [states[rows].astype(np.float64) for rows in (self._rows, *others)]
         if self._standardise:
             if layer not in self._scaling:
-                self._scaling[layer] = _mean_and_scale(parts[0], self.counts.sum(axis=0))
+                self._scaling[layer] = mean_and_scale(parts[0], self.counts.sum(axis=0))
             for part in parts:
                 part -= self._scaling[layer][0]
                 part /= self._scaling[layer][1]
@@ -142,7 +142,8 @@ def spread(k: int, layers: int) -> Group:
     return tuple((2 * i + 1) * layers // (2 * k) for i in range(k))
 
 
-def _mean_and_scale(X: Floats, w: Floats) -> tuple[Floats, Floats]:
+def mean_and_scale(X: Floats, w: Floats) -> tuple[Floats, Floats]:
+    """Each feature's mean and standard deviation under row weights w."""
     mean = w @ X / w.sum()
     scale = np.sqrt(w @ (X - mean) ** 2 / w.sum())
     # A constant feature's spread is rounding error, which must not be scaled up.

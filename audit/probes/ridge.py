@@ -20,17 +20,17 @@ def solve_ridge(kernels: Kernels, member: NDArray[np.bool_], Y: Floats, alpha: f
         layers = [kernels.layers[layer] for layer in np.flatnonzero(own).tolist()]
         if sum(layer.matrix.shape[1] for layer in layers) < len(w):  # the primal is smaller
             X = np.hstack([layer.matrix for layer in layers])
-            weights = _solve((X.T * w) @ X, alpha, (T * w) @ X)
+            weights = solve_regularised((X.T * w) @ X, alpha, (T * w) @ X)
             A[group] = (T - weights @ X.T) * w / alpha
         else:
             K = layers[0].gram().copy()
             for layer in layers[1:]:
                 K += layer.gram()
-            A[group] = _solve(K, alpha / w, T)
+            A[group] = solve_regularised(K, alpha / w, T)
     return DualFit(A, np.broadcast_to(b, (len(A), *b.shape)))
 
 
-def _solve(symmetric: Floats, ridge: Floats | float, rows: Floats) -> Floats:
+def solve_regularised(symmetric: Floats, ridge: Floats | float, rows: Floats) -> Floats:
     """rows · (symmetric + diag(ridge))⁻¹, overwriting `symmetric`."""
     np.einsum("ii->i", symmetric)[...] += ridge
     factor = linalg.cho_factor(symmetric.T, lower=True, overwrite_a=True, check_finite=False)

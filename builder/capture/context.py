@@ -4,6 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from wazn.builder.capture.model import Model
 from wazn.builder.capture.native import llama, recent_errors
 from wazn.builder.capture.trie import Batch
@@ -21,6 +24,11 @@ class Context:
         """Forget every sequence."""
         if memory := llama.llama_get_memory(self.handle):
             llama.llama_memory_clear(memory, self.model.recurrent)
+
+    def logits(self, node: int) -> NDArray[np.float32]:
+        """The logits of a flagged node of the last batch; valid until the next one."""
+        pointer = llama.llama_get_logits_ith(self.handle, node)
+        return np.ctypeslib.as_array(pointer, (self.model.tokenizer.size,))
 
     def evaluate(self, batch: Batch, outputs: list[int]) -> None:
         """Run one batch, flagging the nodes in `outputs`."""
@@ -42,12 +50,21 @@ class Context:
 
 @contextmanager
 def open_context(
-    model: Model, capacity: int, sequences: int, threads: int | None, callback: Any = None
+    model: Model,
+    capacity: int,
+    sequences: int,
+    threads: int | None,
+    callback: Any = None,
+    growth: int = 0,
 ) -> Iterator[Context]:
-    """A context that holds `capacity` tokens of up to `sequences` prompts, in one cache."""
+    """A context that holds `capacity` tokens of up to `sequences` prompts, in one cache.
+
+    Each prompt may then grow by `growth` tokens.
+    """
     params = llama.llama_context_default_params()
     # One physical batch, so that the callback sees each tensor once and in our order.
-    params.n_ctx = params.n_batch = params.n_ubatch = max(capacity, sequences)
+    params.n_batch = params.n_ubatch = max(capacity, sequences)
+    params.n_ctx = params.n_batch + growth * sequences
     params.n_seq_max = sequences
     params.kv_unified = params.swa_full = True
     params.n_threads = params.n_threads_batch = threads or usable_processors()

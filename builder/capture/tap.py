@@ -29,15 +29,12 @@ class Tap:
         self.callback = native.llama.ggml_backend_sched_eval_callback(self._visit)
         self.begin(0, [])
 
-    def begin(self, tokens: int, outputs: list[int], to_the_end: bool = False) -> None:
-        """Prepare for a batch of `tokens` nodes, of which `outputs` are kept.
-
-        Unless `to_the_end`, the graph stops after the last block, before the output projection.
-        """
+    def begin(self, tokens: int, outputs: list[int]) -> None:
+        """Prepare for a batch of `tokens` nodes, of which `outputs` are kept."""
         shape = (len(SITES), self._model.layers)
         self._states = np.empty((*shape, len(outputs), self._model.width), np.float32)
         self._seen = np.zeros(shape, bool)
-        self._tokens, self._outputs, self._to_the_end = tokens, outputs, to_the_end
+        self._tokens, self._outputs = tokens, outputs
         self._failure: BaseException | None = None
         self._slot: tuple[int, int] | None = None
         self._open_block: int | None = None
@@ -93,7 +90,7 @@ class Tap:
         native.tensor_copy(tensor, values.ctypes.data, 0, values.nbytes)
         self._states[self._slot] = values[self._outputs] if rows == self._tokens else values
         self._seen[self._slot] = True
-        return self._to_the_end or self._slot != self._last
+        return self._slot != self._last  # False stops the graph before the output projection
 
     def _refusal(self, cause: str) -> InputError:
         return InputError(

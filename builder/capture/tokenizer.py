@@ -4,7 +4,7 @@ import ctypes
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from itertools import accumulate
 from typing import Any
 
@@ -15,12 +15,16 @@ from wazn.packages.errors import InputError
 
 NFC_KEY = "tokenizer.ggml.normalizer.nfc"
 
+_TURN = "wazn-user-turn"
+
 
 class Tokenizer:
     """Text is always text here: `<s>` in a prompt is three characters, never a special token."""
 
     def __init__(self, vocabulary: Any, metadata: Callable[[str], str]) -> None:
         self._vocabulary = vocabulary
+        self._chat_template = metadata("tokenizer.chat_template")
+        self.size: int = llama.llama_vocab_n_tokens(vocabulary)
         # llama.cpp's BPE skips Qwen's NFC step, which puts a vowel before its shadda.
         stated = metadata(NFC_KEY)
         self.nfc = stated == "true" if stated else metadata("tokenizer.ggml.pre").startswith("qwen")
@@ -51,12 +55,16 @@ class Tokenizer:
         Offsets are measured on what the tokens spell, not on the prompt, since tokenizers add
         and drop spaces and may normalise.
         """
+        if prompt.chat:
+            opening, before_text, after_text, closing = self._chat_frame
+            ids = opening + self._encode(before_text + prompt.text + after_text, False) + closing
+            return Tokens(ids, (len(ids) - 1, len(ids)))
         bare = self._encode(prompt.text, frame=False)
         ids = self.opening + bare + self.closing
         if not bare:
             raise InputError("the prompt has no tokens")
         if prompt.span is None:
-            return Tokens(ids, (0, 0))
+            return Tokens(ids, (len(ids) - 1, len(ids)))
         whole = self.spell(bare)
         before = self._spelling(prompt.text[: prompt.span[0]])
         at_end = prompt.span[1] == len(prompt.text)
@@ -71,10 +79,60 @@ class Tokenizer:
         start, end = bisect_right(ends, len(before)), bisect_left(ends, len(through)) + 1
         return Tokens(ids, (len(self.opening) + start, len(self.opening) + end))
 
-    def _encode(self, text: str, frame: bool) -> tuple[int, ...]:
+    def continuation(self, prompt: Prompt, answer: str) -> tuple[int, ...]:
+        """The tokens of an answer as it would follow the prompt: after a space, unless in chat."""
+        if prompt.chat:
+            return self._encode(answer, False)
+        own, joined = (
+            self._encode(prompt.text, False),
+            self._encode(f"{prompt.text} {answer}", False),
+        )
+        return (
+            joined[len(own) :] if joined[: len(own)] == own else self._encode(f" {answer}", False)
+        )
+
+    def ends_text(self, token: int) -> bool:
+        """Whether a model stops generating at this token."""
+        return bool(llama.llama_vocab_is_eog(self._vocabulary, token))
+
+    @cached_property
+    def _chat_frame(self) -> tuple[tuple[int, ...], str, str, tuple[int, ...]]:
+        """What the chat template puts around a user's turn: tokens, text, text and tokens.
+
+        Only the template's own text is parsed for special tokens. The plain text next to the turn
+        is tokenised together with it, as it would be in one piece.
+        """
+        from llama_cpp.llama_chat_format import Jinja2ChatFormatter
+
+        if not self._chat_template:
+            raise InputError("the model has no chat template, so leave --chat out")
+        ends = (llama.llama_vocab_eos(self._vocabulary), llama.llama_vocab_bos(self._vocabulary))
+        try:
+            formatter = Jinja2ChatFormatter(
+                self._chat_template, *(self.piece(t).decode() if t >= 0 else "" for t in ends)
+            )
+            # Today's date or a round of thinking would make states depend on more than the item.
+            turn: Any = [{"role": "user", "content": _TURN}]
+            text = formatter(messages=turn, enable_thinking=False, date_string="1 Jan 2025").prompt
+            before, after = (self._encode(part, False, special=True) for part in text.split(_TURN))
+        except Exception as error:  # a template is a program, and may raise anything
+            raise InputError(f"the model's chat template fails: {error}") from error
+        is_special = partial(llama.llama_vocab_is_control, self._vocabulary)
+        start = max((i + 1 for i, token in enumerate(before) if is_special(token)), default=0)
+        end = next((i for i, token in enumerate(after) if is_special(token)), len(after))
+        head, tail = text.split(_TURN)
+        if start:
+            head = head.rpartition(self.piece(before[start - 1]).decode())[2]
+        if end < len(after):
+            tail = tail.partition(self.piece(after[end]).decode())[0]
+        return before[:start], head, tail, after[end:]
+
+    def _encode(self, text: str, frame: bool, special: bool = False) -> tuple[int, ...]:
         data = (unicodedata.normalize("NFC", text) if self.nfc else text).encode()
         ids = (llama.llama_token * (3 * len(data) + 8))()  # SentencePiece makes a space 3 bytes
-        count = llama.llama_tokenize(self._vocabulary, data, len(data), ids, len(ids), frame, False)
+        count = llama.llama_tokenize(
+            self._vocabulary, data, len(data), ids, len(ids), frame, special
+        )
         if count < 0:
             raise InputError(f"the text {text[:40]!r} can't be tokenised")
         return tuple(ids[:count])

@@ -1,13 +1,18 @@
-"""A recipe says which words go through which model, and how. The built-in ones lie here."""
+"""A recipe says which words go through which models, and how. The built-in ones lie here."""
 
+import os
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
 
-from wazn.packages.toml_files import Section, locate, read_toml
+from wazn.lexicon.patterns import DEFAULT_PATTERNS
+from wazn.packages.errors import InputError
+from wazn.packages.toml_files import Section, locate, read_toml, validate
 
 Position = Literal["word-last", "word-mean", "final"]
+OneOrMore = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 
 
 class Data(Section):
@@ -19,6 +24,9 @@ class Data(Section):
     sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")] | None = None
     licence: str = "not stated"
     credit: str = ""
+    columns: dict[str, str] = Field(default_factory=dict)
+    keep: dict[str, OneOrMore] = Field(default_factory=dict)
+    fill: bool | None = None
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -29,36 +37,80 @@ class Data(Section):
         return self
 
 
-class Shares(Section):
-    """The splits' relative sizes, for data that brings no split of its own."""
+class Split(Section):
+    """For data that brings no split of its own: what is held out, and the splits' shares."""
 
+    by: str = "root"
     train: PositiveFloat = 70
     dev: PositiveFloat = 15
     test: PositiveFloat = 15
+
+
+class Study(Section):
+    """The root-and-pattern study (see docs/study.md)."""
+
+    dataset: Literal["productivity"] | None = None
+    nonce: Annotated[int, Field(ge=0)] = 200
+    real: Annotated[int, Field(ge=0)] = 200
+    roots: str | None = None
+    patterns: str | tuple[str, ...] = DEFAULT_PATTERNS
+    script: Literal["vocalised", "unvocalised", "transliterated"] = "vocalised"
+    language: Literal["en", "ar"] = "en"
+    shots: Literal[0, 1] = 1
+    chat: bool = False
+    top_k: Annotated[int, Field(ge=1, le=1_000)] = 10
+    all_logits: bool = False
+    max_new_tokens: Annotated[int, Field(ge=1, le=512)] | None = None
+
+    @model_validator(mode="after")
+    def _script_exists(self) -> Self:
+        if self.dataset and self.script != "unvocalised":
+            raise ValueError("the productivity set's script is unvocalised")
+        return self
 
 
 class Recipe(Section):
     """The keys of a recipe file (see docs/build.md)."""
 
     name: str
-    model: str | None = None
-    prompt: str = "{surface}"
+    model: OneOrMore = ()
+    prompt: OneOrMore = ()
     conditions: dict[str, str] = Field(default_factory=dict)
     positions: Annotated[tuple[Position, ...], Field(min_length=1)] = ("word-last",)
     target: str = "pos"
     seed: int = 17
     data: Data | None = None
-    split: Shares = Shares()
+    split: Split = Split()
+    study: Study | None = None
+
+    def changed(self, changes: Mapping[str, Any]) -> "Recipe":
+        """A copy with keys such as `seed` or `study.shots` replaced. None changes nothing."""
+        document = self.model_dump()
+        for key, value in changes.items():
+            table, _, name = key.rpartition(".")
+            if value is not None and value != ():
+                if table and document[table] is None:
+                    raise InputError(
+                        f"{name} belongs to [{table}], which the recipe {self.name} lacks."
+                    )
+                (document[table] if table else document)[name] = value
+        return validate(document, Recipe, f"The recipe {self.name} with these options")
 
 
 def load_recipe(name: str | Path) -> Recipe:
     """Read a built-in recipe or a TOML file, whose paths count from its own folder."""
     path = locate(name, Path(__file__).parent)
     recipe = read_toml(path, Recipe)
-    changes: dict[str, object] = {}
-    if recipe.data and recipe.data.path:
-        beside = str(path.parent / Path(recipe.data.path).expanduser())
-        changes["data"] = recipe.data.model_copy(update={"path": beside})
-    if recipe.model and (path.parent / recipe.model).exists():
-        changes["model"] = str(path.parent / recipe.model)
-    return recipe.model_copy(update=changes)
+
+    def beside(file: object) -> str | None:
+        found = path.parent / Path(file).expanduser() if isinstance(file, str) else None
+        return str(found) if found and os.path.exists(found) else None
+
+    return recipe.changed(
+        {
+            "model": tuple(beside(model) or model for model in recipe.model),
+            "data.path": recipe.data and beside(recipe.data.path),
+            "study.roots": recipe.study and beside(recipe.study.roots),
+            "study.patterns": recipe.study and beside(recipe.study.patterns),
+        }
+    )

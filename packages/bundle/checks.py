@@ -27,6 +27,8 @@ def check_structure(file: h5py.File) -> None:
         )
     if not isinstance(file.attrs.get("content_digest"), str):
         raise InputError("/ has no content_digest.")
+    if file.attrs["content_digest"] == layout.UNFINISHED:
+        raise InputError("it is unfinished. Run its build command again to finish it.")
     _check_links(file)
     found = layout.datasets(file)
     for path, dataset in found.items():
@@ -48,11 +50,26 @@ def check_structure(file: h5py.File) -> None:
             shape = () if path == "/provenance" else rows.shape
             if dataset.shape != shape or not h5py.check_string_dtype(dataset.dtype):
                 raise InputError(f"{path} must be text of shape {shape}, not {dataset.shape}.")
+    _check_behaviour(found, len(rows))
     if len(shapes) != 1:
         raise InputError(f"/states must hold datasets of one shape, and has {sorted(shapes)}.")
     stored = shapes.pop()[1]
     if np.min(rows) < 0 or np.max(rows) >= stored:
         raise InputError(f"/items/row points outside the {stored:,} rows of /states.")
+
+
+def _check_behaviour(found: dict[str, h5py.Dataset], items: int) -> None:
+    own = {path: dataset for path, dataset in found.items() if path.startswith("/behaviour/")}
+    if not own:
+        return
+    index = own.get("/behaviour/item")
+    if index is None or index.ndim != 1 or index.dtype.kind not in "iu" or not len(index):
+        raise InputError("/behaviour/item must list the items that have behaviour.")
+    if np.min(index) < 0 or np.max(index) >= items:
+        raise InputError(f"/behaviour/item points outside the {items:,} items.")
+    for path, dataset in own.items():
+        if dataset.shape[:1] != index.shape:
+            raise InputError(f"{path} must have an entry for each of /behaviour/item.")
 
 
 def _check_links(file: h5py.File) -> None:

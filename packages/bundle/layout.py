@@ -11,6 +11,8 @@ import numpy as np
 
 FORMAT = "wazn-bundle"
 VERSION = 1
+UNFINISHED = "unfinished".ljust(len("sha256:") + 64, ".")
+"""Holds the content digest's place until the last state is written."""
 POSITIONS = ("word-last", "word-mean", "final")
 SITES = ("attn", "mlp")
 REQUIRED_COLUMNS = ("id", "prompt", "split", "group")

@@ -80,6 +80,22 @@ class Bundle:
                 raise InputError(f"/states/{view} has NaN or infinite values in layer {layer}.")
         return states
 
+    def has(self, path: str) -> bool:
+        """Whether there is a dataset or group at a path such as `behaviour`."""
+        return path in self._file
+
+    def array(self, path: str, rows: slice = slice(None)) -> NDArray[Any]:
+        """Entries of a dataset under /tokens or /behaviour."""
+        with _naming(self.path):
+            if path not in self._file:
+                raise InputError(f"/{path} is missing.")
+            dataset = self._file[path]
+            if h5py.check_string_dtype(dataset.dtype):
+                return np.array(dataset.asstr("utf-8")[rows].tolist())
+            if not np.isfinite(values := dataset[rows]).all():
+                raise InputError(f"/{path} has NaN or infinite values.")
+        return values
+
     def is_intact(self) -> bool:
         """Whether the values still have the digest that the file states."""
         with _naming(self.path):

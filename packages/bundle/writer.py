@@ -1,10 +1,14 @@
-"""Write a bundle as its states arrive."""
+"""Write a bundle as its states arrive, so that an interrupted run can go on where it stopped.
 
-import json
-from collections.abc import Iterator, Mapping, Sequence
+HDF5 can't survive a crash while it changes a file's structure. So the whole structure is written
+first, with room for the states. After that only plain bytes change: the states, and last of all
+the content digest, whose absence marks the file as unfinished.
+"""
+
+import mmap
+import os
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,83 +18,113 @@ from numpy.typing import NDArray
 
 from wazn.packages.bundle import layout
 from wazn.packages.bundle.checks import check_shape, check_structure
+from wazn.packages.bundle.contents import Contents, write_structure
 from wazn.packages.errors import InputError
-from wazn.packages.publish import check_space, published
-from wazn.packages.table import Table
+from wazn.packages.publish import check_space
+from wazn.packages.workspace import Workspace, open_workspace
 
-
-@dataclass(frozen=True, order=True, slots=True)
-class Tokens:
-    """A prompt's token ids. The word is `ids[span[0]:span[1]]`; (0, 0) if none was located."""
-
-    ids: tuple[int, ...]
-    span: tuple[int, int]
+_FILE = "bundle.h5"
 
 
 class BundleWriter:
-    """Takes the states of consecutive rows."""
+    """Takes any behaviour, and then the states of consecutive rows."""
 
-    def __init__(self, file: h5py.File, shape: tuple[int, int, int], views: Sequence[str]) -> None:
-        self._states = {v: file.create_dataset(f"states/{v}", shape, "<f4") for v in views}
-        self._file = file
-        self.rows_written = 0
+    def __init__(self, contents: Contents, workspace: Workspace) -> None:
+        self._contents, self._workspace = contents, workspace
+        self._path = workspace.folder / _FILE
+        self._offsets: dict[str, int] = {}
+        self.rows_written = workspace.recall("rows")
 
-    def append(self, states: Mapping[str, NDArray[np.floating]]) -> int:
+    def behaviour_written(self, part: str) -> int:
+        """How many entries of a part of the behaviour are stored."""
+        return self._workspace.recall(part)
+
+    def append_behaviour(self, part: str, arrays: Mapping[str, NDArray[Any]]) -> int:
+        """Store the next entries of some datasets of /behaviour, and count them."""
+        start, count = self.behaviour_written(part), len(next(iter(arrays.values())))
+        with self._workspace.whole(f"part-{part}-{start:09}.npz") as draft:
+            np.savez(draft, allow_pickle=False, **arrays)
+        self._workspace.note(part, start + count)
+        return count
+
+    def append(self, states: Mapping[str, NDArray[np.floating[Any]]]) -> int:
         """Store the next rows, a [layer, row, width] array for each view, and count them."""
-        for view, dataset in self._states.items():
-            with np.errstate(over="ignore"):
-                block = np.asarray(states[view], np.float32)
-            if not np.isfinite(block).all():
-                layer, row, _ = np.argwhere(~np.isfinite(block))[0]
-                item = np.argmax(self._file["items/row"][()] == self.rows_written + row)
-                raise InputError(
-                    f"The state of item {item + 1} at layer {layer} is NaN or infinite in float32."
-                )
-            dataset[:, self.rows_written : self.rows_written + block.shape[1]] = block
+        contents, start = self._contents, self.rows_written
+        rows, kind = contents.shape[1], np.dtype(contents.dtype)
+        offsets = self._lay_out()
+        with self._path.open("r+b") as file:
+            for view in contents.views:
+                with np.errstate(over="ignore"):
+                    block = np.ascontiguousarray(states[view], kind)
+                if not np.isfinite(block).all():
+                    layer, row, _ = np.argwhere(~np.isfinite(block))[0]
+                    raise InputError(
+                        f"The state of item {list(contents.rows).index(start + row) + 1} at layer "
+                        f"{layer} is NaN or infinite in {kind.name}."
+                    )
+                for layer, values in enumerate(block):
+                    file.seek(
+                        offsets[view] + (layer * rows + start) * contents.width * kind.itemsize
+                    )
+                    file.write(values.data)
+            file.flush()
+            os.fsync(file.fileno())
         self.rows_written += block.shape[1]
+        self._workspace.note("rows", self.rows_written)
         return block.shape[1]
+
+    def seal(self) -> None:
+        """Put the content digest in, and publish the file."""
+        if self.rows_written != self._contents.shape[1]:  # HDF5 would read the rest as zeros
+            raise RuntimeError(
+                f"Only {self.rows_written} of {self._contents.shape[1]} rows were written."
+            )
+        with h5py.File(self._path, "r", locking=False) as file:
+            stated, digest = file.attrs["content_digest"].encode(), layout.content_digest(file)
+        with self._path.open("r+b") as raw, mmap.mmap(raw.fileno(), 0) as mapped:
+            at = mapped.find(stated)
+            mapped[at : at + len(stated)] = digest.encode()
+            mapped.flush()
+        with h5py.File(self._path, "r", locking=False) as file:
+            check_structure(file)
+        self._workspace.publish(_FILE)
+
+    def _lay_out(self) -> dict[str, int]:
+        """Where each view's states begin, in a file that is made first if need be."""
+        if not self._path.exists():
+            # Through a Python file, so that a full disk is a plain OSError.
+            with (
+                self._workspace.whole(_FILE) as draft,
+                draft.open("w+b") as raw,
+                h5py.File(raw, "w") as file,
+            ):
+                write_structure(
+                    file, self._contents, sorted(self._workspace.folder.glob("part-*.npz"))
+                )
+        if not self._offsets:
+            with h5py.File(self._path, "r", locking=False) as file:
+                self._offsets = {v: file["states"][v].id.get_offset() for v in self._contents.views}
+        return self._offsets
 
 
 @contextmanager
-def write_bundle(
-    output: Path,
-    items: Table,
-    rows: Sequence[int],
-    provenance: Mapping[str, Any],
-    *,
-    views: Sequence[str],
-    layers: int,
-    width: int,
-    tokens: Sequence[Tokens] = (),
-) -> Iterator[BundleWriter]:
-    """Yield a writer; once every row has been appended, seal the file and publish it.
+def write_bundle(output: Path, contents: Contents, extra_bytes: int = 0) -> Iterator[BundleWriter]:
+    """Yield a writer, which may already hold rows from an interrupted run of the same job.
 
-    `rows` maps each item to its row of states, and `views` lists `position/site` pairs.
+    Once every row has been appended, the bundle is sealed and published. `extra_bytes` is the
+    room that the behaviour will need.
     """
-    shape = (layers, max(rows) + 1, width)
-    check_shape(shape, "The states")
-    for name, cells in items.columns.items():
-        if not name or name == "." or "/" in name or "\0" in name + "".join(cells):
-            raise InputError(f"{items.source}: the column {name!r} has a '/', a NUL or no name.")
-    # HDF5 1.10 is the oldest library that has to read the file.
-    with (
-        published(output) as draft,
-        h5py.File(draft, "w", libver=("v108", "v110"), locking=False) as file,
-    ):
-        check_space(draft, 4 * len(views) * layers * shape[1] * width)
-        file["provenance"] = json.dumps(provenance, ensure_ascii=False, indent=1, sort_keys=True)
-        for name, cells in items.columns.items():
-            file.create_dataset(f"items/{name}", data=list(cells), dtype=h5py.string_dtype())
-        file["items/row"] = np.asarray(rows, "<i8")
-        if tokens:
-            file["tokens/ids"] = np.fromiter(chain.from_iterable(t.ids for t in tokens), "<i4")
-            file["tokens/offsets"] = np.cumsum([0, *(len(t.ids) for t in tokens)], dtype="<i8")
-            file["tokens/span"] = np.array([t.span for t in tokens], "<i4")
-        writer = BundleWriter(file, shape, views)
+    check_shape(contents.shape, "The states")
+    for name, cells in contents.items.columns.items():
+        if name in ("", ".", "row") or "/" in name or "\0" in name + "".join(cells):
+            raise InputError(
+                f"{contents.items.source}: rename the column {name!r}. A name can't be empty or "
+                "`row` or hold a '/', and no text may hold a NUL."
+            )
+    size = np.dtype(contents.dtype).itemsize * len(contents.views) * int(np.prod(contents.shape))
+    size += sum(2 * len(cell) + 48 for cells in contents.items.columns.values() for cell in cells)
+    with open_workspace(output, contents.fingerprint()) as workspace:
+        check_space(output, size + 2 * extra_bytes, workspace.size())
+        writer = BundleWriter(contents, workspace)
         yield writer
-        if writer.rows_written != shape[1]:  # HDF5 would read the rest as zeros
-            raise RuntimeError(f"Only {writer.rows_written} of {shape[1]} rows were written.")
-        file.attrs["format"] = layout.FORMAT
-        file.attrs["format_version"] = layout.VERSION
-        file.attrs["content_digest"] = layout.content_digest(file)
-        check_structure(file)
+        writer.seal()

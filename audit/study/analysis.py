@@ -1,0 +1,94 @@
+"""All the analyses of the study, for one bundle or several."""
+
+import logging
+from collections.abc import Mapping
+
+from wazn.audit.settings import Settings
+from wazn.audit.study.answers import summarise_answers
+from wazn.audit.study.curves import Question, ask, question_task, text_baseline
+from wazn.audit.study.similarity import similarities
+from wazn.audit.study.subspaces import entanglement
+from wazn.audit.task import Task, load_task
+from wazn.packages import progress
+from wazn.packages.bundle import Bundle
+from wazn.packages.bundle.layout import SITES
+from wazn.packages.errors import InputError
+from wazn.reports.findings import Findings, Notice
+
+log = logging.getLogger(__name__)
+
+
+def analyse_studies(bundles: Mapping[str, Bundle], settings: Settings) -> Findings:
+    """Probe both sites of every layer, unless `settings` names one, and compare the bundles."""
+    found, words = Findings(), {}
+    views = {
+        name: [b.view(settings.position, site) for site in SITES if settings.site in (None, site)]
+        for name, b in bundles.items()
+    }
+    for name, bundle in bundles.items():
+        log.info("Analysing the study in %s", name)
+        found.bundles.append(
+            {"name": name, "audited_states": ", ".join(views[name]), **bundle.summary()}
+        )
+        found.behaviour += summarise_answers(bundle, name)
+        found.extend(_probe(bundle, name, views[name], settings))
+        main = _lexicalities(bundle)[0]
+        words[name] = [
+            load_task(bundle, name, "root", view).where(lexicality=main) for view in views[name]
+        ]
+    if words:
+        with progress.task("Aligning the layers"):
+            found.similarities += similarities(words, settings)
+    return found
+
+
+def _lexicalities(bundle: Bundle) -> list[str]:
+    """Nonce roots first, since they are the test and real ones the control."""
+    return sorted(set(bundle.items["lexicality"]))
+
+
+def _questions(bundle: Bundle) -> list[Question]:
+    main, *controls = _lexicalities(bundle)
+    targets = ("root", "pattern")
+    questions = [Question("word", main, t) for t in (*targets, "radical1", "radical2", "radical3")]
+    questions += [Question("word", side, t) for side in controls for t in targets]
+    questions += [Question("apply", main, t) for t in targets]
+    if bundle.has("behaviour"):
+        questions += [Question("apply", side, "correct") for side in (main, *controls)]
+    return questions
+
+
+def _probe(bundle: Bundle, name: str, views: list[str], settings: Settings) -> Findings:
+    found = Findings()
+    if not bundle.has("behaviour"):
+        found.warnings.append(Notice("no-behaviour", "An encoder gives no answers to score.", name))
+    if unknown := bundle.stated("tokenizer", "unknown_words"):
+        message = f"The tokenizer read {unknown} of the words as its unknown token."
+        found.warnings.append(Notice("unknown-words", message, name))
+    asked: dict[Question, list[Task]] = {}
+    for question in _questions(bundle):
+        try:
+            asked[question] = [
+                question_task(bundle, name, v, question, settings.seed) for v in views
+            ]
+        except InputError as cause:
+            code = "too-few-answers" if question.target == "correct" else "not-probed"
+            reason = str(cause).replace(
+                str(bundle.path), f"the {question.lexicality} {question.kind} items"
+            )
+            found.warnings.append(Notice(code, reason, name, question.target))
+    with progress.task("Probing every layer", len(asked) * len(views)) as advance:
+        for question, tasks in asked.items():
+            text = text_baseline(tasks[0])
+            for task in tasks:
+                found.extend(ask(task, question, text, settings))
+                advance(1)
+    roots, patterns = (
+        asked.get(Question("word", _lexicalities(bundle)[0], t), []) for t in ("root", "pattern")
+    )
+    with progress.task("Comparing the subspaces", len(views) * bundle.layers) as advance:
+        for root, pattern in zip(roots, patterns, strict=False):
+            for layer in range(bundle.layers):
+                found.entanglement.append(entanglement(root, pattern, layer, settings))
+                advance(1)
+    return found

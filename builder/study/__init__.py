@@ -1,0 +1,1 @@
+"""The root-and-pattern study: roots, stimuli, their prompts and the answers of a model."""

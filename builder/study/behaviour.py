@@ -1,0 +1,109 @@
+"""Ask a decoder for each word, and store what it answers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wazn.builder.capture.decoding import Ids, Prediction, generate, predict
+from wazn.builder.capture.model import Model
+from wazn.builder.prompts import Prompt
+from wazn.builder.recipes import Study
+from wazn.lexicon.scoring import mark
+from wazn.packages import progress
+from wazn.packages.bundle import BundleWriter, Tokens
+from wazn.packages.errors import InputError
+from wazn.packages.table import Table
+
+_SPARE_TOKENS = 4
+
+
+@dataclass(frozen=True, order=True)
+class Question:
+    prompt: Ids
+    answer: Ids
+    item: int
+    expected: str
+
+
+@dataclass(frozen=True)
+class Exam:
+    """The questions, sorted so that neighbours share their prefixes."""
+
+    questions: Sequence[Question]
+    max_tokens: int
+    study: Study
+
+    def size(self, model: Model) -> int:
+        """Roughly the bytes that the answers take."""
+        return len(self.questions) * (1_000 + 4 * model.tokenizer.size * self.study.all_logits)
+
+
+def set_exam(
+    model: Model, items: Table, prompts: Sequence[Prompt], tokens: Sequence[Tokens], study: Study
+) -> Exam:
+    """A question for each item that asks for a word. A generation always has room for the word."""
+    questions = sorted(
+        Question(tokens[i].ids, model.tokenizer.continuation(prompts[i], word), i, word)
+        for i, word in enumerate(items["surface"])
+        if items["kind"][i] != "word"
+    )
+    needed = max(len(one.answer) for one in questions) + _SPARE_TOKENS
+    max_tokens = max(needed, study.max_new_tokens or (48 if study.chat else 0))
+    if (total := max(len(one.prompt) for one in questions) + max_tokens) > model.max_tokens:
+        raise InputError(
+            f"A prompt and its answer take {total:,} tokens; the limit is {model.max_tokens:,}."
+        )
+    return Exam(questions, max_tokens, study)
+
+
+def record_behaviour(model: Model, exam: Exam, writer: BundleWriter, threads: int | None) -> None:
+    """Store the logits and then the generations, going on from whatever is stored already."""
+    longest = max(len(one.prompt) + len(one.answer) for one in exam.questions)
+
+    def pending(part: str, count: int | None = None) -> Sequence[Question]:
+        return exam.questions[writer.behaviour_written(part) :][:count]
+
+    pairs = [(one.prompt, one.answer) for one in pending("logits")]
+    with progress.task("Scoring the expected words", len(pairs)) as advance:
+        for run in predict(model, pairs, longest, threads):
+            arrays = _logit_arrays(pending("logits", len(run)), run, exam.study)
+            advance(writer.append_behaviour("logits", arrays))
+    prompts = [one.prompt for one in pending("text")]
+    with progress.task("Generating", len(prompts)) as advance:
+        for ids in generate(model, prompts, longest, exam.max_tokens, not exam.study.chat, threads):
+            spelt = (model.tokenizer.spell(own).decode(errors="replace") for own in ids)
+            texts = [text.replace("\0", "\ufffd") for text in spelt]
+            marks = [
+                mark(t, q.expected) for t, q in zip(texts, pending("text", len(ids)), strict=True)
+            ]
+            arrays = {
+                n: np.array([getattr(m, n) for m in marks], "u1")
+                for n in ("strict", "letters", "lenient")
+            }
+            advance(writer.append_behaviour("text", arrays | {"generation": np.array(texts)}))
+
+
+def _logit_arrays(
+    questions: Sequence[Question], run: Sequence[Prediction], study: Study
+) -> dict[str, NDArray[Any]]:
+    logits = np.stack([one.logits for one in run])
+    if not np.isfinite(logits).all():
+        raise InputError("The model's logits are NaN or infinite.")
+    k = min(study.top_k, logits.shape[1])
+    top = np.sort(np.argpartition(logits, -k, axis=1)[:, -k:])
+    top = np.take_along_axis(top, np.argsort(-np.take_along_axis(logits, top, 1), kind="stable"), 1)
+    first = np.array([one.answer[0] for one in questions], "<i4")
+    arrays = {
+        "item": np.array([one.item for one in questions], "<i8"),
+        "top_tokens": top.astype("<i4"),
+        "top_logits": np.take_along_axis(logits, top, 1),
+        "log_normaliser": np.array([one.log_normaliser for one in run], "<f4"),
+        "expected_first_token": first,
+        "first_token_correct": (top[:, 0] == first).astype("u1"),
+        "expected_tokens": np.array([len(one.answer) for one in questions], "<i4"),
+        "expected_logprob": np.array([one.answer_logprob for one in run], "<f4"),
+    }
+    return arrays | {"logits": logits} if study.all_logits else arrays

@@ -1,0 +1,89 @@
+"""What a bundle holds, and how that is laid out in a new file."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from wazn.packages.bundle import layout
+from wazn.packages.table import Table
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Tokens:
+    """A prompt's token ids. The word, or else the last token, is `ids[span[0]:span[1]]`."""
+
+    ids: tuple[int, ...]
+    span: tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Contents:
+    """All of a bundle but its states and behaviour."""
+
+    items: Table
+    rows: Sequence[int]
+    """Each item's row of states."""
+    provenance: Mapping[str, Any]
+    views: Sequence[str]
+    """The `position/site` pairs."""
+    layers: int
+    width: int
+    tokens: Sequence[Tokens] = ()
+    dtype: str = "<f4"
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.layers, max(self.rows) + 1, self.width
+
+    def fingerprint(self) -> str:
+        """Equal only for two runs of one job, since the provenance holds every input's digest."""
+        parts = [self.provenance, self.views, self.shape, self.dtype, dict(self.items.columns)]
+        return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def write_structure(file: h5py.File, contents: Contents, behaviour: Sequence[Path]) -> None:
+    """Write all but the values of the states, for which room is set aside."""
+    file.attrs["content_digest"] = layout.UNFINISHED
+    file.attrs["format"] = layout.FORMAT
+    file.attrs["format_version"] = layout.VERSION
+    file["provenance"] = json.dumps(
+        contents.provenance, ensure_ascii=False, indent=1, sort_keys=True
+    )
+    for name, cells in contents.items.columns.items():
+        file.create_dataset(f"items/{name}", data=list(cells), dtype=h5py.string_dtype())
+    file["items/row"] = np.asarray(contents.rows, "<i8")
+    if tokens := contents.tokens:
+        file["tokens/ids"] = np.fromiter(chain.from_iterable(t.ids for t in tokens), "<i4")
+        file["tokens/offsets"] = np.cumsum([0, *(len(t.ids) for t in tokens)], dtype="<i8")
+        file["tokens/span"] = np.array([t.span for t in tokens], "<i4")
+    _copy_behaviour(file, behaviour)
+    for view in contents.views:
+        allocated = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+        allocated.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
+        file.create_dataset(
+            f"states/{view}", contents.shape, contents.dtype, dcpl=allocated, fill_time="never"
+        )
+
+
+def _copy_behaviour(file: h5py.File, parts: Sequence[Path]) -> None:
+    """Each file's name ends in the index of its first entry. All datasets are equally long."""
+    if not parts:
+        return
+    with np.load(parts[-1]) as last:
+        total = int(parts[-1].stem[-9:]) + len(last[last.files[0]])
+    for part in parts:
+        with np.load(part) as arrays:
+            for name, values in arrays.items():
+                is_text, start = values.dtype.kind == "U", int(part.stem[-9:])
+                kind = h5py.string_dtype() if is_text else values.dtype
+                dataset = file.require_dataset(
+                    f"behaviour/{name}", (total, *values.shape[1:]), kind
+                )
+                dataset[start : start + len(values)] = values.tolist() if is_text else values

@@ -1,0 +1,116 @@
+"""The study's tables, and all of a report's tables together."""
+
+from typing import Any
+
+from wazn.reports.findings import Behaviour, Findings, Score
+from wazn.reports.study_wording import PROMPTS
+from wazn.reports.tables import ReportTable, Spec, report_tables, tabulate
+from wazn.reports.wording import p_value, percent
+
+DATA_ONLY = ("curves", "subspaces")
+"""Tables too long for the page, whose figures show the same."""
+
+_STATES = ("intact", "erased", "control")
+_MEASURES = {
+    "strict": "strict, %",
+    "letters": "letters only, %",
+    "lenient": "lenient, %",
+    "first_token_correct": "first token, %",
+    "expected_logprob": "log-probability",
+    "word_tokens": "tokens a word",
+}
+_QUESTION: list[Spec[Any]] = [
+    ("Bundle", lambda row: row[0].bundle, str),
+    ("Prompt", lambda row: PROMPTS.get(row[0].kind), str),
+    ("Roots", lambda row: row[0].lexicality, str),
+    ("Label", lambda row: row[0].target, str),
+    ("Site", lambda row: row[0].site, str),
+    ("Layer", lambda row: row[1].layer, str),
+    ("Macro-F1", lambda row: row[1].score.macro_f1, percent),
+    (
+        "95% interval",
+        lambda row: row[1].score.macro_f1_interval,
+        lambda i: " to ".join(map(percent, i)),
+    ),
+    ("p chance", lambda row: row[1].p_chance, p_value),
+]
+_CONTEXT: list[Spec[Any]] = [
+    ("Chance", lambda row: row[1].chance_macro_f1, percent),
+    ("Text", lambda row: row[0].text_macro_f1, percent),
+    ("Classes", lambda row: row[0].classes, str),
+    ("Held out", lambda row: row[0].held_out, str),
+]
+
+
+def all_tables(found: Findings) -> dict[str, ReportTable]:
+    """The tables that have rows, by name."""
+    peaks = [(curve, curve.points[curve.peak_layer]) for curve in found.curves]
+    points = [(curve, point) for curve in found.curves for point in curve.points]
+    overall = [row for row in found.behaviour if not row.pattern]
+    by_pattern = [row for row in found.behaviour if row.pattern]
+    tables = [
+        tabulate(
+            "peaks", "Each label at its best layer",
+            "The layer is chosen on dev and scored on test. Text is the score of the prompt's "
+            "characters, with no model.",
+            peaks, *_QUESTION, *_CONTEXT,
+        ),
+        tabulate(
+            "curves", "Each label at every layer", "",
+            points, *_QUESTION, *_CONTEXT,
+        ),
+        tabulate(
+            "follow-ups", "Non-linear probes where the linear one is at chance",
+            "A perceptron with one hidden layer, on up to four such layers. p is not adjusted.",
+            [(curve, one) for curve in found.curves for one in curve.follow_ups], *_QUESTION,
+        ),
+        _subspaces(found),
+        _behaviour("behaviour", "Answers and tokens", overall),
+        _behaviour("behaviour-by-pattern", "Answers by pattern", by_pattern),
+    ]  # fmt: skip
+    return report_tables(found) | {table.name: table for table in tables if table.columns}
+
+
+def _subspaces(found: Findings) -> ReportTable:
+    def erasure(label: str, state: str) -> Spec[Any]:
+        def get(row: Any) -> float:
+            own: Score = getattr(getattr(row, label), state)
+            return own.macro_f1
+
+        return f"{label.title()} macro-F1, {state}", get, percent
+
+    return tabulate(
+        "subspaces", "The root and pattern subspaces", "", found.entanglement,
+        ("Bundle", lambda row: row.bundle, str),
+        ("Site", lambda row: row.site, str),
+        ("Layer", lambda row: row.layer, str),
+        ("Smallest angle", lambda row: min(row.angles), "{:.1f}°".format),
+        ("Overlap", lambda row: row.overlap, "{:.3f}".format),
+        ("Null", lambda row: row.null_interval, "{0[0]:.3f} to {0[1]:.3f}".format),
+        ("p above", lambda row: row.p_above, p_value),
+        ("p below", lambda row: row.p_below, p_value),
+        *(erasure(label, state) for label in ("root", "pattern") for state in _STATES),
+    )  # fmt: skip
+
+
+def _behaviour(name: str, title: str, rows: list[Behaviour]) -> ReportTable:
+    def scaled(row: Behaviour, value: float) -> float:
+        return 100 * value if _MEASURES[row.measure].endswith("%") else value
+
+    def scaled_interval(row: Behaviour) -> tuple[float, ...]:
+        return tuple(scaled(row, end) for end in row.interval)
+
+    return tabulate(
+        name, title,
+        "Strict: the first line is the word, vowels included. Lenient: its letters occur anywhere. "
+        "Differences are taken within patterns.",
+        rows,
+        ("Bundle", lambda row: row.bundle, str),
+        ("Prompt", lambda row: "word alone" if row.kind == "word" else row.kind, str),
+        ("Measure", lambda row: _MEASURES[row.measure], str),
+        ("Roots", lambda row: row.lexicality, str),
+        ("Pattern", lambda row: row.pattern, str),
+        ("Items", lambda row: row.items, "{:,}".format),
+        ("Mean", lambda row: scaled(row, row.value), "{:.1f}".format),
+        ("95% interval", scaled_interval, "{0[0]:.1f} to {0[1]:.1f}".format),
+    )  # fmt: skip
