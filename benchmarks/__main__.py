@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-NAMES = ("capture", "probes", "commands", "calibration", "typos")
+NAMES = ("capture", "probes", "commands", "study", "lora", "calibration", "typos")
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(NAMES):

@@ -8,12 +8,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import header, row, shared
-from benchmarks.simulation import simulate
+from benchmarks.simulation import family_is_supported, guessing_beats_chance, simulate
 from wazn.audit.task import Task
 from wazn.builder.items import prepare_items
 from wazn.packages.table_files import read_table
 
-STUDIES = {0.0: 2_000, 0.3: 200, 0.6: 200, 0.9: 200, 1.2: 200, 1.6: 200}
+STUDIES = {0.0: 2_000, 0.3: 200, 0.8: 100, 1.3: 100, 2.0: 100}
 """For each lead of the planted layers, the number of studies."""
 
 RATES = {
@@ -23,7 +23,6 @@ RATES = {
     "rows_reject": "Row bootstrap above 0",
     "covered": "Our interval covers",
     "rows_cover": "Row bootstrap covers",
-    "noise_beats_chance": "Guessing beats chance at 5%",
 }
 
 
@@ -46,6 +45,16 @@ def main() -> None:
                 f"{100 * mean['true_delta']:.2f}",
                 f"{100 * mean['detectable']:.1f}",
                 *rates,
+            )
+        header("With no effect", "Studies", "Rate")
+        for title, check, count in [
+            ("Any `supported` among K = 1, 2, 4", family_is_supported, 1_000),
+            ("Guessing beats chance at 5%", guessing_beats_chance, 4_000),
+        ]:
+            row(
+                title,
+                f"{count:,}",
+                f"{np.mean(list(pool.map(partial(check, shape), range(count), chunksize=20))):.1%}",
             )
 
 

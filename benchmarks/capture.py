@@ -27,6 +27,7 @@ INSTRUCTION = "Name the part of speech of this Arabic word: {surface}"
 def time_capture(
     model: Model, prompts: Sequence[Tokens], position: str, batching: Batching
 ) -> float:
+    next(capture(model, prompts[:1], [position], batching))  # brings the weights into memory
     return seconds(lambda: sum(1 for _ in capture(model, prompts, [position], batching)))
 
 

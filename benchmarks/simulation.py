@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wazn.audit.inference.comparison import bootstrap_changes, estimate_gain, verdict
+from wazn.audit.inference.comparison import bootstrap_changes, estimate_gain, holm, verdict
 from wazn.audit.inference.resampling import chance_test
 from wazn.audit.inference.scoring import MACRO_F1, HeldOut
 from wazn.audit.probes.fitting import Probe
+from wazn.audit.probing import fit_contests
 from wazn.audit.selection import draw_controls, fit_curve, top_layers
 from wazn.audit.settings import Settings
 from wazn.audit.task import Task
@@ -28,7 +29,6 @@ class Outcome:
     beats_all_five: bool
     rows_reject: bool
     rows_cover: bool
-    noise_beats_chance: bool
 
 
 def draw_states(task: Task, lead: float, rng: np.random.Generator, copies: int = 1) -> np.ndarray:
@@ -77,14 +77,6 @@ def simulate(shape: Task, lead: float, seed: int) -> Outcome:
     by_row = HeldOut(test.labels, np.arange(len(test_items)))
     rows = bootstrap_changes(by_row, controls[chosen], controls, "all", task.classes, DRAWS, rng)
     low, high = rows.macro_f1.percentile_interval
-    # A probe that knows nothing, but answers alike for the words of a root.
-    guess = rng.integers(3, size=test.clusters)[test.cluster]
-    noise = np.where(rng.random(len(tested)) < 0.3, rng.integers(3, size=len(tested)), -1)[
-        fresh_rows
-    ]
-    p_chance = chance_test(test, np.where(noise < 0, guess, noise)[None], fresh_rows, 199, rng)[1][
-        0
-    ]
     return Outcome(
         true_delta=true_delta,
         detectable=gain.detectable,
@@ -94,5 +86,30 @@ def simulate(shape: Task, lead: float, seed: int) -> Outcome:
         beats_all_five=wins == 5,
         rows_reject=low > 0,
         rows_cover=low <= true_delta <= high,
-        noise_beats_chance=p_chance <= 0.05,
     )
+
+
+def family_is_supported(shape: Task, seed: int) -> bool:
+    """Whether any of `audit run`'s verdicts for K = 1, 2 and 4 is `supported`, with no effect."""
+    rng = np.random.default_rng([seed, 1_000])
+    task = replace(shape, layers=LAYERS, read=draw_states(shape, 0, rng).__getitem__)
+    test = task.held_out("test")
+    gains = [
+        estimate_gain(
+            test, one.predictions[one.selected], one.control_predictions(), "all", DRAWS, rng
+        )
+        for one in fit_contests(task, Settings(), rivals=False)[1]
+    ]
+    adjusted = holm([gain.p_swap for gain in gains])
+    return any(
+        verdict(p, gain.interval, 0) == "supported" for p, gain in zip(adjusted, gains, strict=True)
+    )
+
+
+def guessing_beats_chance(shape: Task, seed: int) -> bool:
+    """At 5%, for a probe that knows nothing but mostly answers alike for the words of a root."""
+    rng, test = np.random.default_rng([seed, 2_000]), shape.held_out("test")
+    rows = np.unique(shape.rows[shape.split("test")], return_inverse=True)[1]
+    by_root, by_word = rng.integers(3, size=test.clusters), rng.integers(3, size=len(rows))
+    guesses = np.where(rng.random(len(rows))[rows] < 0.3, by_word[rows], by_root[test.cluster])
+    return bool(chance_test(test, guesses[None], rows, 199, rng)[1][0] <= 0.05)

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from wazn.audit.probes.curvature import sketch_rank
 from wazn.audit.probes.kernels import DualFit, Floats, Ints, Kernel, Kernels
-from wazn.audit.probes.logistic import solve_logistic
+from wazn.audit.probes.logistic import solve_in_turn, solve_logistic
 from wazn.audit.probes.ridge import solve_ridge
 from wazn.packages import progress
 from wazn.packages.environment import usable_processors
@@ -22,6 +22,8 @@ Group = tuple[int, ...]
 """The layers whose states a probe sees, concatenated."""
 
 _GROUPS_A_JOB = 128
+_LAYERS_IN_TURN = 8
+_LARGE = 10_000
 _VALUES_A_JOB = 1 << 20
 _VALUES_A_PASS = 1 << 24
 
@@ -99,7 +101,7 @@ class TrainingSet:
     ) -> DualFit:
         """Solve the groups on all processors. The result doesn't depend on how many there are."""
         member = self._member(groups)
-        size = min(_GROUPS_A_JOB, _VALUES_A_JOB // self.counts.size + 1)
+        solve, size = self._plan(groups, probe)
         jobs = max(-(-len(groups) // size), min(2, len(groups)))
         jobs += jobs % 2 * (len(groups) > jobs)
         fits = []
@@ -107,25 +109,31 @@ class TrainingSet:
             threadpool_limits(1 if jobs > 1 else None),
             closing(_Pool(usable_processors())) as pool,
         ):
-            for fit in pool.map(self._solver(groups, probe), np.array_split(member, jobs)):
+            for fit in pool.map(solve, np.array_split(member, jobs)):
                 fits.append(fit)
                 advance(len(fit.A))
-        return DualFit(np.concatenate([f.A for f in fits]), np.concatenate([f.b for f in fits]))
+        return DualFit.joined(fits)
 
-    def _solver(
+    def _plan(
         self, groups: Sequence[Group], probe: Probe
-    ) -> Callable[[NDArray[np.bool_]], DualFit]:
+    ) -> tuple[Callable[[NDArray[np.bool_]], DualFit], int]:
+        """The solver for a job, and the most groups that a job should have."""
         if probe.kind == "ridge":
-            return partial(solve_ridge, self.kernels, Y=self.counts, alpha=probe.alpha)
+            return partial(
+                solve_ridge, self.kernels, Y=self.counts, alpha=probe.alpha
+            ), _GROUPS_A_JOB
         # scikit-learn fits two classes with one weight vector, which halves the softmax form's C.
         Y = self.counts / 2 if len(self.classes) == 2 else self.counts
+        if len(groups[0]) == 1 and Y.size > _LARGE:  # no product to share, but neighbours are alike
+            return partial(solve_in_turn, self.kernels, Y=Y), _LAYERS_IN_TURN
         start = None
-        if len(groups) > 4:  # the logits of a group spread over all depths are near to everyone's
-            size = len(groups[0])
-            typical = self._member([tuple(self.layers[i] for i in spread(size, len(self.layers)))])
-            fit = solve_logistic(self.kernels, typical, Y)
-            start = (self.kernels.times(typical, fit.A) + fit.b)[0]
-        return partial(solve_logistic, self.kernels, Y=Y, start=start)
+        if len(groups) > 16:  # the logits of a group spread over all depths are near to everyone's
+            typical = self._member(
+                [tuple(self.layers[i] for i in spread(len(groups[0]), len(self.layers)))]
+            )
+            start = solve_logistic(self.kernels, typical, Y).logits(self.kernels, typical)[0]
+        size = min(_GROUPS_A_JOB, _VALUES_A_JOB // Y.size + 1)
+        return partial(solve_logistic, self.kernels, Y=Y, start=start), size
 
     def _member(self, groups: Sequence[Group]) -> NDArray[np.bool_]:
         return np.array([[layer in group for layer in self.layers] for group in groups])

@@ -60,6 +60,15 @@ class DualFit:
     A: Floats
     b: Floats
 
+    @classmethod
+    def joined(cls, fits: Sequence["DualFit"]) -> "DualFit":
+        """The groups of several fits, in order."""
+        return cls(np.concatenate([fit.A for fit in fits]), np.concatenate([fit.b for fit in fits]))
+
+    def logits(self, kernels: "Kernels", member: NDArray[np.bool_]) -> Floats:
+        """The training rows' own scores."""
+        return kernels.times(member, self.A) + self.b
+
 
 class Kernels:
     """The layers' kernels, with their products with the leading directions that they share."""

@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 from wazn.audit.probes.curvature import Curvature, Preconditioner
 from wazn.audit.probes.kernels import DualFit, Floats, Kernels
 
-TOLERANCE = 1e-11
-"""On Newton's decrement, which bounds the squared distance of the weights from the optimum."""
+TOLERANCE = 1e-8
+"""On the last step's decrement. The weights' squared error after it is `_FORCING` times that."""
 
 # For the first steps the loss is expanded about logits that may lag behind the weights, moving at
 # most `_REACH` a row. That tames Newton's overshoot row by row, where a line search shortens all.
@@ -35,18 +35,17 @@ def solve_logistic(
 ) -> DualFit:
     """Fit each group of `member` [group, layer].
 
-    `start` [class, row] may hold a similar probe's logits, which saves about half of the steps.
+    `start` [class, row] may hold a similar probe's logits, which saves a third of the work. By
+    default it gives each row's labels 99%, as a probe on wide states nearly does.
     """
     w = Y.sum(axis=0)
-    A = np.zeros((len(member), *Y.shape))
-    b = np.zeros((*A.shape[:2], 1))
-    F = np.zeros_like(A) if start is None else np.repeat(start[None], len(A), axis=0)
+    start = np.log(Y / w + 0.01 / len(Y)) if start is None else start
+    F = np.repeat((start - start.mean(axis=0))[None], len(member), axis=0)
+    A, b = Y - w * np.exp(_log_softmax(F)), np.zeros((*F.shape[:2], 1))
     # The free intercept moves as a feature of variance `s` whose penalty is centred on its
     # current value (an augmented Lagrangian), so the optimum is that of no penalty.
     s = 10 * (member @ kernels.diagonals).mean(axis=1)[:, None, None] + 100
     sketch = kernels.sketch(member, s)
-    if start is not None:
-        A += Y - w * np.exp(_log_softmax(F))
     live = np.arange(len(A))
     AK = kernels.times(member, A)
     for step in range(_MAX_STEPS):
@@ -80,6 +79,15 @@ def solve_logistic(
         if not len(live):
             return DualFit(A, b)
     raise ArithmeticError(f"{len(live)} logistic probes did not converge.")
+
+
+def solve_in_turn(kernels: Kernels, member: NDArray[np.bool_], Y: Floats) -> DualFit:
+    """Fit the groups one by one, each starting from the logits of the one before."""
+    fits, start = [], None
+    for own in member[:, None]:
+        fits.append(solve_logistic(kernels, own, Y, start))
+        start = fits[-1].logits(kernels, own)[0]
+    return DualFit.joined(fits)
 
 
 def _newton_direction(
