@@ -94,6 +94,17 @@ def compare(predictions: Path, output: Path, **options: Any) -> None:
 
 
 @audit.command()
+@click.argument("results", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@_report_options
+@click.option("--plan", type=click.Path(exists=True), help="The plan as it was published before.")
+def adapt(results: Path, output: Path, plan: str | None, key: Path | None, **options: Any) -> None:
+    """Judge RESULTS, the output of `wazn adapt run`."""
+    from wazn.audit.adapt import judge_pilot
+
+    _conclude(judge_pilot(results, output, plan=plan, settings=_settings(options), key=key), output)
+
+
+@audit.command()
 @click.argument("path", metavar="DIR", type=click.Path(exists=True, path_type=Path))
 @click.option("--bundle", "bundles", type=FILE, multiple=True, help="A bundle to refit from.")
 def reproduce(path: Path, bundles: tuple[Path, ...]) -> None:

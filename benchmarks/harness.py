@@ -14,6 +14,7 @@ MBERT = "google-bert/bert-base-multilingual-cased"
 
 _scratch = tempfile.TemporaryDirectory(prefix="wazn-bench-")
 SCRATCH = Path(_scratch.name)
+os.environ["XDG_CONFIG_HOME"] = _scratch.name  # sign with a key that is thrown away
 
 
 def shared(name: str = "pilot-1416.jsonl") -> Path:
@@ -37,7 +38,7 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
 
 def command(*arguments: object) -> tuple[float, float]:
     """Run a program, of this environment if it has one so named; give its seconds and peak GB."""
-    env = os.environ | {"XDG_CONFIG_HOME": str(SCRATCH)}
+    env = dict(os.environ)
     env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
     with tempfile.TemporaryFile() as log:
         start = time.perf_counter()

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from wazn.builder.adapt.cli import adapt
 from wazn.builder.cli_options import (
     reading_of,
     reading_options,
@@ -44,7 +45,7 @@ class _WaznCommands(Commands):
             ) from error
 
 
-@click.group(cls=_WaznCommands, commands=[nonce, roots])
+@click.group(cls=_WaznCommands, commands=[nonce, roots, adapt])
 @click.version_option(package_name="wazn")
 def wazn() -> None:
     """Make bundles of a model's hidden states for Arabic words. Check them with `audit`."""

@@ -51,10 +51,10 @@ def reading_of(options: dict[str, Any]) -> "Reading":
     from wazn.builder.user_data import Reading
 
     keep = {
-        name: [v.strip() for v in values.split(",")] for name, values in _pairs(options.pop("keep"))
+        name: [v.strip() for v in values.split(",")] for name, values in pairs(options.pop("keep"))
     }
     return Reading(
-        dict(_pairs(options.pop("columns"))),
+        dict(pairs(options.pop("columns"))),
         keep,
         *map(options.pop, ("fill", "lexicon", "licence", "credit")),
     )
@@ -66,7 +66,8 @@ def study_of(options: dict[str, Any]) -> dict[str, Any]:
     return study | {"roots": study["roots"] and str(study["roots"])}
 
 
-def _pairs(given: tuple[str, ...]) -> list[tuple[str, str]]:
+def pairs(given: tuple[str, ...]) -> list[tuple[str, str]]:
+    """The values of a repeated NAME=VALUE option."""
     if odd := [text for text in given if "=" not in text]:
         raise click.UsageError(f"{odd[0]!r} is not of the form NAME=VALUE.")
     return [(name.strip(), value.strip()) for name, _, value in (t.partition("=") for t in given)]

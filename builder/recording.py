@@ -11,7 +11,7 @@ from wazn.builder.capture.model import Model, open_model
 from wazn.builder.capture.native import llama
 from wazn.builder.capture.states import capture, plan_batches
 from wazn.builder.dataset import Dataset
-from wazn.builder.models import ModelFiles
+from wazn.builder.hub import ModelFiles
 from wazn.builder.prompts import Prompt
 from wazn.builder.study.behaviour import record_behaviour, set_exam
 from wazn.packages import progress

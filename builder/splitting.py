@@ -1,6 +1,5 @@
 """`wazn split`: give a table a grouped split."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from wazn.builder.user_data import Reading, tidy
 from wazn.packages.errors import InputError, some
 from wazn.packages.publish import published
 from wazn.packages.table import Table
-from wazn.packages.table_files import read_table
+from wazn.packages.table_files import read_table, write_json_lines
 
 
 def split_file(
@@ -32,8 +31,5 @@ def split_file(
         table = tidy(words, reading or Reading(), ["root", "lemma", *by.split("+")]).table
         items = prepare_items(table, by=by, target=target.lower(), shares=shares, seed=seed)
         table = table.with_columns(**{name: items[name] for name in ("group", "split", "held_out")})
-        with draft.open("w", encoding="utf-8", newline="\n") as file:
-            for row in zip(*table.columns.values(), strict=True):
-                record = dict(zip(table.columns, row, strict=True))
-                file.write(json.dumps(record, ensure_ascii=False) + "\n")
+        write_json_lines(draft, table)
     return table

@@ -8,7 +8,7 @@ from typing import Literal
 
 from wazn.packages import signatures
 from wazn.packages.digests import file_sha256
-from wazn.packages.errors import InputError
+from wazn.packages.errors import InputError, some
 from wazn.packages.report_files import unzipped
 
 SUMS = "SHA256SUMS"
@@ -107,3 +107,12 @@ def _files(folder: Path) -> list[str]:
         links = [name for name in folders if Path(top, name).is_symlink()]
         names += [Path(top, name).relative_to(folder).as_posix() for name in files + links]
     return sorted(set(names) - {SUMS, SIGNATURE})
+
+
+def require_intact(folder: Path) -> None:
+    """Refuse a sealed folder that has changed."""
+    if (checked := verify(folder)).status == "altered":
+        files = some([*checked.changed, *checked.missing, *checked.added])
+        raise InputError(
+            f"{folder} has been altered since it was signed. {checked.problem} {files}"
+        )

@@ -1,10 +1,13 @@
 """Grouped splits: items that share any key stay together."""
 
+import hashlib
+import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from wazn.packages.digests import lottery
 from wazn.packages.errors import InputError, some
+from wazn.packages.table import Table
 
 SPLITS = ("train", "dev", "test")
 
@@ -83,3 +86,9 @@ def describe_leak(groups: Sequence[str], splits: Sequence[str]) -> str | None:
         f"than one split ({some(sorted(leaking), 5)}), {tested:,} test items among them. "
         "Scores on those items are not scores on new roots."
     )
+
+
+def split_sha256(items: Table) -> str:
+    """A digest of which item is in which group and split."""
+    columns = [list(items.get(name)) for name in ("id", "surface", "split", "group")]
+    return hashlib.sha256(json.dumps(columns).encode()).hexdigest()

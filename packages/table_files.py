@@ -123,3 +123,12 @@ def write_rows(path: Path, rows: Iterable[Sequence[Any]], delimiter: str = ",") 
     # The byte-order mark is what makes Excel read Arabic.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         csv.writer(file, delimiter=delimiter).writerows([inert(c) for c in row] for row in rows)
+
+
+def write_json_lines(path: Path, table: Table) -> None:
+    """Write a table so that `read_table` gives it back."""
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        for row in zip(*table.columns.values(), strict=True):
+            file.write(
+                json.dumps(dict(zip(table.columns, row, strict=True)), ensure_ascii=False) + "\n"
+            )

@@ -47,6 +47,7 @@ class Workspace:
 
     def publish(self, name: str) -> None:
         """Make one of its files or folders the output."""
+        sync(self.folder / name)
         rename_if_new(self.folder / name, self.output)
 
 

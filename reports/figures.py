@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from wazn.reports.drawing import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, finish, new_figure
-from wazn.reports.findings import Baseline, Comparison, Findings, Layer
+from wazn.reports.findings import Baseline, Comparison, Condition, Findings, Layer
 from wazn.reports.page import Picture
 from wazn.reports.wording import contender, subject
 
@@ -28,6 +28,25 @@ def draw_comparisons(found: Findings) -> Iterator[Picture]:
             baselines = [row for row in found.baselines if subject(row) == name]
             yield _curve(number, layers, baselines, comparisons[-1])
         yield _distributions(number, comparisons)
+    if found.pilot:
+        yield _losses(found.pilot.conditions)
+
+
+def _losses(conditions: Sequence[Condition]) -> Picture:
+    figure = new_figure(2.8)
+    axes = figure.subplots()
+    colours, labels = {"selected": RED, "control": BLUE, "head-only": GREY}, {}
+    for one in reversed(conditions):
+        window = min(20, -(-len(one.train_losses) // 10))
+        smooth = np.convolve(one.train_losses, np.ones(window) / window, "valid")
+        (labels[one.role],) = axes.plot(
+            np.arange(len(smooth)) + window, smooth, color=colours[one.role], linewidth=1
+        )
+    axes.set(xlabel="Optimizer step", ylabel="Training loss")
+    figure.legend(labels.values(), labels, loc="outside right center")
+    return finish(
+        figure, "losses", f"The training loss, averaged over the seeds and {window} steps."
+    )
 
 
 def _forest(comparisons: Sequence[Comparison], margin: float) -> Picture:

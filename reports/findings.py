@@ -250,6 +250,37 @@ class Similarity:
 
 
 @dataclass(frozen=True)
+class Condition:
+    name: str
+    role: str
+    layers: tuple[int, ...]
+    frozen_score: float | None
+    accuracy: float
+    macro_f1: float
+    macro_f1_by_seed: list[float]
+    class_f1: dict[str, float]
+    train_losses: list[float] = field(metadata=OMIT, repr=False)
+
+
+@dataclass(frozen=True)
+class Pilot:
+    """A LoRA pilot, by its own declared rule."""
+
+    plan_digest: str
+    model: str
+    our_choices: list[str]
+    rule: dict[str, Any]
+    rule_met: bool
+    above_mean: bool
+    wins: int
+    controls: int
+    false_positive_rate: float
+    conditions: list[Condition]
+    rank_correlation: float | None
+    p_rank_correlation: float | None
+
+
+@dataclass(frozen=True)
 class Notice:
     code: str
     message: str
@@ -289,6 +320,7 @@ class Findings:
     """All that goes into one report."""
 
     paper: str | None = None
+    pilot: Pilot | None = None
     settings: dict[str, Any] = field(default_factory=dict)
     bundles: list[dict[str, Any]] = field(default_factory=list)
     samples: list[Sample] = field(default_factory=list)

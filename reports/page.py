@@ -9,7 +9,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from wazn.reports import study_wording, wording
+from wazn.reports import pilot, study_wording, wording
 from wazn.reports.findings import Findings
 from wazn.reports.study_tables import DATA_ONLY
 from wazn.reports.tables import ReportTable
@@ -61,6 +61,7 @@ def render_page(
         environment=environment,
         wording=wording,
         study=study_wording,
+        pilot=pilot,
         data_only=DATA_ONLY,
     )
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from wazn.reports.findings import Behaviour, Findings, Score
+from wazn.reports.pilot import conditions_table
 from wazn.reports.study_wording import PROMPTS
 from wazn.reports.tables import ReportTable, Spec, report_tables, tabulate
 from wazn.reports.wording import p_value, percent
@@ -49,6 +50,7 @@ def all_tables(found: Findings) -> dict[str, ReportTable]:
     overall = [row for row in found.behaviour if not row.pattern]
     by_pattern = [row for row in found.behaviour if row.pattern]
     tables = [
+        conditions_table(found.pilot),
         tabulate(
             "peaks", "Each label at its best layer",
             "The layer is chosen on dev and scored on test. Text is the score of the prompt's "

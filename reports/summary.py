@@ -11,6 +11,7 @@ from rich.text import Text
 from wazn.packages.terminal import printable
 from wazn.reports import wording
 from wazn.reports.findings import Findings, Notice
+from wazn.reports.pilot import pilot_answers
 from wazn.reports.study_tables import all_tables
 from wazn.reports.study_wording import study_answers
 from wazn.reports.tables import ReportTable
@@ -29,10 +30,10 @@ _BRIEF = {
         "p Holm",
         "Verdict",
     ),
+    "conditions": (),
     "baselines": (),
     "resplits": (),
     "peaks": ("Bundle", "Prompt", "Roots", "Label", "Site", "Layer", "Macro-F1", "Chance", "Text"),
-    "behaviour": (),
 }
 """The tables to print, with their columns if not all."""
 
@@ -53,7 +54,7 @@ def print_summary(found: Findings, console: Console | None = None) -> None:
         heading = f"{wording.subject(one)}, {wording.contender(one)}: {one.verdict}"
         sentence = wording.verdict_sentence(one, found.settings["margin"])
         console.print(_labelled(heading, sentence, _STYLES.get(one.verdict, "")))
-    for heading, sentence in study_answers(found):
+    for heading, sentence in [*study_answers(found), *pilot_answers(found.pilot)]:
         console.print(_labelled(heading, sentence, ""))
     grave, other = wording.grave_and_other(found)
     if other:

@@ -9,12 +9,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from wazn.audit.claims.printed import Figure
+from wazn.packages.lora_plan import Module, Shape
 from wazn.packages.toml_files import Section, locate, read_toml
 
 Count = Annotated[int, Field(gt=0, le=10**7, strict=True)]
 Index = Annotated[int, Field(ge=0, le=10**7, strict=True)]
 Sha256 = Annotated[str, Field(pattern="^[0-9a-fA-F]{64}$")]
-Module = Literal["q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj"]
 
 
 def _parse_wins(value: Any) -> Any:
@@ -48,16 +48,10 @@ class Protocol(Section):
     assumed: tuple[str, ...] = ()
 
 
-class Model(Section):
+class Model(Shape):
     name: str
     aliases: tuple[str, ...] = ()
     sha256: Sha256 | None = None
-    layers: Count | None = None
-    width: Count | None = None
-    heads: Count | None = None
-    kv_heads: Count | None = None
-    head_dim: Count | None = None
-    mlp_width: Count | None = None
 
 
 class ClassRow(Section):

@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 
 from wazn.audit.claims.ledger import decided, unchecked
-from wazn.audit.claims.schema import Claims, Lora, Model, SuccessRule
+from wazn.audit.claims.schema import Claims, SuccessRule
 from wazn.audit.inference.comparison import ALPHA, detectable_gain
 from wazn.reports.findings import Check, Notice
 
@@ -38,9 +38,9 @@ def check_set_up(claims: Claims) -> Iterator[Check]:
             )
             yield decided(f"{row.id}/layers", ", ".join(map(str, groups[0])), None, fits, reason)
     if claims.lora and claims.lora.parameters:
-        name, count = (
-            "lora-parameters",
-            lora_parameters(claims.lora, claims.described(claims.lora.model)),
+        name, lora = "lora-parameters", claims.lora
+        count = claims.described(lora.model).adapter_parameters(
+            len(set(lora.layers)), lora.modules, lora.rank
         )
         if count is None:
             reason = "It needs the model's width, heads and, for an MLP module, mlp_width."
@@ -50,19 +50,6 @@ def check_set_up(claims: Claims) -> Iterator[Check]:
             yield decided(
                 name, claims.lora.parameters, count, count == claims.lora.parameters, reason
             )
-
-
-def lora_parameters(lora: Lora, model: Model) -> int | None:
-    """The adapters' size; None if the model's shape is not known well enough."""
-    if not model.width or not model.heads:
-        return None
-    head = model.head_dim or model.width // model.heads
-    queries, keys = model.heads * head, (model.kv_heads or model.heads) * head
-    widths = {"q_proj": queries, "o_proj": queries, "k_proj": keys, "v_proj": keys}
-    others = [widths.get(module, model.mlp_width or 0) for module in set(lora.modules)]
-    if not all(others):
-        return None
-    return len(set(lora.layers)) * lora.rank * sum(model.width + other for other in others)
 
 
 def check_design(claims: Claims) -> tuple[list[Check], list[Notice]]:

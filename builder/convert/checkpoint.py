@@ -1,6 +1,5 @@
 """A transformers model folder: its settings and its safetensors."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -9,37 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
+from wazn.builder.hub import missing_part, read_settings
 from wazn.packages.errors import InputError, some
-from wazn.packages.table_files import read_text
 
 ARCHITECTURES = ("llama", "qwen2", "qwen3", "gpt2", "bert")
-FILES = (
-    "config.json",
-    "generation_config.json",
-    "model*.safetensors",
-    "model.safetensors.index.json",
-    "tokenizer.json",
-    "tokenizer_config.json",
-    "chat_template.jinja",
-    "vocab.txt",
-)
-"""All that a conversion reads."""
-
-
-def missing_part(folder: Path) -> str | None:
-    """The first file that the folder needs and lacks."""
-    shards = _read_json(folder / "model.safetensors.index.json").get("weight_map", {})
-    needed = ["config.json", *(sorted(set(shards.values())) or ["model.safetensors"])]
-    if not (folder / "vocab.txt").is_file():
-        needed.append("tokenizer.json")
-    return next((name for name in needed if not (folder / name).is_file()), None)
-
-
-def _read_json(path: Path) -> dict[str, Any]:
-    try:
-        return dict(json.loads(read_text(path))) if path.is_file() else {}
-    except (ValueError, TypeError) as error:
-        raise InputError(f"{path} is not a JSON object: {error}.") from error
 
 
 class Checkpoint:
@@ -69,7 +41,7 @@ class Checkpoint:
 
     def settings(self, file: str) -> dict[str, Any]:
         """One of the folder's JSON files; empty if it is absent."""
-        return _read_json(self.folder / file)
+        return read_settings(self.folder / file)
 
     def tensor(self, key: str) -> NDArray[np.float32]:
         """A tensor's values."""

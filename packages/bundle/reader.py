@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from wazn.packages.bundle import layout
 from wazn.packages.bundle.checks import check_structure
 from wazn.packages.errors import InputError, some
-from wazn.packages.splits import SPLITS
+from wazn.packages.splits import SPLITS, split_sha256
 from wazn.packages.table import Table
 
 
@@ -84,8 +84,12 @@ class Bundle:
         """Whether there is a dataset or group at a path such as `behaviour`."""
         return path in self._file
 
-    def array(self, path: str, rows: slice = slice(None)) -> NDArray[Any]:
-        """Entries of a dataset under /tokens or /behaviour."""
+    def names(self, group: str) -> list[str]:
+        """The members of a group; none if it is absent."""
+        return sorted(self._file.get(group, ()))
+
+    def array(self, path: str, rows: slice | tuple[slice, ...] = slice(None)) -> NDArray[Any]:
+        """A dataset's values, or some of them."""
         with _naming(self.path):
             if path not in self._file:
                 raise InputError(f"/{path} is missing.")
@@ -111,10 +115,12 @@ class Bundle:
             "rows": self.row_count,
             "layers": self.layers,
             "width": self.width,
+            "dtype": self._states[self.views[0]].dtype.name,
             "states": list(self.views),
             "columns": list(self.items.columns),
             "splits": {split: self.items["split"].count(split) for split in SPLITS},
             "groups": len(set(self.items["group"])),
+            "split_sha256": split_sha256(self.items),
             "sources": self.sources(),
             "provenance": self.provenance,
         }

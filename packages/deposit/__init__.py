@@ -1,0 +1,125 @@
+"""`wazn pack`: bundles and reports as one flat, signed folder, since Zenodo keeps no folders."""
+
+import re
+import shutil
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from wazn.packages import progress, sealing
+from wazn.packages.bundle import Bundle, open_bundle
+from wazn.packages.bundle.halving import write_float16
+from wazn.packages.deposit.card import data_card
+from wazn.packages.deposit.metadata import Deposit, Entry, citation, croissant
+from wazn.packages.errors import InputError, some
+from wazn.packages.publish import check_new, check_space, published
+from wazn.packages.report_files import read_report, zip_folder
+from wazn.packages.signatures import load_signer
+from wazn.packages.table_files import write_rows
+
+MAX_FILES = 100
+MAX_BYTES = 50 * 10**9
+"""Zenodo's limits for one record."""
+
+_OWN_FILES = 6
+
+
+def pack_deposit(
+    parts: Sequence[str | Path],
+    output: str | Path,
+    *,
+    title: str | None = None,
+    authors: Sequence[str] = (),
+    float16: bool = False,
+    key: str | Path | None = None,
+) -> Path:
+    """Pack bundles and report folders, with their items, a data card and citation metadata.
+
+    An author is "Family, Given" or an organisation. With `float16` the bundles' states are
+    rounded, and their provenance names the originals.
+    """
+    check_new(output := Path(output), folder=True)
+    paths = list(dict.fromkeys(map(Path, parts)))
+    names, reports = _file_names(paths), [path for path in paths if path.is_dir()]
+    with ExitStack() as stack:
+        bundles = {
+            p: stack.enter_context(open_bundle(p, verify=True)) for p in paths if p not in reports
+        }
+        size = sum(path.stat().st_size for path in bundles) // (2 if float16 else 1)
+        if (
+            not bundles
+            or 2 * len(bundles) + len(reports) + _OWN_FILES > MAX_FILES
+            or size > MAX_BYTES
+        ):
+            raise InputError(
+                f"A deposit needs a bundle, and holds at most {MAX_FILES} files and 50 GB."
+            )
+        for report in reports:
+            _check_report(report, list(bundles.values()))
+        signer = load_signer(key)
+        with (
+            published(output, folder=True) as draft,
+            progress.task("Packing", len(paths)) as advance,
+        ):
+            check_space(draft, size)
+            entries = []
+            for path in paths:
+                if path in bundles:
+                    entries.append(_add_bundle(bundles[path], draft / f"{names[path]}.h5", float16))
+                else:
+                    zip_folder(path, draft / f"{names[path]}.zip")
+                advance(1)
+            named = title or f"Hidden states of Arabic words: {some(names[p] for p in bundles)}"
+            deposit = Deposit(
+                named,
+                [a for a in authors if a.strip(", ")],
+                entries,
+                [f"{names[r]}.zip" for r in reports],
+            )
+            for name, text in [
+                ("README.md", data_card(deposit)),
+                ("CITATION.cff", citation(deposit)),
+                ("croissant.json", croissant(deposit, draft)),
+            ]:
+                (draft / name).write_bytes(text.encode())
+            sealing.seal(draft, signer)
+    return output
+
+
+def _file_names(paths: Sequence[Path]) -> dict[Path, str]:
+    """Plain and distinct, even where letter case is ignored."""
+    names: dict[Path, str] = {}
+    for path in paths:
+        own = path.resolve().name.removesuffix(".h5")
+        name = stem = re.sub(r"[^A-Za-z0-9_]+", "-", own).strip("-")[:80] or "part"
+        taken = {other.lower() for p, other in names.items() if p.is_dir() == path.is_dir()}
+        for number in range(2, len(paths) + 2):
+            name = f"{stem}-{number}" if name.lower() in taken else name
+        names[path] = name
+    return names
+
+
+def _check_report(folder: Path, bundles: Sequence[Bundle]) -> None:
+    sealing.require_intact(folder)
+    if not (folder / "report.json").exists():  # the plan or the results of a LoRA pilot
+        return
+    given = {
+        digest for bundle in bundles for digest in (bundle.digest, bundle.stated("derived_from"))
+    }
+    audited = read_report(folder).get("bundles", [])
+    if lacking := [one.get("name") for one in audited if one.get("content_digest") not in given]:
+        raise InputError(
+            f"{folder} is about bundles that are not among those given: {some(lacking)}."
+        )
+
+
+def _add_bundle(bundle: Bundle, target: Path, float16: bool) -> Entry:
+    if float16:
+        write_float16(bundle, target)
+    else:
+        shutil.copyfile(bundle.path, target)
+    columns = {**bundle.items.columns, "row": list(map(str, bundle.rows))}
+    table = target.with_name(f"{target.stem}-items.tsv")
+    write_rows(table, [list(columns), *zip(*columns.values(), strict=True)], "\t")
+    with open_bundle(target) as packed:
+        return Entry(target.name, table.name, packed.summary())

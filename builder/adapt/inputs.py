@@ -1,0 +1,57 @@
+"""The model and the data of a pilot, each with the digest that pins it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from wazn.builder.hub import ModelFiles, folder_digest, locate_model, read_settings
+from wazn.builder.items import prepare_items, used_items
+from wazn.builder.sources import Words
+from wazn.builder.user_data import Reading, tidy
+from wazn.packages.bundle import open_bundle
+from wazn.packages.digests import file_sha256
+from wazn.packages.errors import InputError, some
+from wazn.packages.lora_plan import Shape
+from wazn.packages.table import Table
+from wazn.packages.table_files import read_table
+
+ARCHITECTURES = ("llama", "qwen2", "qwen3")
+"""Those whose blocks have `q_proj` and `v_proj`."""
+
+
+@dataclass(frozen=True)
+class PinnedModel:
+    files: ModelFiles
+    revision: str
+    """The hub's commit, or the digest of a folder's files."""
+    shape: Shape
+
+
+def pin_model(model: str, revision: str | None = None) -> PinnedModel:
+    """Find a transformers model, at `revision` if it comes from the hub."""
+    if model.endswith(".gguf"):
+        raise InputError(f"LoRA can't train the GGUF file {model}. Name its original with --model.")
+    files = locate_model(model, revision)
+    config = read_settings(files.path / "config.json")
+    if config.get("model_type") not in ARCHITECTURES:
+        raise InputError(
+            f"{model} is of type {config.get('model_type')}, and the pilot trains {some(ARCHITECTURES)}."
+        )
+    keys = {
+        "layers": "num_hidden_layers",
+        "width": "hidden_size",
+        "heads": "num_attention_heads",
+        "kv_heads": "num_key_value_heads",
+        "head_dim": "head_dim",
+        "mlp_width": "intermediate_size",
+    }
+    shape = Shape(**{ours: config.get(theirs) for ours, theirs in keys.items()})
+    return PinnedModel(files, files.revision or f"sha256:{folder_digest(files.path)}", shape)
+
+
+def load_items(path: Path, target: str) -> tuple[Table, str]:
+    """The items of a bundle or a table, with its content digest or SHA-256."""
+    if path.suffix == ".h5":
+        with open_bundle(path, verify=True) as bundle:
+            return bundle.items, bundle.digest.removeprefix("sha256:")
+    table = tidy(Words(read_table(path)), Reading(fill=False)).table
+    return used_items(prepare_items(table, target=target)), file_sha256(path)
