@@ -131,7 +131,8 @@ def _draw_matched(
     luck = np.array(
         [int.from_bytes(ticket(seed, root)[:4]) % (3 * unit + 1) for root in candidates]
     )
-    lack, left, roots = frequency.copy(), np.arange(len(candidates)), []
+    lack, left = frequency.copy(), np.arange(len(candidates))
+    roots: list[str] = []
     while len(roots) < count and len(left):
         best = left[np.argmax(lack[own[left]].sum(axis=1) + luck[left])]
         left = left[left != best]

@@ -56,7 +56,7 @@ class Pattern:
         """The word of a sound root in this pattern."""
         arabic, latin = self.template_ar, self.template_translit
         if _FORM_VIII.search(arabic) and root[0] in _ASSIMILATED:
-            first, infix = _ASSIMILATED[root[0]]
+            first, infix = tuple(_ASSIMILATED[root[0]])
             arabic = _FORM_VIII.sub(first + (_SHADDA if first == infix else _SUKUN + infix), arabic)
             latin = latin.replace("1t", to_latin(first + infix), 1)
         if script != "transliterated":

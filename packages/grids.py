@@ -7,6 +7,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from wazn.packages.errors import InputError, some
 
@@ -23,7 +24,7 @@ def delimited_records(text: str, path: Path) -> Records:
     first = text[:50_000].split("\n")[:_SAMPLE]
     delimiter = max("\t,;|", key=lambda mark: _usual_width(csv.reader(first, delimiter=mark)))
     # Tab-separated files are often written unquoted, with bare quotation marks in sentences.
-    quotings = [csv.QUOTE_MINIMAL, csv.QUOTE_NONE][: 2 if delimiter == "\t" else 1]
+    quotings: list[Any] = [csv.QUOTE_MINIMAL, csv.QUOTE_NONE][: 2 if delimiter == "\t" else 1]
     for quoting in quotings:
         reader = csv.reader(
             io.StringIO(text),

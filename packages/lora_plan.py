@@ -66,7 +66,7 @@ class Protocol(Section):
     selection: Text
     modules: Annotated[tuple[Module, ...], Field(min_length=1)]
     rank: Count
-    alpha: Annotated[float, Field(gt=0)]
+    alpha: Count
     steps: Count
     backend: Literal["transformers+peft"]
     max_length: Count

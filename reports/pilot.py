@@ -24,9 +24,13 @@ def pilot_answers(pilot: Pilot | None) -> Iterator[tuple[str, str]]:
         f"{'above' if pilot.above_mean else 'not above'} the mean and beat {pilot.wins}. With no "
         f"effect at all, this rule is met {pilot.false_positive_rate:.0%} of the time."
     )  # fmt: skip
-    place = f"After adaptation the selected group is number {pilot.controls + 1 - pilot.wins} of {pilot.controls + 1}."
+    groups = pilot.controls + 1
+    place = f"After adaptation the selected group is number {groups - pilot.wins} of {groups}."
     if pilot.rank_correlation is None or pilot.p_rank_correlation is None:
-        yield "The frozen ranking", f"{place} There are no frozen scores to correlate with."
+        yield (
+            "The frozen ranking",
+            f"{place} Frozen scores are missing, or one ranking is all ties.",
+        )
     else:
         verb = "predicted" if pilot.p_rank_correlation <= 0.025 else "is not shown to predict"
         figures = (

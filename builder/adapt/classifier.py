@@ -13,6 +13,7 @@ from wazn.packages.errors import InputError, some
 from wazn.packages.lora_plan import Manifest
 
 _TOKENS_AT_ONCE = 512
+_MLP = ("gate_proj", "up_proj", "down_proj")
 
 
 @dataclass(frozen=True, order=True)
@@ -70,7 +71,7 @@ def adapted(body: Any, manifest: Manifest, classes: int, seed: int) -> Iterator[
             r=manifest.rank,
             lora_alpha=manifest.alpha,
             lora_dropout=manifest.dropout,
-            target_modules=rf"layers\.({'|'.join(map(str, manifest.layers))})\.\w+\.({'|'.join(manifest.modules)})",
+            target_modules=_planned_modules(manifest),
         )
         wrapped = peft.get_peft_model(body, config)
     try:
@@ -85,10 +86,7 @@ def planned_parameters(body: Any, manifest: Manifest) -> list[torch.nn.Parameter
     """The parameters that train, which must be exactly the planned adapters."""
     training = {name: p for name, p in body.named_parameters() if p.requires_grad}
     planned = {
-        f"layers.{layer}.{'self_attn' if module[1] == '_' else 'mlp'}.{module}.lora_{side}.default.weight"
-        for layer in manifest.layers
-        for module in manifest.modules
-        for side in "AB"
+        f"{m}.lora_{side}.default.weight" for m in _planned_modules(manifest) for side in "AB"
     }
     count = sum(parameter.numel() for parameter in training.values())
     if training.keys() != planned or count != manifest.expected_adapter_parameters:
@@ -98,3 +96,11 @@ def planned_parameters(body: Any, manifest: Manifest) -> list[torch.nn.Parameter
             f"{some(sorted(training.keys() ^ planned), 3) or 'none'}."
         )
     return list(training.values())
+
+
+def _planned_modules(manifest: Manifest) -> list[str]:
+    return [
+        f"layers.{layer}.{'mlp' if module in _MLP else 'self_attn'}.{module}"
+        for layer in manifest.layers
+        for module in manifest.modules
+    ]

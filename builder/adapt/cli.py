@@ -33,14 +33,12 @@ def plan(source: str, output: Path, assignments: tuple[str, ...], **options: Any
 
     changes = {name: options.pop(name) for name in ("controls", "seeds")}
     changes |= {name.lower(): _value(text) for name, text in pairs(assignments)}
-    frozen = plan_pilot(
-        source, output, changes=changes, **options | {"layers": options["layers"] or ()}
-    )
+    frozen = plan_pilot(source, output, changes=changes, **options)
     click.echo(printable(f"Plan {frozen.digest}, for {frozen.protocol.model}, is in {output}."))
     for one in frozen.manifests:
-        layers = ", ".join(map(str, one.layers)) or "none"
+        layers = f"layers {list(one.layers)}"
         click.echo(
-            f"  {one.condition:<12}{one.expected_adapter_parameters:>10,} adapter parameters, layers {layers}"
+            f"  {one.condition:<12}{one.expected_adapter_parameters:>10,} parameters: {layers}"
         )
 
 

@@ -34,7 +34,7 @@ def pin_model(model: str, revision: str | None = None) -> PinnedModel:
     config = read_settings(files.path / "config.json")
     if config.get("model_type") not in ARCHITECTURES:
         raise InputError(
-            f"{model} is of type {config.get('model_type')}, and the pilot trains {some(ARCHITECTURES)}."
+            f"{model} is of type {config.get('model_type')}, not {some(ARCHITECTURES)}."
         )
     keys = {
         "layers": "num_hidden_layers",

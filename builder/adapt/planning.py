@@ -49,7 +49,7 @@ def plan_pilot(
     *,
     model: str | None = None,
     data: str | Path | None = None,
-    layers: Sequence[int] = (),
+    layers: Sequence[int] | None = None,
     k: int = 4,
     bundle: str | None = None,
     changes: Mapping[str, Any] | None = None,
@@ -137,7 +137,8 @@ def _from_report(folder: Path, k: int, name: str | None) -> tuple[dict[str, Any]
         "target": about["target"],
         "prompt": template or "{prompt}",
         "position": bundle["audited_states"].split("/")[0] if template else "final",
-        "selection": f"The top {k} by {ranking}, in the report whose checksum list has the SHA-256 {file_sha256(folder / sealing.SUMS)}.",
+        "selection": f"The top {k} by {ranking}, in the report whose checksum list has the SHA-256 "
+        f"{file_sha256(folder / sealing.SUMS)}.",
     }
     return found, [row["dev_macro_f1"] for row in report["layers"] if about.items() <= row.items()]
 
@@ -187,7 +188,7 @@ def _draw_controls(draft: Draft) -> list[tuple[int, ...]]:
     ]
     if (possible := math.comb(len(pool), k) - everywhere) < draft.controls:
         raise InputError(
-            f"controls: the model's layers give only {max(possible, 0)} groups of {k}, not {draft.controls}."
+            f"controls: there are only {max(possible, 0)} groups of {k}, not {draft.controls}."
         )
     drawn: list[tuple[int, ...]] = []
     for draw in count():

@@ -109,7 +109,8 @@ def examples_of(
         ids, pooled = encoding["input_ids"], 1
         if not 0 < len(ids) <= protocol.max_length:
             raise InputError(
-                f"{items.place(row)}: the prompt has {len(ids):,} tokens, and max_length is {protocol.max_length:,}."
+                f"{items.place(row)}: the prompt has {len(ids):,} tokens, and max_length is "
+                f"{protocol.max_length:,}."
             )
         if span := prompt.span:
             inside = [
@@ -159,7 +160,8 @@ def _planned_model(protocol: Protocol, name: str, device: str | None) -> tuple[A
     for field in ("model_revision", "tokenizer_revision"):
         if pinned.revision != getattr(protocol, field):
             raise InputError(
-                f"{name} is at {pinned.revision}, not at the plan's {field}, {getattr(protocol, field)}."
+                f"{name} is at {pinned.revision}, not at the plan's {field}, "
+                f"{getattr(protocol, field)}."
             )
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()

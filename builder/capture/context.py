@@ -1,5 +1,7 @@
 """A llama.cpp context that evaluates batches."""
 
+import signal
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -42,7 +44,9 @@ class Context:
             own = native.seq_id[node]
             for index, sequence in enumerate(sequences):
                 own[index] = sequence
-        if status := llama.llama_decode(self.handle, native):
+        with _signals_held():
+            status = llama.llama_decode(self.handle, native)
+        if status:
             raise InputError(
                 f"llama.cpp failed on {self.model.path.name} (status {status}): {recent_errors()}"
             )
@@ -81,3 +85,22 @@ def open_context(
     finally:
         llama.llama_batch_free(native_batch)
         llama.llama_free(handle)
+
+
+@contextmanager
+def _signals_held() -> Iterator[None]:
+    """Deliver Ctrl-C after the block. Raised on entering a ctypes callback, it would be lost."""
+    on_main = threading.current_thread() is threading.main_thread()
+    arrived: list[int] = []
+    handlers = {
+        number: signal.signal(number, lambda caught, _: arrived.append(caught))
+        for number in (signal.SIGINT, signal.SIGTERM)
+        if on_main and callable(signal.getsignal(number))
+    }
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        for caught in arrived:
+            signal.raise_signal(caught)

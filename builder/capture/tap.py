@@ -55,7 +55,7 @@ class Tap:
                 self._slot = self._identify(tensor)
                 return self._slot is not None
             return self._keep(tensor)
-        except BaseException as error:  # ctypes would swallow it, Ctrl-C included
+        except BaseException as error:  # ctypes would swallow it
             self._failure = error
             return False
 

@@ -108,9 +108,8 @@ class Tokenizer:
             raise InputError("the model has no chat template, so leave --chat out")
         ends = (llama.llama_vocab_eos(self._vocabulary), llama.llama_vocab_bos(self._vocabulary))
         try:
-            formatter = Jinja2ChatFormatter(
-                self._chat_template, *(self.piece(t).decode() if t >= 0 else "" for t in ends)
-            )
+            eos, bos = (self.piece(token).decode() if token >= 0 else "" for token in ends)
+            formatter = Jinja2ChatFormatter(self._chat_template, eos, bos)
             # Today's date or a round of thinking would make states depend on more than the item.
             turn: Any = [{"role": "user", "content": _TURN}]
             text = formatter(messages=turn, enable_thinking=False, date_string="1 Jan 2025").prompt

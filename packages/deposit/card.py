@@ -8,7 +8,7 @@ from wazn.packages.deposit.metadata import Deposit, Entry
 
 _TERMS = {
     r"\bNC\b|NON-?COMMERCIAL": "Non-commercial use only",
-    r"GPL|\bSA\b|SHARE-?ALIKE|ODBL": "Copyleft: what you derive from it must be shared on the same terms",
+    r"GPL|\bSA\b|SHARE-?ALIKE|ODBL": "Copyleft: share what you derive on the same terms",
     r"\bND\b|NO-?DERIV": "No derivatives may be shared",
     r"NOT STATED|^NONE$": "No licence is stated, so assume no right to reuse it",
 }
@@ -89,7 +89,8 @@ def _bundle(entry: Entry) -> Iterator[str]:
     yield f"- Content digest: {_text(summary['content_digest'])}"
     yield f"- Items: {summary['items']:,} in {summary['groups']:,} groups ({splits})"
     states = _text(", ".join(summary["states"]))
-    yield f"- States: {summary['layers']} layers of width {summary['width']}, {summary['dtype']}, at {states}"
+    shape = f"{summary['layers']} layers of width {summary['width']}"
+    yield f"- States: {shape}, {summary['dtype']}, at {states}"
     yield "- Provenance:\n"
     for line in json.dumps(summary["provenance"], ensure_ascii=False, indent=1).splitlines():
         yield f"      {line}"
