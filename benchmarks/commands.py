@@ -12,7 +12,9 @@ def main() -> None:
         "`audit claims geometry-pilot`",
         *command("audit", "claims", "geometry-pilot", "-o", SCRATCH / "c"),
     )
-    header("Command", "Seconds", "Peer", "Its seconds", "Times as long")
+    header("Command", "Seconds", "Peak GB", "Peer", "Its seconds", "Times as long")
+    command("wazn", "pack", bundle, report, "-o", deposit := SCRATCH / "deposit")
+    every_file = ("`sha256sum`", ("sha256sum", *deposit.iterdir()))
     h5py = ('`python -c "import h5py"`', ("python", "-c", "import h5py"))
     for title, ours, (name, peer) in [
         ("`wazn --help`", ("wazn", "--help"), h5py),
@@ -24,9 +26,10 @@ def main() -> None:
             ("audit", "verify", bundle),
             ("`sha256sum`", ("sha256sum", bundle)),
         ),
+        ("`audit verify` on a deposit", ("audit", "verify", deposit), every_file),
     ]:
-        own, theirs = (min(command(*one)[0] for _ in range(5)) for one in (ours, peer))
-        row(title, own, name, theirs, own / theirs)
+        (own, peak), (theirs, _) = (min(command(*one) for _ in range(5)) for one in (ours, peer))
+        row(title, own, peak, name, theirs, own / theirs)
 
 
 if __name__ == "__main__":

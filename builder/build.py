@@ -8,6 +8,7 @@ from typing import Any
 
 from wazn.builder.capture.trial import try_model
 from wazn.builder.dataset import load_dataset
+from wazn.builder.hub import ModelFiles, is_local
 from wazn.builder.models import find_gguf
 from wazn.builder.prompts import parse_template
 from wazn.builder.recipes import Recipe, load_recipe
@@ -57,17 +58,22 @@ def build_bundle(
     outputs = _outputs(recipe, output)
     for template in recipe.prompt:
         parse_template(recipe.conditions.get(template.lower(), template))
-    # Every model is tried, and every prompt filled in, before the first capture starts.
-    found = {name: find_gguf(name) for name in recipe.model}
-    for files in found.values():
-        try_model(files.path)
+    # Whatever can fail does so before the first capture, and before any model's download.
+    found = {name: _tried(name) for name in recipe.model if is_local(name)}
     dataset = load_dataset(recipe, Path(data) if data else None, reading or Reading(), limit)
     if target:
         dataset.items.require(recipe.target)
     prompted = {prompt: dataset.prompted(prompt) for _, prompt in outputs}
+    found |= {name: _tried(name) for name in recipe.model if name not in found}
     for (name, own), path in outputs.items():
         record(dataset, *prompted[own], found[name], path, threads)
     return output
+
+
+def _tried(model: str) -> ModelFiles:
+    files = find_gguf(model)
+    try_model(files.path)
+    return files
 
 
 def _outputs(recipe: Recipe, output: Path) -> dict[tuple[str, str | None], Path]:

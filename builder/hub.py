@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -59,14 +60,20 @@ def folder_digest(folder: Path) -> str:
     return hashlib.sha256(listing.encode()).hexdigest()
 
 
+def is_local(model: str) -> bool:
+    """Whether a model's name is a path, or can only be meant as one."""
+    repo = model.partition(":")[0]
+    like_a_path = repo.startswith((".", "/", "~")) or repo.endswith(".gguf") or repo.count("/") > 1
+    return like_a_path or os.path.exists(model)
+
+
 def locate_model(model: str, revision: str | None = None) -> ModelFiles:
     """A path, `REPO` or `REPO:FILE`. The network is used only if the hub's cache lacks it."""
-    path = Path(model).expanduser()
-    if path.exists():
-        return ModelFiles(path, path.absolute().name)
+    if is_local(model):
+        if not (path := Path(os.path.abspath(os.path.expanduser(model)))).exists():
+            raise InputError(f"There is no model at {model}.")
+        return ModelFiles(path, path.name)
     repo, _, file = model.partition(":")
-    if repo.startswith((".", "/", "~")) or repo.endswith(".gguf") or repo.count("/") > 1:
-        raise InputError(f"There is no model at {model}.")
     folder = _snapshot(repo, file, revision, offline=True)
     if folder is None or _lacks(folder, file):
         log.info("Fetching %s from the Hugging Face hub", model)

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
@@ -41,7 +42,7 @@ def prepare_items(
     """
     if "" in table["surface"]:
         raise InputError(f"{table.place(table['surface'].index(''))}: the surface is empty.")
-    table = table.with_columns(**{n: _one_case(table[n]) for n in _CASELESS if n in table})
+    table = table.with_columns(**{n: _one_spelling(table[n]) for n in _CASELESS if n in table})
     supplied = any(table.get("split")) and not resplit
     if supplied:
         by = table.get("held_out")[0] or by
@@ -109,11 +110,12 @@ def _new_split(
     return both
 
 
-def _one_case(cells: Sequence[str]) -> list[str]:
-    """Give labels that differ only in letter case their most frequent spelling."""
+def _one_spelling(cells: Sequence[str]) -> list[str]:
+    """Give labels that differ only in how they were typed their most frequent spelling."""
     counts = Counter(cells)
-    usual = {c.casefold(): c for c in sorted(counts, key=lambda c: (counts[c], c.swapcase()))}
-    return [usual[cell.casefold()] for cell in cells]
+    keys = {c: unicodedata.normalize("NFKC", c).casefold().strip(".\u200e\u200f ") for c in counts}
+    usual = {keys[c]: c for c in sorted(counts, key=lambda c: (counts[c], -len(c), c.swapcase()))}
+    return [usual[keys[cell]] for cell in cells]
 
 
 def _supplied_split(table: Table) -> list[str]:

@@ -56,9 +56,7 @@ def workbook_records(path: Path) -> Records:
             sheets = {}
             for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
                 sheet.reset_dimensions()  # a formatted sheet may claim a million empty rows
-                rows = [
-                    [_text(value) for value in row] for row in sheet.iter_rows(values_only=True)
-                ]
+                rows = [[*map(_text, row), ""] for row in sheet.iter_rows(values_only=True)]
                 if sheet.sheet_state == "visible" and any(map(_filled, rows)):
                     sheets[sheet.title] = rows
     except (zipfile.BadZipFile, LookupError, ValueError, TypeError, SyntaxError) as error:
@@ -88,7 +86,7 @@ def _under_header(rows: Sequence[tuple[int, list[str]]], path: Path) -> Records:
                     raise InputError(
                         f"{path}, line {line}: the column {twice[0]!r} is there twice."
                     )
-        elif _filled(cells[len(header) :]):
+        elif _filled(cells[len(header) :]) or (_filled(cells) and len(cells) == 1 < len(header)):
             raise InputError(
                 f"{path}, line {line}: {len(cells)} cells under {len(header)} column names."
             )

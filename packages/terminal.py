@@ -1,5 +1,6 @@
 """What the `wazn` and `audit` commands share: messages, exit statuses and plain text."""
 
+import io
 import logging
 import re
 import signal
@@ -39,6 +40,9 @@ class Commands(click.Group):
     """A command group that shows progress and turns bad input into exit status 2."""
 
     def invoke(self, ctx: click.Context) -> Any:
+        for stream in (sys.stdout, sys.stderr):  # Arabic must get through any locale
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
         logger = logging.getLogger("wazn")
         logger.setLevel(logging.INFO)
         logger.handlers = [_Messages()]

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
 from wazn.packages.errors import InputError, some
 from wazn.packages.table_files import read_text
@@ -18,6 +18,17 @@ class Section(BaseModel):
     """A TOML table. An unknown key is an error, since it is most often a typo."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _in_any_case(cls, value: Any, check: Callable[[Any], Any]) -> Any:
+        """A choice such as `logistic` may be typed with capitals."""
+        try:
+            return check(value)
+        except ValidationError:
+            if not isinstance(value, str) or value == value.lower():
+                raise
+        return check(value.lower())
 
 
 S = TypeVar("S", bound=Section)

@@ -155,3 +155,22 @@ def test_a_file_that_appears_meanwhile_is_not_replaced(tmp_path):
     with pytest.raises(InputError, match="already exists"):
         race()
     assert (tmp_path / "x").read_text() == "theirs"
+
+
+def test_text_that_would_swell_in_memory_is_refused(copy, wazn):
+    with h5py.File(copy, "r+") as file:
+        file["items/lemma"][0] = "x" * 100_000
+        offset, count = file["items/lemma"].id.get_offset(), len(file["items/lemma"])
+    content = bytearray(copy.read_bytes())
+    content[offset : offset + 16 * count] = content[offset : offset + 16] * count
+    copy.write_bytes(content)
+    assert "/items/lemma claims more text" in wazn("info", copy, status=2).stderr
+
+
+def test_damage_that_makes_hdf5_loop_is_refused(copy, wazn, monkeypatch):
+    monkeypatch.setattr("wazn.packages.bundle.guard.SECONDS", 1)
+    content = bytearray(copy.read_bytes())
+    heap = content.index(b"GCOL")
+    content[heap + 16 : heap + 32] = bytes(16)  # an object of no size never moves it on
+    copy.write_bytes(content)
+    assert "damaged" in wazn("info", copy, status=2).stderr

@@ -131,6 +131,7 @@ def test_the_sets_of_control_scores_equal_brute_force(scores, selected, wins):
 def test_trailing_zeros_count_and_table_text_is_read():
     assert checks_of({"accuracy": "83.5"})["accuracy"].status == "holds"
     assert checks_of({"accuracy": "83.50%"})["accuracy"].status == "fails"
+    assert checks_of({"accuracy": "83.5"}, sd="Population")["accuracy"].status == "holds"
     row = {
         "accuracy": "83.49 %",
         "control_mean": "84.91",

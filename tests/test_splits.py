@@ -101,3 +101,10 @@ def test_the_split_command_keeps_every_column(wazn, tmp_path):
 def test_words_without_roots_are_not_passed_off_as_root_held_out():
     with pytest.raises(InputError, match="gives no root"):
         prepare_items(Table({"surface": ["كتب", "كاتب", "مكتوب"]}))
+
+
+def test_labels_typed_another_way_are_one_class():
+    rows = [row | {"pos": "NOUN"} for row in synthetic.words(9)]
+    for row, typed in zip(rows, ["noun", "Noun.", "ＮＯＵＮ", "NOUN\u200f"], strict=False):
+        row["pos"] = typed
+    assert set(prepare_items(table(rows))["pos"]) == {"NOUN"}

@@ -51,6 +51,7 @@ def test_files_as_people_save_them_give_the_same_table(tmp_path, name, content):
         ("a.csv", CSV.replace("root", "POS"), "'pos' is there twice"),
         ("a.csv", CSV + '"a,b,c\n', "line 4"),
         ("a.csv", "", "no rows"),
+        ("a.csv", CSV + "Total: 2\n", "line 4: 1 cells"),
         ("a.jsonl", JSONL + '{"surface": \n', "not JSON"),
         ("a.jsonl", JSONL + "3\n", "line 3: expected an object"),
         ("a.jsonl", '{"surface": "\\ud800"}', "line 1"),

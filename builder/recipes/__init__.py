@@ -103,7 +103,7 @@ def load_recipe(name: str | Path) -> Recipe:
     recipe = read_toml(path, Recipe)
 
     def beside(file: object) -> str | None:
-        found = path.parent / Path(file).expanduser() if isinstance(file, str) else None
+        found = path.parent / os.path.expanduser(file) if isinstance(file, str) else None
         return str(found) if found and os.path.exists(found) else None
 
     return recipe.changed(

@@ -6,6 +6,9 @@ import numpy as np
 from wazn.packages.bundle import layout
 from wazn.packages.errors import InputError
 
+_CELL = np.dtype([("length", "<u4"), ("address", "V12")])
+"""How HDF5 stores a variable-length string."""
+
 
 def check_shape(shape: tuple[int, ...], name: str) -> None:
     """States are [layer, row, width], within the format's limits."""
@@ -33,6 +36,7 @@ def check_structure(file: h5py.File) -> None:
     found = layout.datasets(file)
     for path, dataset in found.items():
         _check_storage(path, dataset, file.id.get_filesize())
+    _check_text_size(file, found)
     for path in ("/provenance", "/items/row", *(f"/items/{c}" for c in layout.REQUIRED_COLUMNS)):
         if path not in found:
             raise InputError(f"{path} is missing.")
@@ -97,3 +101,18 @@ def _check_storage(path: str, dataset: h5py.Dataset, file_size: int) -> None:
         raise InputError(f"{path} holds neither numbers nor text.")
     if not dataset.nbytes <= dataset.id.get_storage_size() <= file_size:
         raise InputError(f"{path} has the shape {dataset.shape}, but its values were not written.")
+
+
+def _check_text_size(file: h5py.File, found: dict[str, h5py.Dataset]) -> None:
+    """Many cells may point to one long string, so that a small file would fill the memory."""
+    total = 0
+    for path, dataset in found.items():
+        if dataset.dtype.kind == "O" and dataset.size:
+            offset = dataset.id.get_offset()
+            if offset is None or dataset.id.get_storage_size() != _CELL.itemsize * dataset.size:
+                raise InputError(f"{path} is text, which must be stored contiguously.")
+            total += int(
+                np.fromfile(file.filename, _CELL, dataset.size, offset=offset)["length"].sum()
+            )
+            if total > file.id.get_filesize():
+                raise InputError(f"{path} claims more text than the file holds.")

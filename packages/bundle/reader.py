@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from wazn.packages.bundle import layout
 from wazn.packages.bundle.checks import check_structure
+from wazn.packages.bundle.guard import try_under_caps
 from wazn.packages.errors import InputError, some
 from wazn.packages.splits import SPLITS, split_sha256
 from wazn.packages.table import Table
@@ -133,8 +135,25 @@ def _naming(path: Path) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"Can't use {path}: {error}") from error
-    except (OSError, ValueError, KeyError, TypeError, RuntimeError, OverflowError) as error:
+    except (
+        OSError,
+        ValueError,
+        KeyError,
+        TypeError,
+        RuntimeError,
+        OverflowError,
+        SystemError,
+    ) as error:
         raise InputError(f"Can't use {path}: it is damaged or not a bundle ({error}).") from error
+
+
+def _read_all_text(path: Path) -> None:
+    """All that HDF5 has to parse; numbers are plain bytes."""
+    with h5py.File(path, "r", locking=False) as file:
+        check_structure(file)
+        for dataset in layout.datasets(file).values():
+            if dataset.dtype.kind == "O":
+                dataset[()]
 
 
 @contextmanager
@@ -145,6 +164,7 @@ def open_bundle(path: str | Path, verify: bool = False) -> Iterator[Bundle]:
         raise InputError(f"There is no bundle at {path}.")
     with ExitStack() as stack:
         with _naming(path):
+            try_under_caps(partial(_read_all_text, path), path.stat().st_size)
             # A bundle never changes once published, and locks fail on network file systems.
             bundle = Bundle(path, stack.enter_context(h5py.File(path, "r", locking=False)))
         if verify and not bundle.is_intact():

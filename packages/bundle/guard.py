@@ -1,0 +1,44 @@
+"""Try a stranger's file in a child process first: some damage makes HDF5 loop or crash."""
+
+import os
+import signal
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from wazn.packages.errors import InputError
+
+SECONDS = 5
+"""For any file, and one more for each 50 MB of it."""
+SPARE_BYTES = 1 << 30
+"""Likewise, and eight more for each of its bytes."""
+
+
+def try_under_caps(read: Callable[[], object], size: int) -> None:
+    """Refuse the file if `read` overruns or crashes. Its ordinary errors are left to the caller."""
+    if not hasattr(os, "fork"):
+        return
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # of BLAS's threads
+        child = os.fork()
+    if not child:
+        status = 0
+        try:
+            _cap(size)
+            read()
+        except MemoryError:
+            status = 1
+        finally:
+            os._exit(status)
+    if os.waitpid(child, 0)[1]:
+        raise InputError("it is damaged: reading it crashed, or overran the cap on time or memory.")
+
+
+def _cap(size: int) -> None:
+    import resource
+
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.alarm(SECONDS + size // 50_000_000)
+    with suppress(OSError, ValueError):  # only Linux says what is in use, and enforces the limit
+        in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (in_use + SPARE_BYTES + 8 * size,) * 2)
