@@ -54,12 +54,17 @@ def find_flaws(bundle: Bundle, task: Task) -> Iterator[tuple[str, str]]:
             f"{held_out}s."
         )  # fmt: skip
     yield from _label_flaws(bundle, task)
-    if unknown := bundle.stated("tokenizer", "unknown_words"):
-        yield "unknown-words", f"The tokenizer read {unknown} of the words as its unknown token."
+    yield from tokenizer_flaws(bundle)
     if (clusters := len(set(task.groups[task.split("test")]))) < 30:
         yield "few-test-groups", (
             f"The test split has only {clusters} groups. With so few, intervals are rough."
         )  # fmt: skip
+
+
+def tokenizer_flaws(bundle: Bundle) -> Iterator[tuple[str, str]]:
+    """Words that the model never saw, because its tokenizer can't spell them."""
+    if unknown := bundle.stated("tokenizer", "unknown_words"):
+        yield "unknown-words", f"The tokenizer read {unknown} of the words as its unknown token."
 
 
 def _label_flaws(bundle: Bundle, task: Task) -> Iterator[tuple[str, str]]:

@@ -108,14 +108,19 @@ class Task:
             )
 
 
+def all_items(bundle: Bundle, name: str, view: str) -> Task:
+    """A bundle's items with their states at `view`, before any target is chosen."""
+    return Task(
+        name, "", bundle.items, bundle.rows, bundle.layers, partial(bundle.layer, view), view
+    )
+
+
 def load_task(bundle: Bundle, name: str, target: str, view: str) -> Task:
     """The task of predicting `target` from the states at `view`.
 
     Unlabelled items are left out, and so are a study's prompts that state their labels.
     """
-    whole = Task(
-        name, target, bundle.items, bundle.rows, bundle.layers, partial(bundle.layer, view), view
-    )
+    whole = all_items(bundle, name, view)
     return (whole.where(kind="word") if bundle.stated("recipe", "study") else whole).labelled(
         target
     )

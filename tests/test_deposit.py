@@ -17,6 +17,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests import synthetic
+from tests.test_report import assert_a_flip_is_caught
 from wazn.audit.reproduce import reproduce_reports
 from wazn.packages import sealing, signatures
 from wazn.packages.bundle import open_bundle
@@ -218,16 +219,7 @@ def test_keys_with_a_passphrase_or_in_an_agent_sign(audit, tmp_path, monkeypatch
 @given(st.data())
 def test_flipping_any_one_byte_of_a_deposit_is_caught(deposit, data):
     file = data.draw(st.sampled_from(sorted(deposit.iterdir())))
-    original = file.read_bytes()
-    changed = bytearray(original)
-    changed[data.draw(st.integers(-len(original), len(original) - 1))] ^= data.draw(
-        st.integers(1, 255)
-    )
-    file.write_bytes(changed)
-    try:
-        assert sealing.verify(deposit).status == "altered"
-    finally:
-        file.write_bytes(original)
+    assert_a_flip_is_caught(deposit, file, data)
 
 
 def test_a_deposit_reproduces_on_one_processor(deposit):

@@ -66,8 +66,13 @@ def test_layers_of_low_rank_or_none_are_solved(probe):
     assert_same_scores(X, train, labels, test, [(0,), (1,), (2,), (3,), (0, 1)], probe)
 
 
-def test_many_classes_are_solved():
-    assert_same_scores(*problem(0, 440, 10, 220, layers=1), [(0,)], Probe())
+@pytest.mark.parametrize(
+    ("shape", "signal"), [((440, 10, 220), 1), ((270, 150, 90), 0.3), ((270, 60, 90), 30)]
+)
+def test_many_classes_are_solved(shape, signal):
+    assert_same_scores(
+        *problem(0, *shape, signal, layers=3), [(0,), (1,), (2,)], Probe(), slice(2, 3)
+    )
 
 
 def test_results_do_not_depend_on_the_processor_count(monkeypatch):

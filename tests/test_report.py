@@ -158,6 +158,10 @@ def test_changing_any_one_byte_is_caught(scratch_report, data):
     seal = [scratch_report / name for name in (sealing.SUMS, sealing.SIGNATURE)]
     files = sorted(path for path in scratch_report.rglob("*") if path.is_file())
     file = data.draw(st.sampled_from(seal) | st.sampled_from(files))
+    assert_a_flip_is_caught(scratch_report, file, data)
+
+
+def assert_a_flip_is_caught(folder, file, data):
     original = file.read_bytes()
     changed = bytearray(original)
     changed[data.draw(st.integers(-len(original), len(original) - 1))] ^= data.draw(
@@ -165,6 +169,6 @@ def test_changing_any_one_byte_is_caught(scratch_report, data):
     )
     file.write_bytes(changed)
     try:
-        assert sealing.verify(scratch_report).status == "altered"
+        assert sealing.verify(folder).status == "altered"
     finally:
         file.write_bytes(original)

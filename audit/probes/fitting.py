@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from wazn.audit.probes.curvature import sketch_rank
 from wazn.audit.probes.kernels import DualFit, Floats, Ints, Kernel, Kernels
 from wazn.audit.probes.logistic import solve_in_turn, solve_logistic
+from wazn.audit.probes.preconditioners import sketch_rank
 from wazn.audit.probes.ridge import solve_ridge
 from wazn.packages import progress
 from wazn.packages.environment import usable_processors
@@ -22,7 +22,7 @@ Group = tuple[int, ...]
 """The layers whose states a probe sees, concatenated."""
 
 _GROUPS_A_JOB = 128
-_LAYERS_IN_TURN = 8
+_LAYERS_IN_TURN = 3
 _LARGE = 10_000
 _VALUES_A_JOB = 1 << 20
 _VALUES_A_PASS = 1 << 24

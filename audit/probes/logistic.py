@@ -14,8 +14,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from wazn.audit.probes.curvature import Curvature, Preconditioner
+from wazn.audit.probes.curvature import Curvature
 from wazn.audit.probes.kernels import DualFit, Floats, Kernels
+from wazn.audit.probes.preconditioners import precondition
 
 TOLERANCE = 1e-8
 """On the last step's decrement. The weights' squared error after it is `_FORCING` times that."""
@@ -44,7 +45,7 @@ def solve_logistic(
     A, b = Y - w * np.exp(_log_softmax(F)), np.zeros((*F.shape[:2], 1))
     # The free intercept moves as a feature of variance `s` whose penalty is centred on its
     # current value (an augmented Lagrangian), so the optimum is that of no penalty.
-    s = 10 * (member @ kernels.diagonals).mean(axis=1)[:, None, None] + 100
+    s = (10 if len(Y) < 50 else 3) * (member @ kernels.diagonals).mean(axis=1)[:, None, None] + 100
     sketch = kernels.sketch(member, s)
     live = np.arange(len(A))
     AK = kernels.times(member, A)
@@ -106,7 +107,7 @@ def _newton_direction(
     gap, so stopping on it guarantees descent.
     """
     H = Curvature.of(np.maximum(q, 1e-12))  # below this lie slow subnormal numbers
-    M = Preconditioner(Z, d, H)
+    M = precondition(Z, d, H)
 
     def K(U: Floats, which: NDArray[np.bool_]) -> Floats:
         return kernels.times(member & which[:, None], U) + s * U.sum(axis=2, keepdims=True)

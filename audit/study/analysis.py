@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping
 
+from wazn.audit.design_flaws import tokenizer_flaws
 from wazn.audit.settings import Settings
 from wazn.audit.study.answers import summarise_answers
 from wazn.audit.study.curves import Question, ask, question_task, text_baseline
@@ -62,9 +63,7 @@ def _probe(bundle: Bundle, name: str, views: list[str], settings: Settings) -> F
     found = Findings()
     if not bundle.has("behaviour"):
         found.warnings.append(Notice("no-behaviour", "An encoder gives no answers to score.", name))
-    if unknown := bundle.stated("tokenizer", "unknown_words"):
-        message = f"The tokenizer read {unknown} of the words as its unknown token."
-        found.warnings.append(Notice("unknown-words", message, name))
+    found.warnings += [Notice(*flaw, name) for flaw in tokenizer_flaws(bundle)]
     asked: dict[Question, list[Task]] = {}
     for question in _questions(bundle):
         try:

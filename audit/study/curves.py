@@ -3,7 +3,6 @@
 import warnings
 from collections import Counter
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from wazn.audit.probes.text import predict_from_text
 from wazn.audit.selection import fit_curve, top_layers
 from wazn.audit.settings import Settings
 from wazn.audit.stored import stored_predictions
-from wazn.audit.task import Task
+from wazn.audit.task import Task, all_items
 from wazn.packages import splits
 from wazn.packages.bundle import Bundle
 from wazn.packages.errors import InputError
@@ -43,9 +42,7 @@ def question_task(bundle: Bundle, name: str, view: str, question: Question, seed
 
     Root identity is held out by pattern, and all else by root.
     """
-    whole = Task(
-        name, "", bundle.items, bundle.rows, bundle.layers, partial(bundle.layer, view), view
-    )
+    whole = all_items(bundle, name, view)
     if question.target == "correct":
         marks = dict(
             zip(bundle.array("behaviour/item"), bundle.array("behaviour/strict"), strict=True)

@@ -1,7 +1,7 @@
-"""What an audit finds. Scores and differences are fractions; docs/report.md defines each field."""
+"""Findings about probes, their comparisons and a paper's numbers."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -169,118 +169,6 @@ class Resplits(About):
 
 
 @dataclass(frozen=True)
-class CurvePoint:
-    layer: int
-    dev_macro_f1: float
-    score: Score = field(metadata=INLINE)
-    chance_macro_f1: float
-    p_chance: float
-
-
-@dataclass(frozen=True)
-class FollowUp:
-    """A non-linear probe on a layer where the linear one is at chance."""
-
-    layer: int
-    score: Score = field(metadata=INLINE)
-    p_chance: float
-
-
-@dataclass(frozen=True)
-class StudyCurve(About):
-    """One question of the study, asked of every layer at one site."""
-
-    kind: str
-    lexicality: str
-    site: str
-    held_out: str
-    classes: int
-    text_macro_f1: float
-    peak_layer: int
-    points: list[CurvePoint]
-    follow_ups: list[FollowUp]
-
-
-@dataclass(frozen=True)
-class Erasure:
-    """A probe as it is, without the other label's subspace, and without an arbitrary one."""
-
-    intact: Score
-    erased: Score
-    control: Score
-
-
-@dataclass(frozen=True)
-class Entanglement:
-    bundle: str
-    site: str
-    layer: int
-    angles: list[float]
-    overlap: float
-    null_interval: Interval
-    p_above: float
-    p_below: float
-    root: Erasure
-    pattern: Erasure
-
-
-@dataclass(frozen=True)
-class Behaviour:
-    """A mean over items, or with the lexicality `real − nonce` a difference of two."""
-
-    bundle: str
-    kind: str
-    lexicality: str
-    pattern: str | None
-    measure: str
-    items: int
-    value: float
-    interval: Interval
-
-
-@dataclass(frozen=True)
-class Similarity:
-    """CKA between two bundles' states, [first's site, second's site] in the order of depth."""
-
-    first: str
-    second: str
-    items: int
-    cka: list[list[float]]
-    null_maximum: float
-
-
-@dataclass(frozen=True)
-class Condition:
-    name: str
-    role: str
-    layers: tuple[int, ...]
-    frozen_score: float | None
-    accuracy: float
-    macro_f1: float
-    macro_f1_by_seed: list[float]
-    class_f1: dict[str, float]
-    train_losses: list[float] = field(metadata=OMIT, repr=False)
-
-
-@dataclass(frozen=True)
-class Pilot:
-    """A LoRA pilot, by its own declared rule."""
-
-    plan_digest: str
-    model: str
-    our_choices: list[str]
-    rule: dict[str, Any]
-    rule_met: bool
-    above_mean: bool
-    wins: int
-    controls: int
-    false_positive_rate: float
-    conditions: list[Condition]
-    rank_correlation: float | None
-    p_rank_correlation: float | None
-
-
-@dataclass(frozen=True)
 class Notice:
     code: str
     message: str
@@ -313,32 +201,3 @@ class Predictions(About):
     """Which states and items were probed: `view`, and in a study `kind` and `lexicality`."""
     alphas: Mapping[str, float] = field(default_factory=dict)
     """The penalty of each ridge probe."""
-
-
-@dataclass
-class Findings:
-    """All that goes into one report."""
-
-    paper: str | None = None
-    pilot: Pilot | None = None
-    settings: dict[str, Any] = field(default_factory=dict)
-    bundles: list[dict[str, Any]] = field(default_factory=list)
-    samples: list[Sample] = field(default_factory=list)
-    layers: list[Layer] = field(default_factory=list)
-    comparisons: list[Comparison] = field(default_factory=list)
-    baselines: list[Baseline] = field(default_factory=list)
-    rivals: list[Rival] = field(default_factory=list)
-    resplits: list[Resplits] = field(default_factory=list)
-    curves: list[StudyCurve] = field(default_factory=list)
-    entanglement: list[Entanglement] = field(default_factory=list)
-    behaviour: list[Behaviour] = field(default_factory=list)
-    similarities: list[Similarity] = field(default_factory=list)
-    warnings: list[Notice] = field(default_factory=list)
-    checks: list[Check] = field(default_factory=list)
-    predictions: list[Predictions] = field(default_factory=list, metadata=OMIT, repr=False)
-
-    def extend(self, other: "Findings") -> None:
-        """Append all of another's lists to ours."""
-        for one in fields(self):
-            if isinstance(own := getattr(self, one.name), list):
-                own += getattr(other, one.name)

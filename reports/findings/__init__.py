@@ -1,0 +1,103 @@
+"""What an audit finds. Scores and differences are fractions; docs/report.md defines each field."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from wazn.reports.findings.pilot import Condition, Pilot
+from wazn.reports.findings.probes import (
+    INLINE,
+    OMIT,
+    About,
+    Baseline,
+    Bootstrap,
+    Change,
+    Check,
+    ClassChange,
+    Comparison,
+    Controls,
+    CrossCheck,
+    Gain,
+    Interval,
+    Layer,
+    Notice,
+    Predictions,
+    Quality,
+    Resplits,
+    Rival,
+    Sample,
+    Score,
+    Selection,
+)
+from wazn.reports.findings.study import (
+    Behaviour,
+    CurvePoint,
+    Entanglement,
+    Erasure,
+    FollowUp,
+    Similarity,
+    StudyCurve,
+)
+
+__all__ = [
+    "INLINE",
+    "OMIT",
+    "About",
+    "Baseline",
+    "Behaviour",
+    "Bootstrap",
+    "Change",
+    "Check",
+    "ClassChange",
+    "Comparison",
+    "Condition",
+    "Controls",
+    "CrossCheck",
+    "CurvePoint",
+    "Entanglement",
+    "Erasure",
+    "Findings",
+    "FollowUp",
+    "Gain",
+    "Interval",
+    "Layer",
+    "Notice",
+    "Pilot",
+    "Predictions",
+    "Quality",
+    "Resplits",
+    "Rival",
+    "Sample",
+    "Score",
+    "Selection",
+    "Similarity",
+    "StudyCurve",
+]
+
+
+@dataclass
+class Findings:
+    """All that goes into one report."""
+
+    paper: str | None = None
+    pilot: Pilot | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
+    bundles: list[dict[str, Any]] = field(default_factory=list)
+    samples: list[Sample] = field(default_factory=list)
+    layers: list[Layer] = field(default_factory=list)
+    comparisons: list[Comparison] = field(default_factory=list)
+    baselines: list[Baseline] = field(default_factory=list)
+    rivals: list[Rival] = field(default_factory=list)
+    resplits: list[Resplits] = field(default_factory=list)
+    curves: list[StudyCurve] = field(default_factory=list)
+    entanglement: list[Entanglement] = field(default_factory=list)
+    behaviour: list[Behaviour] = field(default_factory=list)
+    similarities: list[Similarity] = field(default_factory=list)
+    warnings: list[Notice] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
+    predictions: list[Predictions] = field(default_factory=list, metadata=OMIT, repr=False)
+
+    def extend(self, other: "Findings") -> None:
+        """Append all of another's lists to ours."""
+        for one in fields(self):
+            if isinstance(own := getattr(self, one.name), list):
+                own += getattr(other, one.name)
