@@ -67,7 +67,10 @@ def _renamed(table: Table, names: dict[str, str]) -> Table:
             f"{table.source} has no column 'surface' for the words. Name it with --column "
             f"surface=NAME, from: {some(table.columns, 30)}."
         )
-    return table.with_columns(**{ours: table[theirs] for ours, theirs in names.items()})
+    table = table.with_columns(**{ours: table[theirs] for ours, theirs in names.items()})
+    # A bundle has a `row` of its own.
+    columns = {"source_row" if n == "row" else n: cells for n, cells in table.columns.items()}
+    return replace(table, columns=columns)
 
 
 def _filled(words: Words, lexicon: str | Path | None) -> Words:

@@ -73,7 +73,9 @@ def report_folders(path: Path) -> Iterator[dict[str, Path]]:
         yield {str(path): path}
         return
     zips = [path] if path.suffix == ".zip" else sorted(path.glob("*.zip"))
-    if not zips:
-        raise InputError(f"{path} holds no report.")
     with ExitStack() as stack:
-        yield {str(file): stack.enter_context(unzipped(file)) for file in zips}
+        folders = {str(file): stack.enter_context(unzipped(file)) for file in zips}
+        reports = {name: own for name, own in folders.items() if (own / "report.json").is_file()}
+        if not reports:
+            raise InputError(f"{path} holds no report.")
+        yield reports

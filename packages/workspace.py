@@ -8,8 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from wazn.packages.errors import InputError
 from wazn.packages.publish import check_new, rename_if_new, sync
 
@@ -57,6 +55,8 @@ def open_workspace(output: Path, job: str) -> Iterator[Workspace]:
 
     It is removed after success or bad input, and kept after anything else.
     """
+    from filelock import FileLock, Timeout  # slow to import, and readers never need it
+
     home = output.with_name(f".{output.name}.unfinished")
     check_new(output, folder=output.is_dir())
     home.mkdir(parents=True, exist_ok=True)

@@ -8,6 +8,7 @@ import numpy as np
 from wazn.reports.drawing import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, finish, new_figure
 from wazn.reports.findings import Behaviour, Entanglement, Findings, Score, Similarity, StudyCurve
 from wazn.reports.page import Picture
+from wazn.reports.study_wording import prompt_name
 
 _COLOURS = (BLUE, ORANGE, GREEN, RED, PURPLE, "black")
 _CURVES = {
@@ -93,15 +94,9 @@ def _curves(
                         "x",
                         color=colour,
                     )
-        prompt = (
-            "word alone"
-            if kind == "word"
-            else "apply"
-            if target == "correct"
-            else "apply (control)"
-        )
+        prompt = prompt_name(kind, target)
         axes.set(
-            title=f"{target}: {lexicality}, {prompt}", xlabel=_DEPTH, xlim=(0, 1), ylim=(-2, 102)
+            title=f"{target}: {lexicality}, {prompt}", xlabel=_DEPTH, xlim=(0, 1), ylim=(-3, 104)
         )
     row[0].set_ylabel("Macro-F1 (%)")
     _legend(figure)
@@ -179,11 +174,16 @@ def _behaviour(rows: Sequence[Behaviour]) -> Picture:
 def _alignment(pairs: Sequence[Similarity]) -> Picture:
     columns = min(3, len(pairs))
     rows = -(-len(pairs) // columns)
-    figure = new_figure(0.3 + 2.3 * rows)
+    figure, lowest = new_figure(0.3 + 2.3 * rows), min(0.9, *(np.min(p.cka) for p in pairs))
     for index, pair in enumerate(pairs, 1):
         axes = figure.add_subplot(rows, columns, index)
         image = axes.imshow(
-            pair.cka, vmin=0, vmax=1, origin="lower", extent=(0, 1, 0, 1), interpolation="nearest"
+            pair.cka,
+            vmin=lowest,
+            vmax=1,
+            origin="lower",
+            extent=(0, 1, 0, 1),
+            interpolation="nearest",
         )
         axes.set(
             title=f"null ≤ {pair.null_maximum:.2f}", ylabel=pair.first[:28], xlabel=pair.second[:28]

@@ -4,7 +4,7 @@ from typing import Any
 
 from wazn.reports.findings import Behaviour, Findings, Score
 from wazn.reports.pilot import conditions_table
-from wazn.reports.study_wording import PROMPTS
+from wazn.reports.study_wording import prompt_name
 from wazn.reports.tables import ReportTable, Spec, report_tables, tabulate
 from wazn.reports.wording import p_value, percent
 
@@ -22,7 +22,7 @@ _MEASURES = {
 }
 _QUESTION: list[Spec[Any]] = [
     ("Bundle", lambda row: row[0].bundle, str),
-    ("Prompt", lambda row: PROMPTS.get(row[0].kind), str),
+    ("Prompt", lambda row: prompt_name(row[0].kind, row[0].target), str),
     ("Roots", lambda row: row[0].lexicality, str),
     ("Label", lambda row: row[0].target, str),
     ("Site", lambda row: row[0].site, str),

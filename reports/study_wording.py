@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from wazn.reports.findings import Behaviour, Entanglement, Findings, StudyCurve
-from wazn.reports.wording import percent, span
+from wazn.reports.wording import percent, points, span
 
 TWO_KINDS = (
     "There are two kinds of prompt, kept apart throughout. The real test shows only the derived "
@@ -17,7 +17,11 @@ CAUTIONS = (
     "Two sizes are not a threshold. Models also differ in their data, tokenizers and training.",
     "Root and pattern can be read off a word's letters. Compare each probe with the text alone.",
 )
-PROMPTS = {"word": "word alone", "apply": "apply (control)", "affix": "affix"}
+
+
+def prompt_name(kind: str, target: str) -> str:
+    """An `apply` prompt is a control for the labels that it states."""
+    return "word alone" if kind == "word" else kind if target == "correct" else f"{kind} (control)"
 
 
 def study_answers(found: Findings) -> Iterator[tuple[str, str]]:
@@ -58,17 +62,17 @@ def _peak(curve: StudyCurve) -> str:
 def _overlap(rows: list[Entanglement]) -> str:
     above, below = sum(r.p_above <= 0.025 for r in rows), sum(r.p_below <= 0.025 for r in rows)
     root, pattern = (
-        percent(sum(e.control.macro_f1 - e.erased.macro_f1 for e in own) / len(rows))
+        points(sum(e.erased.macro_f1 - e.control.macro_f1 for e in own) / len(rows))
         for own in ([row.root for row in rows], [row.pattern for row in rows])
     )
     return (
         f"Overlap exceeds its null at {above} of {len(rows)} sites, and falls below at {below}. "
-        f"On average, removing the pattern's costs the root probe {root} points more than removing "
-        f"an arbitrary subspace does, and removing the root's costs the pattern probe {pattern}."
+        "Compared with removing a shuffled probe's subspace, removing the other label's changes "
+        f"the root's macro-F1 by {root} points on average, and the pattern's by {pattern}."
     )
 
 
 def _answers(row: Behaviour) -> str:
     if row.lexicality not in ("nonce", "real"):
-        return f"Within patterns, real roots lead by {span(row.interval)} points (95% interval)."
+        return f"Within patterns, real less nonce is {span(row.interval)} points (95% interval)."
     return f"It derives {percent(row.value)}% of {row.items:,} {row.lexicality} words exactly."

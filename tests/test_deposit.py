@@ -294,3 +294,10 @@ def test_files_of_format_version_1_still_open_whole(wazn, audit, tmp_path):
         "word-last/mlp",
     ]
     audit("run", bundle, "-o", tmp_path / "r", "--draws", 99)
+
+
+def test_a_deposits_table_imports_as_the_same_items(deposit, planted, wazn, tmp_path):
+    files = ["--data", deposit / "planted-items.tsv", "--states", planted.with_suffix(".npy")]
+    wazn("import", *files, "-o", tmp_path / "x.h5")
+    with open_bundle(planted) as first, open_bundle(tmp_path / "x.h5") as second:
+        assert first.items.columns.items() <= second.items.columns.items()
