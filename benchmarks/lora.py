@@ -44,6 +44,7 @@ def plain_loop(manifest: Manifest, examples: list[Example]) -> float:
 
 def main() -> None:
     transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
     header("Prompt", "wazn, s a step", "Plain peft, s a step", "Ratio", "Peak GB of both")
     for number, prompt in enumerate(
         ["{surface}", "Name the part of speech of this word: {surface}"]

@@ -14,6 +14,7 @@ from wazn.audit.probes.fitting import Probe
 from wazn.audit.selection import draw_controls
 from wazn.audit.task import Task, load_task
 from wazn.builder.build import build_bundle
+from wazn.builder.user_data import Reading
 from wazn.packages.bundle import open_bundle
 
 SAMPLE = 4
@@ -59,7 +60,9 @@ def main() -> None:
         "Answers that differ", "At its default tolerance, ms", "Ratio", "Answers that differ",
     )  # fmt: skip
     for title, model in [("GPT-2", GPT2), ("SmolLM2", SMOLLM2), ("mBERT", MBERT)]:
-        path = build_bundle("pos", SCRATCH / f"{title}.h5", model=model, data=shared())
+        path = build_bundle(
+            "pos", SCRATCH / f"{title}.h5", model=model, data=shared(), reading=Reading(fill=False)
+        )
         with open_bundle(path) as bundle:
             for probe in (Probe(), Probe("ridge", 1_000)):
                 compare(title, load_task(bundle, title, "pos", bundle.view()), probe)

@@ -101,6 +101,7 @@ def generation(title: str, name: str) -> None:
     path, prompts = find_gguf(name).path, dataset.prompted(None)[1][len(dataset.items) :]
     with open_model(path) as model:
         ids = sorted(model.tokenizer.locate(prompt).ids for prompt in prompts)
+        next(generate(model, ids[:1], len(ids[0]), 1, True))  # brings the weights into memory
         ours = seconds(lambda: list(generate(model, ids, max(map(len, ids)), NEW_TOKENS, True)))
     threads = usable_processors()
     peer = llama_cpp.Llama(str(path), n_threads=threads, n_threads_batch=threads, verbose=False)

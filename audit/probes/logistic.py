@@ -18,7 +18,7 @@ from wazn.audit.probes.curvature import Curvature
 from wazn.audit.probes.kernels import DualFit, Floats, Kernels
 from wazn.audit.probes.preconditioners import precondition
 
-TOLERANCE = 1e-8
+TOLERANCE = 1e-7
 """On the last step's decrement. The weights' squared error after it is `_FORCING` times that."""
 
 # For the first steps the loss is expanded about logits that may lag behind the weights, moving at

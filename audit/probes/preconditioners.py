@@ -91,7 +91,9 @@ class ManyClasses:
         V = R.copy()
         for g in np.flatnonzero(on).tolist():
             total = np.einsum("cn,cn->n", self._q[g], self._by_class(g, R[g]))
-            shift = linalg.cho_solve((self._factors[g][1], True), total, check_finite=False)
+            L = self._factors[g][1]
+            trsv = linalg.get_blas_funcs("trsv", [L])  # potrs is slow on a single vector
+            shift = trsv(L, trsv(L, total, lower=1), lower=1, trans=1)
             V[g] = self._by_class(g, R[g] - shift)
         V *= self._damping
         return V
@@ -111,7 +113,8 @@ def _class_factors(Z: Floats, q: Floats) -> tuple[Floats, Floats]:
     G = (roots.reshape(-1, rank) @ Z.astype(q.dtype)).reshape(-1, rank, rows)
     G *= q[:, None]
     G = G.reshape(-1, rows)
-    coupling = -(G.T @ G)
+    coupling = G.T @ G
+    coupling *= -1
     np.einsum("ii->i", coupling)[...] += q.sum(axis=0) * (1 + 8 * np.finfo(q.dtype).eps)
     return roots.mT @ roots, _cholesky(coupling)
 

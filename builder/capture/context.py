@@ -67,7 +67,9 @@ def open_context(
     """
     params = llama.llama_context_default_params()
     # One physical batch, so that the callback sees each tensor once and in our order.
-    params.n_batch = params.n_ubatch = max(capacity, sequences)
+    # ggml aligns tensors to 32 bytes. At some sizes all activations then straddle cache lines,
+    # which makes AVX-512 a third slower; at a multiple of 64 tokens none does.
+    params.n_batch = params.n_ubatch = -(-max(capacity, sequences) // 64) * 64
     params.n_ctx = params.n_batch + growth * sequences
     params.n_seq_max = sequences
     params.kv_unified = params.swa_full = True

@@ -6,8 +6,10 @@ from collections import deque
 from pathlib import Path
 from typing import Any
 
-# OpenMP reads this as llama.cpp loads. Spinning threads starve each other on a busy machine.
+# OpenMP reads these as llama.cpp loads. Spinning threads starve each other on a busy machine, and
+# sleeping ones are slow to wake, so they spin for some microseconds only.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+os.environ.setdefault("GOMP_SPINCOUNT", "3000")
 
 import llama_cpp
 
