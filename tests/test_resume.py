@@ -16,7 +16,8 @@ from wazn.packages.bundle import open_bundle
 
 # A tiny model finishes in a blink, so each decode is slowed, and announced.
 SLOWED = """
-import time
+import signal, time
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
 from wazn.builder.capture.context import Context
 from wazn.builder.cli import wazn
 evaluate = Context.evaluate

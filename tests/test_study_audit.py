@@ -118,7 +118,7 @@ def test_shared_directions_are_told_from_separate_ones(found):
     assert apart.p_above > 0.5
     assert min(shared.angles) < min(apart.angles)
     assert apart.pattern.erased.macro_f1 > 0.95
-    assert shared.pattern.erased.macro_f1 < shared.pattern.control.macro_f1 - 0.2
+    assert shared.pattern.erased.macro_f1_interval[1] < shared.pattern.control.macro_f1
     assert apart.root.erased.macro_f1 > apart.root.intact.macro_f1 - 0.05
 
 

@@ -58,7 +58,7 @@ def test_behaviour_equals_transformers(tiny, tmp_path, name, options):
             offsets = bundle.array("tokens/offsets")[bundle.rows[item] :]
             assert bundle.array("tokens/ids")[offsets[0] : offsets[1]].tolist() == ids
             logits = model(torch.tensor([ids + answer])).logits[0, len(ids) - 1 : -1]
-            logprobs = logits.log_softmax(-1)
+            logprobs = logits.log_softmax(-1).numpy()
             top = stored["top_tokens"][at]
             np.testing.assert_allclose(
                 stored["top_logits"][at] - stored["log_normaliser"][at], logprobs[0, top], atol=0.06
