@@ -77,7 +77,7 @@ def judge_pilot(
         if leak := splits.describe_leak(items["group"], items["split"]):
             found.warnings.append(Notice("group-crosses-splits", leak, *about))
         if len(protocol.seeds) == 1:
-            message = "With one seed, the luck of training is mistaken for an effect of the layers."
+            message = "With one seed, the luck of training may pass for an effect of the layers."
             found.warnings.append(Notice("one-seed", message, *about))
     return found
 
