@@ -6,7 +6,7 @@ from typing import Any
 
 from wazn.builder.items import prepare_items, sample_items, used_items
 from wazn.builder.prompts import Prompt, render_prompts
-from wazn.builder.recipes import Recipe
+from wazn.builder.recipes import Recipe, Split
 from wazn.builder.sources import Words, data_file, file_source, lexicon_words
 from wazn.builder.study.questions import pose
 from wazn.builder.study.stimuli import crossed_stimuli, productivity_stimuli
@@ -45,6 +45,9 @@ class Dataset:
 
 def load_dataset(recipe: Recipe, data: Path | None, reading: Reading, limit: int | None) -> Dataset:
     """Get the words, from `data` if it is given, and split them."""
+    if data and recipe.data and recipe.data.words:
+        # These shares suit a lexicon's plenty, and would starve a small file's train split.
+        recipe = recipe.changed({"split": Split(by=recipe.split.by)})
     words, split = _words(recipe, data, reading, limit), recipe.split
     shares, target = (split.train, split.dev, split.test), recipe.target.lower()
     items = used_items(

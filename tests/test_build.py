@@ -114,6 +114,7 @@ def test_info_shows_the_provenance(build, wazn, tiny, tmp_path):
     info = json.loads(wazn("info", tmp_path / "out/x.h5", "--json").stdout)
     assert (info["items"], info["layers"], info["states"]) == (30, 4, ["final/attn", "final/mlp"])
     assert min(info["splits"].values()) >= 4
+    assert info["splits"]["train"] == pytest.approx(0.7 * 30, abs=2)
     assert (
         info["provenance"]["model"]["sha256"]
         == hashlib.sha256(tiny("qwen3")[1].read_bytes()).hexdigest()
