@@ -34,16 +34,15 @@ def prepare_items(
     target: str = "pos",
     shares: Sequence[float] = (70, 15, 15),
     seed: int = 17,
-    resplit: bool = False,
 ) -> Table:
     """Add `id`, `root_key`, `group`, `split` and `held_out`, balancing the classes of `target`.
 
-    The table's own `split` column is kept, unless `resplit` is set; if it leaks, that is logged.
+    The table's own `split` column is kept; if it leaks, that is logged.
     """
     if "" in table["surface"]:
         raise InputError(f"{table.place(table['surface'].index(''))}: the surface is empty.")
     table = table.with_columns(**{n: _one_spelling(table[n]) for n in _CASELESS if n in table})
-    supplied = any(table.get("split")) and not resplit
+    supplied = any(table.get("split"))
     if supplied:
         by = table.get("held_out")[0] or by
     if by not in HOLD_OUTS:

@@ -10,7 +10,6 @@ from wazn.lexicon.errors import LexiconError
 from wazn.lexicon.spelling import strip_diacritics
 from wazn.lexicon.transliteration import to_latin
 
-SCRIPTS = ("vocalised", "unvocalised", "transliterated")
 DEFAULT_PATTERNS = (
     *("fa3ala", "yaf3alu", "tafā3ala", "ifta3ala", "istaf3ala"),
     *("fā3il", "maf3ūl", "fa3īl", "fi3āl", "taf3īl"),

@@ -62,7 +62,8 @@ def test_roots_lemmas_and_surfaces_link_but_placeholders_do_not():
 
 @pytest.mark.parametrize("seed", range(5))
 def test_the_pilots_words_split_with_classes_and_frequent_roots_spread(pilot_file, seed):
-    items = prepare_items(read_table(pilot_file), seed=seed, resplit=True)
+    words = read_table(pilot_file)
+    items = prepare_items(words.with_columns(split=[""] * len(words)), seed=seed)
     sizes, counts = Counter(items["group"]), Counter(zip(items["split"], items["pos"], strict=True))
     for split, share in zip(splits.SPLITS, (0.7, 0.15, 0.15), strict=True):
         for pos, total in Counter(items["pos"]).items():
