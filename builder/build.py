@@ -12,10 +12,11 @@ from wazn.builder.hub import ModelFiles, is_local
 from wazn.builder.models import find_gguf
 from wazn.builder.prompts import parse_template
 from wazn.builder.recipes import Recipe, load_recipe
-from wazn.builder.recording import record
+from wazn.builder.recording import Output, record
 from wazn.builder.user_data import Reading
+from wazn.packages.bundle.shards import Shard
 from wazn.packages.errors import InputError
-from wazn.packages.publish import check_new
+from wazn.packages.publish import check_folder, check_new, file_name
 
 
 def build_bundle(
@@ -33,6 +34,7 @@ def build_bundle(
     reading: Reading | None = None,
     study: Mapping[str, Any] | None = None,
     threads: int | None = None,
+    shard: str | None = None,
 ) -> Path:
     """Capture both sites of every block for a recipe's items, and return `output`.
 
@@ -42,6 +44,9 @@ def build_bundle(
 
     With several models or prompts, `output` is a folder with a bundle for each pair. After an
     interruption, the same call goes on where it stopped.
+
+    `shard`, such as "2/8", builds only that part, for `merge_shards`. Its `output` is a folder
+    unless it ends in .h5.
     """
     output, models = Path(output), [model] if isinstance(model, str | Path) else model
     recipe = (recipe if isinstance(recipe, Recipe) else load_recipe(recipe)).changed(
@@ -55,7 +60,7 @@ def build_bundle(
             **{f"study.{key}": value for key, value in (study or {}).items()},
         }
     )
-    outputs = _outputs(recipe, output)
+    outputs = _outputs(recipe, output, None if shard is None else Shard.parse(shard))
     for template in recipe.prompt:
         parse_template(recipe.conditions.get(template.lower(), template))
     # Whatever can fail does so before the first capture, and before any model's download.
@@ -65,8 +70,8 @@ def build_bundle(
         dataset.items.require(recipe.target)
     prompted = {prompt: dataset.prompted(prompt) for _, prompt in outputs}
     found |= {name: _tried(name) for name in recipe.model if name not in found}
-    for (name, own), path in outputs.items():
-        record(dataset, *prompted[own], found[name], path, threads)
+    for (name, own), destination in outputs.items():
+        record(dataset, *prompted[own], found[name], destination, threads)
     return output
 
 
@@ -76,24 +81,26 @@ def _tried(model: str) -> ModelFiles:
     return files
 
 
-def _outputs(recipe: Recipe, output: Path) -> dict[tuple[str, str | None], Path]:
+def _outputs(
+    recipe: Recipe, output: Path, shard: Shard | None
+) -> dict[tuple[str, str | None], Output]:
     """The file for each pair of a model and a prompt."""
     if not recipe.model:
         raise InputError(f"The recipe {recipe.name} names no model. Give one with --model.")
     prompts: list[str | None] = [*dict.fromkeys(recipe.prompt)] or [None]
     pairs = list(product(dict.fromkeys(recipe.model), prompts))
-    if len(pairs) == 1:
+    into_folder = len(pairs) > 1 or (shard and output.suffix != ".h5")
+    if into_folder:
+        check_folder(output, "Shards" if len(pairs) == 1 else f"{len(pairs)} bundles")
+    elif not (shard and output.is_file()):  # a scheduler may run a finished job again
         check_new(output)
-        return {pairs[0]: output}
-    if output.suffix == ".h5" or output.is_file():
-        raise InputError(f"{len(pairs)} bundles need a folder as their output, not {output}.")
-    paths: dict[tuple[str, str | None], Path] = {}
+    outputs: dict[tuple[str, str | None], Output] = {}
     for model, prompt in pairs:
         name = re.split(r"[/\\:]", model.rstrip("/\\"))[-1].removesuffix(".gguf")
         if len(prompts) > 1:
             name += f"-{prompt if prompt in recipe.conditions else prompts.index(prompt) + 1}"
-        path = output / (re.sub(r"[^\w.-]", "-", name) + ".h5")
-        if path in paths.values():
+        path = output / file_name(name, shard.suffix if shard else ".h5") if into_folder else output
+        if any(path == other.path for other in outputs.values()):
             raise InputError(f"Two of the models would both give {path}. Rename one.")
-        paths[model, prompt] = path
-    return paths
+        outputs[model, prompt] = Output(path, name, shard)
+    return outputs

@@ -60,6 +60,7 @@ def wazn() -> None:
 @click.option("--position", "positions", type=_POSITION, multiple=True, help="[default: word-last]")
 @click.option("--limit", type=click.IntRange(min=3), help="Use a seeded sample of N items.")
 @click.option("--threads", type=click.IntRange(1, 512), help="Threads for llama.cpp.")
+@click.option("--shard", metavar="I/N", help="Build only the I-th of N parts, for `wazn merge`.")
 @split_options
 @reading_options
 @study_options
@@ -70,9 +71,22 @@ def build(recipe: str, output: Path, **options: Any) -> None:
     --position may be repeated. After an interruption, the same command resumes.
     """
     from wazn.builder.build import build_bundle
+    from wazn.packages.bundle.shards import Shard
 
     build_bundle(recipe, output, reading=reading_of(options), study=study_of(options), **options)
-    for path in sorted(output.glob("*.h5")) if output.is_dir() else [output]:
+    suffix = Shard.parse(options["shard"]).suffix if options["shard"] else ".h5"
+    for path in sorted(output.glob(f"*{suffix}")) if output.is_dir() else [output]:
+        _show(path)
+
+
+@wazn.command()
+@click.argument("shards", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@output_option("The bundle; a folder if the shards are of several models or prompts.")
+def merge(shards: tuple[Path, ...], output: Path) -> None:
+    """Join SHARDS, the files or folders that `wazn build --shard` wrote, into bundles."""
+    from wazn.packages.bundle.merging import merge_shards
+
+    for path in merge_shards(shards, output):
         _show(path)
 
 
@@ -148,7 +162,7 @@ def _show(path: Path, as_json: bool = False) -> None:
     from wazn.builder.info import describe_bundle
     from wazn.packages.bundle import open_bundle
 
-    with open_bundle(path) as bundle:
+    with open_bundle(path, shards=True) as bundle:
         if as_json:
             click.echo(json.dumps(bundle.summary(), ensure_ascii=False, indent=2))
         else:

@@ -5,6 +5,7 @@ import json
 import logging
 import os
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +52,11 @@ class ModelFiles:
     path: Path
     name: str
     revision: str | None = None
+
+    @cached_property
+    def sha256(self) -> str:
+        """Of a GGUF file, read once however many bundles name it."""
+        return file_sha256(self.path)
 
 
 def folder_digest(folder: Path) -> str:

@@ -10,6 +10,8 @@ def describe_bundle(bundle: Bundle) -> Iterator[tuple[str, str]]:
     """Yield (heading, text) pairs."""
     summary = bundle.summary()
     yield "Bundle", f"{bundle.path} (format version {summary['format_version']})"
+    if shard := bundle.shard:
+        yield "Shard", f"{shard.index} of {shard.count}, for `wazn merge`"
     yield "Digest", bundle.digest
     if model := bundle.stated("model", "name"):
         details = [bundle.stated("model", key) for key in ("architecture", "quantisation")]

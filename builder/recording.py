@@ -1,28 +1,37 @@
 """Run one model on one set of prompts, into one bundle."""
 
-import json
 import logging
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from wazn.builder.capture.model import Model, open_model
 from wazn.builder.capture.native import llama
-from wazn.builder.capture.states import capture, plan_batches
+from wazn.builder.capture.states import Batching, capture, capture_batches, plan_batches
 from wazn.builder.dataset import Dataset
 from wazn.builder.hub import ModelFiles
 from wazn.builder.prompts import Prompt
 from wazn.builder.study.behaviour import record_behaviour, set_exam
 from wazn.packages import progress
-from wazn.packages.bundle import Contents, Tokens, open_bundle, write_bundle
+from wazn.packages.bundle import BundleWriter, Contents, Tokens, write_bundle
 from wazn.packages.bundle.layout import SITES
-from wazn.packages.digests import file_sha256
+from wazn.packages.bundle.reader import is_written
+from wazn.packages.bundle.shards import WHOLE, Shard
 from wazn.packages.environment import describe_environment
 from wazn.packages.errors import InputError
 from wazn.packages.table import Table
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Output:
+    """A bundle's file; or that of one shard, with the name that its bundle gets in a folder."""
+
+    path: Path
+    name: str
+    shard: Shard | None = None
 
 
 def record(
@@ -31,7 +40,7 @@ def record(
     prompts: Sequence[Prompt],
     template: str | None,
     files: ModelFiles,
-    output: Path,
+    output: Output,
     threads: int | None,
 ) -> None:
     """Capture the states, and a decoder's behaviour in a study. A finished bundle is left alone."""
@@ -54,6 +63,11 @@ def record(
                 exam = set_exam(model, items, prompts, tokens, recipe.study)
                 provenance["generation"] = {"greedy": True, "max_new_tokens": exam.max_tokens}
         views = [f"{position}/{site}" for position in recipe.positions for site in SITES]
+        shard, distinct = output.shard or WHOLE, list(rows)
+        batches = capture_batches(model, distinct, recipe.positions, batching)
+        share = shard.share(len(batch.paths) for batch in batches)
+        if output.shard:
+            provenance["shard"] = {**asdict(shard), "name": output.name, "first_row": share.start}
         contents = Contents(
             items,
             [rows[one] for one in tokens],
@@ -61,33 +75,36 @@ def record(
             views,
             model.layers,
             model.width,
-            list(rows),
+            distinct,
+            shard_rows=share if output.shard else None,
         )
-        if _is_built(output, contents):
-            log.info("%s is already built.", output)
+        if is_written(output.path, contents):
+            log.info("%s is already built.", output.path)
             return
-        with write_bundle(output, contents, exam.size(model) if exam else 0) as writer:
+        extra = exam.size(model) // shard.count if exam else 0
+        with write_bundle(output.path, contents, extra) as writer:
             if exam:
-                record_behaviour(model, exam, writer, threads)
-            # Batches begin where the last stored one ended, so they are those of an unbroken run.
-            pending = list(rows)[writer.rows_written :]
-            if writer.rows_written:
-                log.info("Resuming after %d of %d prompts.", writer.rows_written, len(rows))
-            with progress.task(
-                f"Capturing {len(pending):,} distinct prompts", len(pending)
-            ) as advance:
-                for states in capture(model, pending, recipe.positions, batching, threads):
-                    advance(writer.append(states))
+                record_behaviour(model, exam, writer, shard, threads)
+            _record_states(model, distinct[share], recipe.positions, batching, writer, threads)
 
 
-def _is_built(output: Path, contents: Contents) -> bool:
-    if not output.exists():
-        return False
-    with open_bundle(output) as bundle:
-        same = bundle.provenance == json.loads(json.dumps(contents.provenance))
-        return same and all(
-            bundle.items.get(n) == list(c) for n, c in contents.items.columns.items()
-        )
+def _record_states(
+    model: Model,
+    prompts: Sequence[Tokens],
+    positions: Sequence[str],
+    batching: Batching,
+    writer: BundleWriter,
+    threads: int | None,
+) -> None:
+    # Batches begin where the last stored one ended, so they are those of an unbroken run.
+    pending = prompts[writer.rows_written :]
+    if writer.rows_written:
+        log.info("Resuming after %d of %d prompts.", writer.rows_written, len(prompts))
+    batches = sum(1 for _ in capture_batches(model, pending, positions, batching))
+    with progress.task(f"Capturing {len(pending):,} distinct prompts", batches) as advance:
+        for states in capture(model, pending, positions, batching, threads):
+            writer.append(states)
+            advance(1)
 
 
 def _tokenise(model: Model, prompts: Sequence[Prompt], items: Table) -> list[Tokens]:
@@ -122,7 +139,7 @@ def _describe_model(model: Model, files: ModelFiles, tokens: Sequence[Tokens]) -
             "name": files.name,
             "title": model.metadata("general.name"),
             "revision": files.revision,
-            "sha256": file_sha256(files.path),
+            "sha256": files.sha256,
             "architecture": model.architecture,
             "quantisation": model.quantisation,
             "licence": model.metadata("general.license") or "not stated",

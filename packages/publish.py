@@ -3,6 +3,7 @@
 import errno
 import logging
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
@@ -24,6 +25,17 @@ def check_new(output: Path, folder: bool = False) -> None:
     parent = next(parent for parent in output.absolute().parents if parent.exists())
     if not parent.is_dir() or not os.access(parent, os.W_OK):
         raise InputError(f"Can't write {output}: {parent} is not a writable folder.")
+
+
+def check_folder(output: Path, subject: str) -> None:
+    """Refuse, as the folder for several bundles, what is or is named like one file."""
+    if output.suffix == ".h5" or output.is_file():
+        raise InputError(f"{subject} need a folder as their output, not {output}.")
+
+
+def file_name(text: str, suffix: str) -> str:
+    """A name that stays inside its folder, and that no shell reads as more than a name."""
+    return re.sub(r"[^\w.-]", "-", text) + suffix
 
 
 def check_space(output: Path, size: int, already_written: int = 0) -> None:

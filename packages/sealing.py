@@ -90,7 +90,7 @@ def parse_sums(listing: bytes, source: Path) -> dict[str, str]:
 def _verify_bundle(path: Path) -> Verification:
     from wazn.packages.bundle import open_bundle
 
-    with open_bundle(path) as bundle:
+    with open_bundle(path, shards=True) as bundle:
         if bundle.is_intact():
             return Verification("intact", digest=bundle.digest)
     return Verification("altered", problem="Its values don't match its content digest.")

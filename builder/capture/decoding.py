@@ -1,6 +1,6 @@
 """What a causal model predicts: log-probabilities and greedy text, for many prompts at once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,8 @@ from wazn.builder.capture.trie import Batch, pack
 
 Ids = tuple[int, ...]
 
-_GENERATED_AT_ONCE = 64
+_SCORING, _GENERATING = (256, 128), (512, 64)
+"""A batch's tokens beside those of the longest prompt, and its prompts."""
 
 
 @dataclass(frozen=True)
@@ -24,14 +25,25 @@ class Prediction:
     answer_logprob: float
 
 
+def scoring_batches(
+    model: Model, pairs: Sequence[tuple[Ids, Ids]], longest: int
+) -> Iterator[Batch]:
+    """The batches that `predict` evaluates."""
+    return _pack((prompt + answer[:-1] for prompt, answer in pairs), model, longest, _SCORING)
+
+
+def generating_batches(model: Model, prompts: Sequence[Ids], longest: int) -> Iterator[Batch]:
+    """The batches that `generate` starts from."""
+    return _pack(prompts, model, longest, _GENERATING)
+
+
 def predict(
     model: Model, pairs: Sequence[tuple[Ids, Ids]], longest: int, threads: int | None = None
 ) -> Iterator[list[Prediction]]:
     """For consecutive runs of (prompt, answer) pairs, none of them longer than `longest`."""
-    remaining, capacity = iter(pairs), longest + 256
-    most = 1 if model.recurrent else 128
-    with open_context(model, capacity, most, threads) as context:
-        for batch in pack((prompt + answer[:-1] for prompt, answer in pairs), capacity, True, most):
+    remaining = iter(pairs)
+    with open_context(model, *_limits(model, longest, _SCORING), threads) as context:
+        for batch in scoring_batches(model, pairs, longest):
             own = [
                 (path[len(p) - 1 :], a)
                 for path, (p, a) in zip(batch.paths, remaining, strict=False)
@@ -65,10 +77,21 @@ def generate(
 
     One ends before an end-of-text token or, with `one_line`, at the end of its first line of text.
     """
-    capacity, most = longest + 512, 1 if model.recurrent else _GENERATED_AT_ONCE
-    with open_context(model, capacity, most, threads, growth=max_tokens) as context:
-        for batch in pack(prompts, capacity, True, most):
+    limits = _limits(model, longest, _GENERATING)
+    with open_context(model, *limits, threads, growth=max_tokens) as context:
+        for batch in generating_batches(model, prompts, longest):
             yield _continue(context, batch, max_tokens, one_line)
+
+
+def _limits(model: Model, longest: int, room: tuple[int, int]) -> tuple[int, int]:
+    return longest + room[0], 1 if model.recurrent else room[1]
+
+
+def _pack(
+    texts: Iterable[Ids], model: Model, longest: int, room: tuple[int, int]
+) -> Iterator[Batch]:
+    capacity, most = _limits(model, longest, room)
+    return pack(texts, capacity, True, most)
 
 
 def _continue(context: Context, prompts: Batch, max_tokens: int, one_line: bool) -> list[Ids]:

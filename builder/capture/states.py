@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from wazn.builder.capture.context import open_context
 from wazn.builder.capture.model import Model
 from wazn.builder.capture.tap import Tap
-from wazn.builder.capture.trie import MAX_SEQUENCES, pack
+from wazn.builder.capture.trie import MAX_SEQUENCES, Batch, pack
 from wazn.packages.bundle import Tokens
 from wazn.packages.bundle.layout import SITES
 
@@ -30,7 +30,18 @@ def plan_batches(model: Model, prompts: Sequence[Tokens]) -> Batching:
         return Batching(longest, 1, False)
     # Each batch computes the common prefix again, so long prompts get more room beside it.
     room = min(max(256, 4 * longest), 1024)
-    return Batching(longest + room, MAX_SEQUENCES, model.causal)
+    # llama.cpp attends over whole blocks of 256 cells, used or not.
+    return Batching(-(-(longest + room) // 256) * 256, MAX_SEQUENCES, model.causal)
+
+
+def capture_batches(
+    model: Model, prompts: Sequence[Tokens], positions: Sequence[str], batching: Batching
+) -> Iterator[Batch]:
+    """The batches that `capture` evaluates."""
+    # In a causal model, tokens after the last captured one change nothing.
+    whole = "final" in positions or not model.causal
+    needed = (prompt.ids if whole else prompt.ids[: prompt.span[1]] for prompt in prompts)
+    return pack(needed, batching.tokens, batching.shared_prefixes, batching.sequences)
 
 
 def capture(
@@ -41,13 +52,10 @@ def capture(
     threads: int | None = None,
 ) -> Iterator[dict[str, NDArray[np.float32]]]:
     """Yield `position/site` → [layer, prompt, width] for consecutive runs of `prompts`."""
-    # In a causal model, tokens after the last captured one change nothing.
-    whole = "final" in positions or not model.causal
-    needed = (prompt.ids if whole else prompt.ids[: prompt.span[1]] for prompt in prompts)
     remaining = iter(prompts)
     tap = Tap(model)
     with open_context(model, batching.tokens, batching.sequences, threads, tap.callback) as context:
-        for batch in pack(needed, batching.tokens, batching.shared_prefixes, batching.sequences):
+        for batch in capture_batches(model, prompts, positions, batching):
             paths = list(zip(batch.paths, remaining, strict=False))
             nodes = {p: [path[_reach(p, tokens)] for path, tokens in paths] for p in positions}
             outputs = sorted({node for runs in nodes.values() for run in runs for node in run})

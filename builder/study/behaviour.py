@@ -7,13 +7,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wazn.builder.capture.decoding import Ids, Prediction, generate, predict
+from wazn.builder.capture.decoding import (
+    Ids,
+    Prediction,
+    generate,
+    generating_batches,
+    predict,
+    scoring_batches,
+)
 from wazn.builder.capture.model import Model
 from wazn.builder.prompts import Prompt
 from wazn.builder.recipes import Study
 from wazn.lexicon.scoring import mark
 from wazn.packages import progress
 from wazn.packages.bundle import BundleWriter, Tokens
+from wazn.packages.bundle.shards import Shard
 from wazn.packages.errors import InputError
 from wazn.packages.table import Table
 
@@ -59,12 +67,22 @@ def set_exam(
     return Exam(questions, max_tokens, study)
 
 
-def record_behaviour(model: Model, exam: Exam, writer: BundleWriter, threads: int | None) -> None:
-    """Store the logits and then the generations, going on from whatever is stored already."""
+def record_behaviour(
+    model: Model, exam: Exam, writer: BundleWriter, shard: Shard, threads: int | None
+) -> None:
+    """Store the shard's logits and then its generations, going on from whatever is stored."""
     longest = max(len(one.prompt) + len(one.answer) for one in exam.questions)
+    batches = {
+        "logits": scoring_batches(model, [(q.prompt, q.answer) for q in exam.questions], longest),
+        "text": generating_batches(model, [q.prompt for q in exam.questions], longest),
+    }
+    own = {
+        part: exam.questions[shard.share(len(batch.paths) for batch in packed)]
+        for part, packed in batches.items()
+    }
 
     def pending(part: str, count: int | None = None) -> Sequence[Question]:
-        return exam.questions[writer.behaviour_written(part) :][:count]
+        return own[part][writer.behaviour_written(part) :][:count]
 
     pairs = [(one.prompt, one.answer) for one in pending("logits")]
     with progress.task("Scoring the expected words", len(pairs)) as advance:

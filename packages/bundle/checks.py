@@ -19,9 +19,14 @@ def check_shape(shape: tuple[int, ...], name: str) -> None:
         )
 
 
+def is_shard(file: h5py.File) -> bool:
+    """A shard lists all of a bundle's items, but holds only some of its states and behaviour."""
+    return str(file.attrs["format"]) == layout.SHARD_FORMAT
+
+
 def check_structure(file: h5py.File) -> None:
     """Check the version, the storage, and the types and lengths of the datasets."""
-    if str(file.attrs.get("format")) != layout.FORMAT:
+    if str(file.attrs.get("format")) not in (layout.FORMAT, layout.SHARD_FORMAT):
         raise InputError("it is not a finished wazn bundle: / has no format = 'wazn-bundle'.")
     version = str(file.attrs.get("format_version"))
     if version != str(layout.VERSION):
@@ -43,10 +48,13 @@ def check_structure(file: h5py.File) -> None:
     rows = found["/items/row"]
     if rows.ndim != 1 or rows.dtype.kind not in "iu" or not 0 < len(rows) <= layout.MAX_ITEMS:
         raise InputError(f"/items/row must list 1 to {layout.MAX_ITEMS:,} integers.")
-    shapes = set()
+    shapes, shard = set(), is_shard(file)
     for path, dataset in found.items():
         if path.startswith("/states/"):
-            check_shape(dataset.shape, f"the states in {path}")
+            shape = dataset.shape
+            if shard and len(shape) == 3:  # it may have no row
+                shape = (shape[0], shape[1] or 1, shape[2])
+            check_shape(shape, f"the states in {path}")
             if path.count("/") != 3 or dataset.dtype.kind != "f":
                 raise InputError(f"{path} must be floats at /states/<position>/<site>.")
             shapes.add(dataset.shape)
@@ -54,10 +62,11 @@ def check_structure(file: h5py.File) -> None:
             shape = () if path == "/provenance" else rows.shape
             if dataset.shape != shape or not h5py.check_string_dtype(dataset.dtype):
                 raise InputError(f"{path} must be text of shape {shape}, not {dataset.shape}.")
-    _check_behaviour(found, len(rows))
+    if not shard:
+        _check_behaviour(found, len(rows))
     if len(shapes) != 1:
         raise InputError(f"/states must hold datasets of one shape, and has {sorted(shapes)}.")
-    stored = shapes.pop()[1]
+    stored = len(rows) if shard else shapes.pop()[1]
     if np.min(rows) < 0 or np.max(rows) >= stored:
         raise InputError(f"/items/row points outside the {stored:,} rows of /states.")
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -37,21 +38,30 @@ class Contents:
     width: int
     tokens: Sequence[Tokens] = ()
     dtype: str = "<f4"
+    shard_rows: slice | None = None
+    """In a shard, the only rows whose states it holds."""
+    origin: Sequence[str] = ()
+    """The digests of the files that its values are copied from."""
+
+    @cached_property
+    def stored_rows(self) -> range:
+        return range(max(self.rows) + 1)[self.shard_rows or slice(None)]
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        return self.layers, max(self.rows) + 1, self.width
+        return self.layers, len(self.stored_rows), self.width
 
     def fingerprint(self) -> str:
         """Equal only for two runs of one job, since the provenance holds every input's digest."""
         parts = [self.provenance, self.views, self.shape, self.dtype, dict(self.items.columns)]
+        parts += self.origin
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
 def write_structure(file: h5py.File, contents: Contents, behaviour: Sequence[Path]) -> None:
     """Write all but the values of the states, for which room is set aside."""
     file.attrs["content_digest"] = layout.UNFINISHED
-    file.attrs["format"] = layout.FORMAT
+    file.attrs["format"] = layout.SHARD_FORMAT if contents.shard_rows else layout.FORMAT
     file.attrs["format_version"] = layout.VERSION
     file["provenance"] = json.dumps(
         contents.provenance, ensure_ascii=False, indent=1, sort_keys=True
@@ -73,17 +83,13 @@ def write_structure(file: h5py.File, contents: Contents, behaviour: Sequence[Pat
 
 
 def _copy_behaviour(file: h5py.File, parts: Sequence[Path]) -> None:
-    """Each file's name ends in the index of its first entry. All datasets are equally long."""
-    if not parts:
-        return
-    with np.load(parts[-1]) as last:
-        total = int(parts[-1].stem[-9:]) + len(last[last.files[0]])
-    for part in parts:
+    """Each file's name ends in the index of its first entry, so the last tells the length."""
+    for part in reversed(parts):
         with np.load(part) as arrays:
             for name, values in arrays.items():
                 is_text, start = values.dtype.kind == "U", int(part.stem[-9:])
-                kind = h5py.string_dtype() if is_text else values.dtype
-                dataset = file.require_dataset(
-                    f"behaviour/{name}", (total, *values.shape[1:]), kind
-                )
-                dataset[start : start + len(values)] = values.tolist() if is_text else values
+                path, end = f"behaviour/{name}", start + len(values)
+                if path not in file:
+                    kind = h5py.string_dtype() if is_text else values.dtype
+                    file.create_dataset(path, (end, *values.shape[1:]), kind)
+                file[path][start:end] = values.tolist() if is_text else values

@@ -10,6 +10,7 @@ import h5py
 import numpy as np
 
 FORMAT = "wazn-bundle"
+SHARD_FORMAT = "wazn-shard"
 VERSION = 1
 UNFINISHED = "unfinished".ljust(len("sha256:") + 64, ".")
 """Holds the content digest's place until the last state is written."""

@@ -1,6 +1,7 @@
 """Read a bundle, a layer at a time."""
 
 import json
+import operator
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -12,8 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wazn.packages.bundle import layout
-from wazn.packages.bundle.checks import check_structure
+from wazn.packages.bundle.checks import check_structure, is_shard
+from wazn.packages.bundle.contents import Contents
 from wazn.packages.bundle.guard import try_under_caps
+from wazn.packages.bundle.shards import Shard
 from wazn.packages.errors import InputError, some
 from wazn.packages.splits import SPLITS, split_sha256
 from wazn.packages.table import Table
@@ -31,6 +34,11 @@ class Bundle:
         self.provenance: dict[str, Any] = json.loads(file["provenance"][()])
         if not isinstance(self.provenance, dict):
             raise InputError("/provenance is not a JSON object.")
+        self.shard: Shard | None = None
+        if is_shard(file):
+            stated = self.provenance["shard"]
+            self.shard = Shard.parse(f"{stated['index']}/{stated['count']}")
+            self.first_row = operator.index(stated["first_row"])
         self.rows: NDArray[np.int64] = found.pop("/items/row")[()].astype(np.int64)
         """Each item's row in the states."""
         columns = {
@@ -90,6 +98,12 @@ class Bundle:
         """The members of a group; none if it is absent."""
         return sorted(self._file.get(group, ()))
 
+    def shape(self, path: str) -> tuple[int, ...]:
+        """The shape of a dataset that has at least one axis."""
+        if not (shape := getattr(self._file.get(path), "shape", None)):
+            raise InputError(f"Can't use {self.path}: /{path} is not an array.")
+        return shape
+
     def array(self, path: str, rows: slice | tuple[slice, ...] = slice(None)) -> NDArray[Any]:
         """A dataset's values, or some of them."""
         with _naming(self.path):
@@ -110,7 +124,7 @@ class Bundle:
     def summary(self) -> dict[str, Any]:
         """What `wazn info --json` prints."""
         return {
-            "format": layout.FORMAT,
+            "format": layout.SHARD_FORMAT if self.shard else layout.FORMAT,
             "format_version": layout.VERSION,
             "content_digest": self.digest,
             "items": len(self.items),
@@ -157,8 +171,11 @@ def _read_all_text(path: Path) -> None:
 
 
 @contextmanager
-def open_bundle(path: str | Path, verify: bool = False) -> Iterator[Bundle]:
-    """Open a bundle and check its structure; with `verify`, its content digest too."""
+def open_bundle(path: str | Path, verify: bool = False, shards: bool = False) -> Iterator[Bundle]:
+    """Open a bundle and check its structure; with `verify`, its content digest too.
+
+    A shard is refused, unless `shards` is set.
+    """
     path = Path(path)
     if not path.is_file():
         raise InputError(f"There is no bundle at {path}.")
@@ -167,6 +184,22 @@ def open_bundle(path: str | Path, verify: bool = False) -> Iterator[Bundle]:
             try_under_caps(partial(_read_all_text, path), path.stat().st_size)
             # A bundle never changes once published, and locks fail on network file systems.
             bundle = Bundle(path, stack.enter_context(h5py.File(path, "r", locking=False)))
+        if bundle.shard and not shards:
+            raise InputError(
+                f"{path} is only shard {bundle.shard.index} of {bundle.shard.count}. "
+                "Join the shards with `wazn merge`."
+            )
         if verify and not bundle.is_intact():
             raise InputError(f"{path} has been altered: its values don't match its content digest.")
         yield bundle
+
+
+def is_written(output: Path, contents: Contents) -> bool:
+    """Whether `output` is the finished result of this very job."""
+    if not output.is_file():
+        return False
+    with open_bundle(output, shards=True) as bundle:
+        same = bundle.provenance == json.loads(json.dumps(contents.provenance))
+        return same and all(
+            bundle.items.get(n) == list(c) for n, c in contents.items.columns.items()
+        )

@@ -58,9 +58,10 @@ class BundleWriter:
                     block = np.ascontiguousarray(states[view], kind)
                 if not np.isfinite(block).all():
                     layer, row, _ = np.argwhere(~np.isfinite(block))[0]
+                    item = list(contents.rows).index(contents.stored_rows[start + row]) + 1
                     raise InputError(
-                        f"The state of item {list(contents.rows).index(start + row) + 1} at layer "
-                        f"{layer} is NaN or infinite in {kind.name}."
+                        f"The state of item {item} at layer {layer} is NaN or infinite in "
+                        f"{kind.name}."
                     )
                 for layer, values in enumerate(block):
                     file.seek(
@@ -79,6 +80,7 @@ class BundleWriter:
             raise RuntimeError(
                 f"Only {self.rows_written} of {self._contents.shape[1]} rows were written."
             )
+        self._lay_out()  # a shard may have no row
         with h5py.File(self._path, "r", locking=False) as file:
             stated, digest = file.attrs["content_digest"].encode(), layout.content_digest(file)
         with self._path.open("r+b") as raw, mmap.mmap(raw.fileno(), 0) as mapped:
@@ -114,7 +116,7 @@ def write_bundle(output: Path, contents: Contents, extra_bytes: int = 0) -> Iter
     Once every row has been appended, the bundle is sealed and published. `extra_bytes` is the
     room that the behaviour will need.
     """
-    check_shape(contents.shape, "The states")
+    check_shape((contents.layers, max(contents.rows) + 1, contents.width), "The states")
     for name, cells in contents.items.columns.items():
         if name in ("", ".", "row") or "/" in name or "\0" in name + "".join(cells):
             raise InputError(
