@@ -1,34 +1,84 @@
-"""Progress of long work. Silent unless the caller asks for it with `showing`."""
+"""Progress of long work. Bars are drawn only inside `showing`; estimates go to the logger."""
 
+import logging
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
+from time import monotonic
+
+LONG_SECONDS = 20
+
+log = logging.getLogger(__name__)
 
 _shown: ContextVar[bool] = ContextVar("progress", default=False)
+_inside: ContextVar[bool] = ContextVar("inside a task", default=False)
 
 
 @contextmanager
 def showing(shown: bool = True) -> Iterator[None]:
     """Draw a progress bar on standard error for each task inside the block."""
-    token = _shown.set(shown)
-    try:
+    with _setting(_shown, shown):
         yield
-    finally:
-        _shown.reset(token)
+
+
+def announce(description: str, seconds: float) -> None:
+    """Say how long some work will take, if that is long."""
+    if seconds >= LONG_SECONDS:
+        unit, size = next(
+            (unit, size)
+            for unit, size in [("hours", 3_600), ("minutes", 60), ("seconds", 1)]
+            if seconds >= 2 * size or size == 1
+        )
+        log.info("%s: about %g %s to go.", description, float(f"{seconds / size:.2g}"), unit)
 
 
 @contextmanager
 def task(description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
     """Yield a function that advances the task. Tasks inside a task stay hidden."""
-    if not _shown.get():
+    if _inside.get():
         yield lambda _: None
         return
+    with ExitStack() as stack:
+        stack.enter_context(_setting(_inside, True))
+        listeners: list[Callable[[int], None]] = []
+        if total:
+            listeners.append(_Forecast(description, total).advance)
+        if _shown.get():
+            listeners.append(stack.enter_context(_bar(description, total)))
+
+        def advance(steps: int) -> None:
+            for listener in listeners:
+                listener(steps)
+
+        yield advance
+
+
+class _Forecast:
+    """Announces the time left once the pace shows, and again at ever longer intervals."""
+
+    def __init__(self, description: str, total: int) -> None:
+        self._description, self._total, self._start = description, total, monotonic()
+        self._done, self._last, self._due = 0, 0.0, 0.0
+
+    def advance(self, steps: int) -> None:
+        now = monotonic() - self._start
+        if not self._done:
+            # Parallel jobs finish in waves, so the pace is known only when the first has ended.
+            self._due = max(1.5 * now, 2)
+        elif now >= self._due:
+            announce(self._description, self._total * self._last / self._done - now)
+            self._due = 4 * now + 60
+        self._done, self._last = self._done + steps, now
+
+
+@contextmanager
+def _bar(description: str, total: int | None) -> Iterator[Callable[[int], None]]:
     from rich import console, progress
 
     stderr = console.Console(stderr=True)
     if not stderr.is_terminal:  # a log gets no live bar, so it is told when the work starts
         stderr.print(f"{description} ...", markup=False, highlight=False, soft_wrap=True)
-    bar = progress.Progress(
+    with progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
         progress.TaskProgressColumn(),
@@ -36,8 +86,16 @@ def task(description: str, total: int | None = None) -> Iterator[Callable[[int],
         console=stderr,
         disable=not stderr.is_terminal,
         redirect_stdout=False,
-    )
-    with bar, showing(False):
+    ) as bar:
         handle = bar.add_task(description, total=total)
         yield lambda steps: bar.advance(handle, steps)
         bar.update(handle, total=1, completed=1)
+
+
+@contextmanager
+def _setting(variable: ContextVar[bool], value: bool) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)
