@@ -10,8 +10,9 @@ from itertools import pairwise
 import numpy as np
 from scipy import special
 
-from wazn.audit.probes.fitting import Group, Probe
+from wazn.audit.probes.fitting import Group
 from wazn.audit.probes.kernels import Floats
+from wazn.audit.probes.plans import Probe
 from wazn.audit.task import Task
 from wazn.packages.digests import lottery
 

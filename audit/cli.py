@@ -54,13 +54,16 @@ def audit() -> None:
 @click.option("--target", "targets", multiple=True, help="Label columns.  [default: the recipe's]")
 @click.option("--k", type=Numbers(int), help="Group sizes.  [default: 1,2,4]")
 @_probe_options
-def run(bundles: tuple[Path, ...], output: Path, key: Path | None, **options: Any) -> None:
+@click.option("--scheduler", metavar="ADDRESS", help="Fit the probes on this Dask cluster.")
+def run(
+    bundles: tuple[Path, ...], output: Path, key: Path | None, scheduler: str | None, **options: Any
+) -> None:
     """Test whether layers chosen on dev beat other groups of layers, in each of BUNDLES."""
     from wazn.audit.run import run_audit
 
     targets = (name.strip() for given in options["targets"] for name in given.split(","))
     settings = _settings(options | {"targets": tuple(filter(None, targets))})
-    _conclude(run_audit(bundles, output, settings, key), output)
+    _conclude(run_audit(bundles, output, settings, key, scheduler), output)
 
 
 @audit.command()

@@ -8,8 +8,9 @@ from itertools import groupby
 
 import numpy as np
 
-from wazn.audit.probes.fitting import Group, Probe, spread
+from wazn.audit.probes.fitting import Group
 from wazn.audit.probes.kernels import Ints
+from wazn.audit.probes.plans import Probe, spread
 from wazn.audit.probes.text import predict_from_text
 from wazn.audit.selection import Curve, choose_probe, draw_controls, fit_curve, top_layers
 from wazn.audit.settings import DEFAULT_K, Settings
@@ -56,25 +57,37 @@ def fit_contests(
     probe_for = cache(
         lambda k: curve.probe if k == 1 else choose_probe(task, training, k, settings)
     )
-    contests = []
+    plans = {}
     for k in group_sizes(task, settings):
-        selected, tied = top_layers(curve.rankings[settings.rank_by], k)
         rng = settings.rng(f"controls {k}")
-        controls = draw_controls(range(task.layers), k, settings.controls, rng)
-        others = _rivals(curve, k, settings) if rivals else {}
-        groups = [selected, *controls, *others.values()]
-        for size, same in groupby(
-            sorted(set(groups) - known.keys(), key=lambda g: (len(g), g)), len
-        ):
-            missing = list(same)
-            answers = training.predict(missing, task.rows[task.split("test")], probe_for(size))
-            known.update(zip(missing, answers, strict=True))
-        exhaustive = len(controls) == math.comb(task.layers, k)
-        predictions, probes = {g: known[g] for g in groups}, {g: probe_for(len(g)) for g in groups}
-        contests.append(
-            Contest(k, selected, tied, controls, exhaustive, others, predictions, probes)
+        plans[k] = (
+            *top_layers(curve.rankings[settings.rank_by], k),
+            draw_controls(range(task.layers), k, settings.controls, rng),
+            _rivals(curve, k, settings) if rivals else {},
         )
-    return curve, contests
+    needed = {
+        k: [selected, *controls, *others.values()]
+        for k, (selected, _, controls, others) in plans.items()
+    }
+    missing = sorted(set().union(*needed.values()) - known.keys(), key=lambda g: (len(g), g))
+    # The longest work goes first, so that its estimate is heard soonest.
+    runs = (list(same) for _, same in groupby(missing, len))
+    for run in sorted(runs, key=lambda run: -len(run) * len(run[0])):
+        answers = training.predict(run, task.rows[task.split("test")], probe_for(len(run[0])))
+        known.update(zip(run, answers, strict=True))
+    return curve, [
+        Contest(
+            k,
+            selected,
+            tied,
+            controls,
+            len(controls) == math.comb(task.layers, k),
+            others,
+            {group: known[group] for group in needed[k]},
+            {group: probe_for(len(group)) for group in needed[k]},
+        )
+        for k, (selected, tied, controls, others) in plans.items()
+    ]
 
 
 def fit_baselines(task: Task) -> dict[str, Ints]:

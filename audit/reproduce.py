@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from wazn.audit.probes.fitting import Probe
 from wazn.audit.probes.kernels import Ints
+from wazn.audit.probes.plans import Probe
 from wazn.audit.probing import fit_baselines
 from wazn.audit.recalculate import agrees, recalculate
 from wazn.audit.run import open_bundles

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -10,8 +11,10 @@ from wazn.audit.inference.resampling import t_quantile
 from wazn.audit.inference.scoring import MACRO_F1
 from wazn.audit.probes.fitting import Group
 from wazn.audit.probing import fit_contests, group_sizes
+from wazn.audit.selection import control_count
 from wazn.audit.settings import Settings
 from wazn.audit.task import Task
+from wazn.audit.workers import WORKING_BYTES
 from wazn.packages import progress, splits
 from wazn.packages.digests import lottery
 from wazn.reports.findings import Resplits
@@ -20,26 +23,45 @@ MAX_CONTROLS = 199
 """For each split. The luck of drawing them is part of the spread between splits."""
 
 
-def resplit(task: Task, settings: Settings) -> list[Resplits]:
-    """For each K: the procedure's mean gain, and how stable its choice of layers is."""
-    sizes = [len(task.split(name)) for name in splits.SPLITS]
+def resplit(task: Task, settings: Settings, seconds: float) -> list[Resplits]:
+    """For each K: the procedure's mean gain, and how stable its choice of layers is.
+
+    `seconds` is what the audit of the given split took.
+    """
     controls = MAX_CONTROLS if settings.controls == "all" else min(settings.controls, MAX_CONTROLS)
-    runs: dict[int, list[tuple[Group, float]]] = {k: [] for k in group_sizes(task, settings)}
-    with progress.task(f"Re-splitting {settings.resplits} times", settings.resplits) as advance:
-        for index in range(settings.resplits):
-            seed = lottery(settings.seed, f"resplit {index}")
-            split = splits.assign(task.items["group"], task.items[task.target], sizes, seed)
-            own = task.with_column("split", split)
-            own.check()
-            test = own.held_out("test")
-            fresh = replace(settings, controls=controls, seed=seed)
-            for contest in fit_contests(own, fresh, rivals=False)[1]:
-                score = test.metrics(contest.predictions[contest.selected][None])[0, MACRO_F1]
-                mean = test.metrics(contest.control_predictions())[:, MACRO_F1].mean()
-                runs[contest.k].append((contest.selected, float(score - mean)))
+    fewer, runs = replace(settings, controls=controls), []
+    title = f"Re-splitting {settings.resplits} times"
+    share = _effort(task, fewer) / _effort(task, settings)
+    progress.announce(title, settings.resplits * share * seconds)
+    with progress.task(title, settings.resplits) as advance:
+        # Each fills a machine's memory allowance. A cluster holds this copy of the task no longer.
+        work, indices = partial(_one_split, settings=fewer), range(settings.resplits)
+        for run in task.workers.map(work, replace(task), indices, WORKING_BYTES):
+            runs.append(run)
             advance(1)
-    overlap = sizes[2] / (sizes[0] + sizes[1])
-    return [_summarise(task, k, own, overlap) for k, own in runs.items()]
+    overlap = len(task.split("test")) / len(task.split("train", "dev"))
+    return [_summarise(task, k, [run[k] for run in runs], overlap) for k in runs[0]]
+
+
+def _effort(task: Task, settings: Settings) -> int:
+    """The layers in all the groups that are fitted."""
+    sizes = {1, *group_sizes(task, settings)}
+    return sum(k * control_count(task.layers, k, settings.controls) for k in sizes)
+
+
+def _one_split(task: Task, index: int, settings: Settings) -> dict[int, tuple[Group, float]]:
+    """For each K, the selected group and its gain."""
+    sizes = [len(task.split(name)) for name in splits.SPLITS]
+    seed = lottery(settings.seed, f"resplit {index}")
+    split = splits.assign(task.items["group"], task.items[task.target], sizes, seed)
+    own = task.with_column("split", split)
+    own.check()
+    test, outcomes = own.held_out("test"), {}
+    for contest in fit_contests(own, replace(settings, seed=seed), rivals=False)[1]:
+        score = test.metrics(contest.predictions[contest.selected][None])[0, MACRO_F1]
+        mean = test.metrics(contest.control_predictions())[:, MACRO_F1].mean()
+        outcomes[contest.k] = contest.selected, float(score - mean)
+    return outcomes
 
 
 def _summarise(task: Task, k: int, runs: list[tuple[Group, float]], overlap: float) -> Resplits:

@@ -3,8 +3,9 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
+from time import monotonic
 from typing import NamedTuple
 
 from wazn.audit.analysis import analyse
@@ -16,8 +17,10 @@ from wazn.audit.selection import control_count
 from wazn.audit.settings import Settings
 from wazn.audit.study.analysis import analyse_studies
 from wazn.audit.task import Task, load_task
+from wazn.audit.workers import Threads, Workers
+from wazn.packages import progress
 from wazn.packages.bundle import Bundle, open_bundle
-from wazn.packages.errors import InputError
+from wazn.packages.errors import InputError, some
 from wazn.reports.findings import Findings, Notice
 from wazn.reports.folder import reporting
 
@@ -37,12 +40,14 @@ def run_audit(
     output: str | Path | None = None,
     settings: Settings | None = None,
     key: str | Path | None = None,
+    scheduler: str | None = None,
 ) -> Findings:
     """Test whether layers chosen on dev beat other groups of layers on new roots.
 
     All bundles, targets and values of K form one family for Holm's correction. With `output`,
     the report is written there and signed with `key`, by default the user's personal key.
     A bundle of the root-and-pattern study gets that study's analyses, unless targets are given.
+    `scheduler` is the address of a Dask cluster, which then fits the probes, to the same result.
     """
     settings = settings or Settings()
     with open_bundles([bundles] if isinstance(bundles, str | Path) else bundles) as opened:
@@ -53,10 +58,36 @@ def run_audit(
             raise InputError("For a study's bundle, --k needs a --target, such as pattern.")
         others = {name: bundle for name, bundle in opened.items() if name not in studies}
         jobs = [job for name, bundle in others.items() for job in plan_jobs(bundle, name, settings)]
-        with reporting(output, key) as found:
-            audit_jobs(found, jobs, settings)
-            found.extend(analyse_studies(studies, settings))
+        if not jobs and (unused := _contest_options(settings)):
+            log.warning("Without a --target, a study's analyses ignore %s.", some(unused))
+        with reporting(output, key) as found, _workers(scheduler) as workers:
+            spread = [job._replace(task=replace(job.task, workers=workers)) for job in jobs]
+            audit_jobs(found, spread, settings)
+            found.extend(analyse_studies(studies, settings, workers))
     return found
+
+
+def _contest_options(settings: Settings) -> list[str]:
+    names = ("controls", "rank_by", "resplits")
+    given = (name for name in names if getattr(settings, name) != getattr(Settings(), name))
+    return [f"--{name.replace('_', '-')}" for name in given]
+
+
+@contextmanager
+def _workers(scheduler: str | None) -> Iterator[Workers]:
+    """This machine's threads, or the Dask cluster at an address."""
+    if scheduler is None:
+        yield Threads()
+        return
+    try:
+        from wazn.audit.cluster import connect
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"A cluster needs {error.name}, which comes with the [cluster] extra. "
+            "In wazn's folder, run: pip install '.[cluster]'"
+        ) from error
+    with connect(scheduler) as cluster:
+        yield cluster
 
 
 @contextmanager
@@ -90,15 +121,20 @@ def plan_jobs(bundle: Bundle, name: str, settings: Settings) -> list[Job]:
 def audit_jobs(found: Findings, jobs: Sequence[Job], family: Settings) -> None:
     """Add the findings of these jobs, judged as one family."""
     found.settings = asdict(family)
-    for bundle, task, settings in jobs:
+    start = monotonic()
+    for done, (bundle, task, settings) in enumerate(jobs):
+        if done:
+            left = len(jobs) - done
+            progress.announce(f"{left} of {len(jobs)} audits", (monotonic() - start) / done * left)
         log.info("Auditing %s in %s", task.target, task.bundle)
         described = {"name": task.bundle, "audited_states": task.view, **bundle.summary()}
         found.bundles += [] if described in found.bundles else [described]
+        began = monotonic()
         own = analyse(task, settings)
         for code, message in [*find_flaws(bundle, task), *_text_does_as_well(own)]:
             own.warnings.append(Notice(code, message, task.bundle, task.target))
         if settings.resplits:
-            own.resplits = resplit(task, settings)
+            own.resplits = resplit(task, settings, monotonic() - began)
         found.extend(own)
     found.comparisons = judge_family(found.comparisons, family.margin)
 

@@ -8,9 +8,10 @@ from itertools import combinations
 import numpy as np
 
 from wazn.audit.inference.scoring import MACRO_F1
-from wazn.audit.probes.fitting import Group, Probe, TrainingSet
+from wazn.audit.probes.fitting import Group, TrainingSet
 from wazn.audit.probes.geometry import label_cka, separation
 from wazn.audit.probes.kernels import Floats, Ints
+from wazn.audit.probes.plans import Probe
 from wazn.audit.settings import MAX_CONTROLS, Settings
 from wazn.audit.task import Task
 from wazn.packages import progress
@@ -43,7 +44,7 @@ def fit_curve(task: Task, training: TrainingSet, settings: Settings) -> Curve:
     singles = [(layer,) for layer in range(task.layers)]
     predictions = training.predict(singles, task.rows[np.concatenate([dev, test])], probe)
     metrics = task.held_out("dev").metrics(predictions[:, : len(dev)])
-    kernels, Y = training.kernels.layers, training.counts
+    kernels, Y = training.kernels.dense, training.counts
     rankings = {
         "dev": metrics[:, MACRO_F1],
         "separation": np.array([separation(kernel, Y) for kernel in kernels]),

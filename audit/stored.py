@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from wazn.audit.probes.fitting import Group, Probe
+from wazn.audit.probes.fitting import Group
 from wazn.audit.probes.kernels import Ints
+from wazn.audit.probes.plans import Probe
 from wazn.audit.task import Task
 from wazn.packages.errors import InputError
 from wazn.reports.findings import Predictions

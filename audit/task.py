@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from wazn.audit.inference.scoring import HeldOut
 from wazn.audit.probes.fitting import TrainingSet
 from wazn.audit.probes.kernels import Floats, Ints
+from wazn.audit.probes.shelf import Kept, Shelf
+from wazn.audit.workers import Threads, Workers
 from wazn.packages.bundle import Bundle
 from wazn.packages.errors import InputError, some
 from wazn.packages.splits import SPLITS
@@ -20,7 +22,7 @@ from wazn.packages.table import Table
 MAX_CLASSES = 2_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Task:
     """The items that have a label, with the states that belong to them."""
 
@@ -31,6 +33,13 @@ class Task:
     layers: int
     read: Callable[[int], Floats]
     view: str = ""
+    workers: Workers = field(default_factory=Threads)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """For another machine, which has no bundle to read from."""
+        shelf = Shelf()
+        layers = [shelf.keep(self.read(layer)) for layer in range(self.layers)]
+        return self.__dict__ | {"read": partial(_kept_layer, layers)}
 
     @cached_property
     def classes(self) -> list[str]:
@@ -58,7 +67,11 @@ class Task:
         """Prepare to fit probes, by default on the train split and every layer."""
         items = self.split("train") if items is None else items
         return TrainingSet(
-            self.read, layers or range(self.layers), self.rows[items], self.labels[items]
+            self.read,
+            layers or range(self.layers),
+            self.rows[items],
+            self.labels[items],
+            workers=self.workers,
         )
 
     def take(self, kept: Sequence[int]) -> Self:
@@ -106,6 +119,10 @@ class Task:
             raise InputError(
                 f"{subject} has one group in test, and an interval needs at least two."
             )
+
+
+def _kept_layer(layers: Sequence[Kept], layer: int) -> Floats:
+    return layers[layer]()
 
 
 def all_items(bundle: Bundle, name: str, view: str) -> Task:

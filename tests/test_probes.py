@@ -1,5 +1,7 @@
 import json
+from contextlib import contextmanager
 from itertools import combinations
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -10,10 +12,13 @@ from sklearn.metrics import calinski_harabasz_score
 from sklearn.preprocessing import scale
 
 from tests import sklearn_oracle
+from wazn.audit.probes import plans, shelf
 from wazn.audit.probes.fitting import Probe, TrainingSet
 from wazn.audit.probes.geometry import label_cka, separation
+from wazn.audit.probes.logistic import TooManyProductsError
 from wazn.audit.probes.text import predict_from_text
 from wazn.audit.task import load_task
+from wazn.audit.workers import Threads
 from wazn.builder.build import build_bundle
 from wazn.packages.bundle import open_bundle
 
@@ -75,17 +80,71 @@ def test_many_classes_are_solved(shape, signal):
     )
 
 
-def test_results_do_not_depend_on_the_processor_count(monkeypatch):
+@given(
+    st.integers(0, 999),
+    st.sampled_from([(12, 3), (40, 60), (150, 8), (200, 70)]),
+    st.sampled_from([2, 3, 7]),
+    st.sampled_from([0, 0.3, 30]),
+)
+def test_the_primal_and_its_reduction_reach_the_same_optimum(seed, shape, classes, signal):
+    with only_the_primal():
+        data = problem(seed, *shape, classes, signal)
+        assert_same_scores(*data, [(1,), (0, 2), (0, 1, 2, 3)], Probe())
+
+
+@contextmanager
+def only_the_primal():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(plans, "_PRIMAL_FROM_ROWS", 0)
+        patch.setattr(plans, "solve_logistic", Mock(side_effect=TooManyProductsError))
+        yield
+
+
+@pytest.mark.parametrize("width", [30, 200])
+def test_the_primal_solves_layers_of_low_rank_or_none(width):
+    X, train, labels, test = problem(0, 120, width, 3)
+    X[0] = X[0][np.arange(X.shape[1]) % 5]
+    X[1] = 7
+    with only_the_primal():
+        assert_same_scores(X, train, labels, test, [(0,), (1,), (0, 1), (0, 1, 2)], Probe())
+
+
+@pytest.mark.parametrize(("signal", "solver"), [(30, "solve_logistic"), (1, "solve_primal")])
+def test_of_two_problems_of_one_shape_only_the_hard_one_leaves_the_dual(signal, solver):
+    rng = np.random.default_rng(0)
+    labels = rng.integers(3, size=2_600)
+    X = rng.normal(size=(6, 2_600, 250)) + signal / 16 * rng.normal(size=(6, 3, 250))[:, labels] / 2
+    training = TrainingSet(X.__getitem__, range(6), np.arange(2_600), labels)
+    plan = plans.plan(training.kernels, training.counts, Probe(), 4, 15)
+    assert plan.solve.func.__name__ == solver
+
+
+@pytest.mark.parametrize("probe", [Probe(), Probe("ridge", 10)])
+@pytest.mark.parametrize("shape", [(150, 8), (60, 90)])
+def test_layers_on_disk_give_the_same_scores(probe, shape, monkeypatch, tmp_path):
+    X, train, labels, test = problem(3, *shape, 3)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+
+    def scores():
+        training = TrainingSet(X.__getitem__, range(4), train, labels)
+        return training, list(training.scores(list(combinations(range(4), 2)), test, probe))
+
+    in_memory = scores()[1]
+    monkeypatch.setattr("wazn.audit.probes.shelf.RESIDENT_BYTES", 5_000)
+    training, on_disk = scores()
+    np.testing.assert_array_equal(on_disk, in_memory)
+    last = training.kernels.layers[-1]
+    assert isinstance(getattr(last, "matrix", None) or last.gram, shelf._Spilled)
+    assert not list(tmp_path.iterdir())
+
+
+def test_results_do_not_depend_on_the_processor_count():
     X, train, labels, _ = problem(1, 80, 50, 3, layers=6)
-    fits = []
+    scores = []
     for count in (1, 3):
-        monkeypatch.setattr("wazn.audit.probes.fitting.usable_processors", lambda n=count: n)
-        fits.append(
-            TrainingSet(X.__getitem__, range(6), train, labels).fit(
-                list(combinations(range(6), 3)), Probe()
-            )
-        )
-    np.testing.assert_array_equal(fits[0].A, fits[1].A)
+        training = TrainingSet(X.__getitem__, range(6), train, labels, workers=Threads(count))
+        scores.append(list(training.scores(list(combinations(range(6), 3)), train, Probe())))
+    np.testing.assert_array_equal(*scores)
 
 
 @pytest.mark.real

@@ -8,8 +8,9 @@ import numpy as np
 
 from wazn.audit.claims.schema import Claims, Row
 from wazn.audit.inference.scoring import ACCURACY, MACRO_F1, HeldOut
-from wazn.audit.probes.fitting import Group, Probe
+from wazn.audit.probes.fitting import Group
 from wazn.audit.probes.kernels import Floats
+from wazn.audit.probes.plans import Probe
 from wazn.audit.selection import choose_probe, draw_controls, fit_curve, top_layers
 from wazn.audit.settings import Settings
 from wazn.audit.task import Task

@@ -22,10 +22,9 @@ def t_quantile(freedom: int, level: float = 0.975) -> float:
 
 def jackknife_variance(test: HeldOut, predictions: Ints, controls: Ints | None = None) -> Floats:
     """Delete-one-cluster variance of each metric of a probe, less the controls' mean if given."""
-    left_out = 1 - np.eye(test.clusters, dtype=np.int8)
-    values = test.reweighted(predictions[None], left_out)
+    values = test.leaving_one_out(predictions[None])
     if controls is not None:
-        values -= test.reweighted(controls, left_out)
+        values -= test.leaving_one_out(controls)
     return (test.clusters - 1) * values.var(axis=0)
 
 

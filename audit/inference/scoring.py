@@ -1,5 +1,7 @@
 """Scores of predictions on a clustered test set, and on reweightings of its clusters."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
@@ -57,18 +59,35 @@ class HeldOut:
 
         Counts are exact either way; without `exact`, their ratios are taken in float32.
         """
-        count, kind = len(self.classes), np.float64 if exact else np.float32
-        total = np.zeros((len(weights), 2 + 3 * count))
+
+        def sums(counts: Floats, rows: slice) -> Floats:
+            return weights[rows].astype(np.float32) @ counts
+
+        return self._resampled(predictions, len(weights), sums, np.float64 if exact else np.float32)
+
+    def leaving_one_out(self, predictions: Ints) -> Floats:
+        """The probes' mean metrics without each cluster in turn, [cluster, metric]."""
+
+        def sums(counts: Floats, rows: slice) -> Floats:
+            return np.ones(self.clusters, np.float32) @ counts - counts[rows]
+
+        return self._resampled(predictions, self.clusters, sums, np.float64)
+
+    def _resampled(
+        self, predictions: Ints, resamples: int, sums: Callable[[Floats, slice], Floats], kind: type
+    ) -> Floats:
+        """`sums` adds counts [cluster, any] up, for some of the resamples."""
+        count = len(self.classes)
+        total = np.zeros((resamples, 2 + 3 * count))
         step = max(1, min(512, 8 * _VALUES_AT_ONCE // (self.clusters * count)))
         for first in range(0, len(predictions), step):
             counts = self._cluster_counts(predictions[first : first + step])
-            rows = max(1, _VALUES_AT_ONCE // counts[0].size)
-            for start in range(0, len(weights), rows):
-                W = weights[start : start + rows].astype(np.float32)
-                sums = (W @ counts.reshape(self.clusters, -1)).reshape(len(W), *counts.shape[1:])
-                sums = sums.astype(kind, copy=False)
-                means = _mean_metrics(sums[:, 0], sums[:, 1], (W @ self.support).astype(kind))
-                total[start : start + rows] += means * np.float64(counts.shape[-1])
+            size = max(1, _VALUES_AT_ONCE // max(counts[0].size, self.clusters))
+            for rows in (slice(start, start + size) for start in range(0, resamples, size)):
+                own = sums(counts.reshape(self.clusters, -1), rows).reshape(-1, *counts.shape[1:])
+                own = own.astype(kind, copy=False)
+                means = _mean_metrics(own[:, 0], own[:, 1], sums(self.support, rows).astype(kind))
+                total[rows] += means * np.float64(counts.shape[-1])
         return total / len(predictions)
 
     def _cluster_counts(self, predictions: Ints) -> Floats:

@@ -5,44 +5,22 @@ is multiplied once with the vectors of all the groups that contain it: one large
 in place of many thin ones, and no group's own matrix is ever formed.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import linalg, sparse
+from scipy import linalg
 
-Floats = NDArray[np.floating[Any]]
+from wazn.audit.probes.lapack import Floats
+from wazn.audit.probes.layers import Dense, Features, kernel_of
+from wazn.audit.probes.shelf import Kept, Shelf
+
 Ints = NDArray[np.integer[Any]]
 
-
-@dataclass(frozen=True)
-class Kernel:
-    """One layer's K = X Xᵀ, held as K or, where that is the cheaper, as X."""
-
-    matrix: Floats
-    single: Floats
-    """The same in float32, for the solver's inner iterations."""
-    is_gram: bool
-    diagonal: Floats
-
-    @classmethod
-    def of_features(cls, X: Floats) -> Self:
-        """From dense or sparse features [row, width]."""
-        if sparse.issparse(X) or 2 * X.shape[1] < X.shape[0]:
-            return cls(X, X.astype(np.float32), False, (X * X).sum(axis=1))
-        K = X @ X.T
-        return cls(K, K.astype(np.float32), True, K.diagonal().copy())
-
-    def gram(self) -> Floats:
-        """K itself."""
-        return self.matrix if self.is_gram else self.matrix @ self.matrix.T
-
-    def times(self, V: Floats) -> Floats:
-        """V K for V [any, row], in the precision of V."""
-        matrix = self.single if V.dtype == np.float32 else self.matrix
-        return V @ matrix if self.is_gram else (V @ matrix) @ matrix.T
+_MOMENTS_BYTES = 4 << 30
+_ROWS_AT_ONCE = 2_048
 
 
 @dataclass(frozen=True)
@@ -60,29 +38,69 @@ class DualFit:
     A: Floats
     b: Floats
 
-    @classmethod
-    def joined(cls, fits: Sequence["DualFit"]) -> "DualFit":
-        """The groups of several fits, in order."""
-        return cls(np.concatenate([fit.A for fit in fits]), np.concatenate([fit.b for fit in fits]))
-
     def logits(self, kernels: "Kernels", member: NDArray[np.bool_]) -> Floats:
         """The training rows' own scores."""
         return kernels.times(member, self.A) + self.b
 
 
+@dataclass(frozen=True)
+class PrimalFit:
+    """New rows score W Xᵀ + b, with W [group, class, feature] over the group's layers in order."""
+
+    W: Floats
+    b: Floats
+
+
+Fit = DualFit | PrimalFit
+
+
 class Kernels:
     """The layers' kernels, with their products with the leading directions that they share."""
 
-    def __init__(self, layers: Sequence[Kernel], rank: int) -> None:
-        self.layers = layers
+    def __init__(self, features: Iterable[Floats], count: int, w: Floats, rank: int) -> None:
+        """From `count` layers' features [row, width], one at a time, and the rows' weights."""
+        self._shelf, self._w = Shelf(), w
+        self._moments: dict[tuple[int, int], Kept] = {}
+        self.layers = layers = [kernel_of(X, count, self._shelf) for X in features]
+        self.dense = [layer for layer in layers if isinstance(layer, Dense)]
+        """All of the layers, or none."""
         self.diagonals = np.stack([layer.diagonal for layer in layers])
-        rows = self.diagonals.shape[1]
+        self.rank = min(rank, len(w))
         # Subspace iteration. The start affects only the solver's speed, never its answer.
-        U = np.random.default_rng(0).standard_normal((min(rank, rows), rows), np.float32)
+        U = np.random.default_rng(0).standard_normal((self.rank, len(w)), np.float32)
         for _ in range(2):
             U = np.linalg.qr(sum((layer.times(U) for layer in layers), U).T).Q.T
-        self._UK = np.stack([layer.times(U) for layer in layers])
-        self._UKU = self._UK.astype(np.float64) @ U.T
+        self._UK = [self._shelf.keep(layer.times(U)) for layer in layers]
+        self._UKU = np.stack([UK().astype(np.float64) @ U.T for UK in self._UK])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_moments": {}}
+
+    def features(self, member: NDArray[np.bool_]) -> list[Features]:
+        """The layers of one group, where they are held as features."""
+        own = (self.layers[layer] for layer in np.flatnonzero(member).tolist())
+        return [layer for layer in own if isinstance(layer, Features)]
+
+    def gram(self, member: NDArray[np.bool_]) -> Floats:
+        """One group's K, in at least the upper triangle."""
+        total = np.zeros((len(self._w),) * 2)
+        for layer in np.flatnonzero(member).tolist():
+            self.dense[layer].add_to(total)
+        return total
+
+    def moments(self, first: int, second: int) -> Floats:
+        """X₁ᵀ w X₂ of two such layers. Groups share these, so they are kept if all would fit."""
+        if kept := self._moments.get((first, second)):
+            return kept()
+        pair = self.features(np.isin(np.arange(len(self.layers)), [first, second]))
+        total = np.zeros((pair[0].width,) * 2)
+        for start in range(0, len(self._w), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            parts = [layer.matrix()[rows] * np.sqrt(self._w[rows, None]) for layer in pair]
+            total += parts[0].T @ parts[-1]
+        if total.nbytes * len(self.layers) * (len(self.layers) + 1) // 2 <= _MOMENTS_BYTES:
+            self._moments[first, second] = self._shelf.keep(total)
+        return total
 
     def times(self, member: NDArray[np.bool_], V: Floats) -> Floats:
         """V[g] K_g, where `member` [group, layer] tells each group's layers.
@@ -105,7 +123,9 @@ class Kernels:
         diagonal = np.einsum("gii->gi", core)
         diagonal += 1e-3 + 1e-5 * diagonal.max(axis=1, initial=0, keepdims=True)
         whitener = linalg.inv(np.linalg.cholesky(core), assume_a="lower triangular")
-        Z = whitener.astype(np.float32) @ np.tensordot(member.astype(np.float32), self._UK, 1)
-        rest = np.maximum(member @ self.diagonals - np.einsum("grn,grn->gn", Z, Z), 0)
-        ones = np.broadcast_to(np.sqrt(constant), (len(Z), 1, Z.shape[2]))
-        return Sketch(np.concatenate([Z, ones], axis=1, dtype=np.float32), rest.astype(np.float32))
+        Z = np.empty((len(member), self.rank + 1, len(self._w)), np.float32)
+        for own, whiten, low in zip(member, whitener.astype(np.float32), Z[:, :-1], strict=True):
+            np.matmul(whiten, sum(self._UK[i]() for i in np.flatnonzero(own).tolist()), out=low)
+        rest = member @ self.diagonals - np.einsum("grn,grn->gn", Z[:, :-1], Z[:, :-1])
+        Z[:, -1:] = np.sqrt(constant)
+        return Sketch(Z, np.maximum(rest, 0).astype(np.float32))

@@ -27,38 +27,47 @@ _LEAD_IN = 5
 _REACH = 3
 _FORCING = 0.03**2
 _FLOAT32_STEPS = 25
-_MAX_STEPS = 200
-_MAX_PRODUCTS = 2_000
+MAX_STEPS = 200
+MAX_PRODUCTS = 2_000
+
+
+class TooManyProductsError(ArithmeticError):
+    """One of Newton's steps took more products than the caller allowed."""
 
 
 def solve_logistic(
-    kernels: Kernels, member: NDArray[np.bool_], Y: Floats, start: Floats | None = None
+    kernels: Kernels,
+    member: NDArray[np.bool_],
+    Y: Floats,
+    start: Floats | None = None,
+    patience: float | None = None,
 ) -> DualFit:
     """Fit each group of `member` [group, layer].
 
     `start` [class, row] may hold a similar probe's logits, which saves a third of the work. By
-    default it gives each row's labels 99%, as a probe on wide states nearly does.
+    default it gives each row's labels 99%, as a probe on wide states nearly does. `patience` is the
+    most products that a step may take.
     """
     w = Y.sum(axis=0)
     start = np.log(Y / w + 0.01 / len(Y)) if start is None else start
     F = np.repeat((start - start.mean(axis=0))[None], len(member), axis=0)
-    A, b = Y - w * np.exp(_log_softmax(F)), np.zeros((*F.shape[:2], 1))
+    A, b = Y - w * np.exp(log_softmax(F)), np.zeros((*F.shape[:2], 1))
     # The free intercept moves as a feature of variance `s` whose penalty is centred on its
     # current value (an augmented Lagrangian), so the optimum is that of no penalty.
     s = (10 if len(Y) < 50 else 3) * (member @ kernels.diagonals).mean(axis=1)[:, None, None] + 100
     sketch = kernels.sketch(member, s)
     live = np.arange(len(A))
     AK = kernels.times(member, A)
-    for step in range(_MAX_STEPS):
+    for step in range(MAX_STEPS):
         own, A_, F_, s_ = member[live], A[live], F[live], s[live]
-        log_P = _log_softmax(F_)
+        log_P = log_softmax(F_)
         q = w * np.exp(log_P)
         residual = Y - q - A_
         # Zero but for the intercept's constraint, and for the logits' lag during the lead-in.
         offset = s_ * A_.sum(axis=2, keepdims=True) + AK[live] + b[live] - F_
         precision = np.float32 if step < _FLOAT32_STEPS else np.float64
         dA = _newton_direction(
-            kernels, own, [sketch.Z[g] for g in live], sketch.rest[live],
+            kernels, own, [sketch.Z[g] for g in live], sketch.rest[live], patience,
             *(x.astype(precision) for x in (q, residual, offset, s_)),
         )  # fmt: skip
         dAK = kernels.times(own, dA)
@@ -67,7 +76,7 @@ def solve_logistic(
         if step < _LEAD_IN:
             t, decrement = np.ones_like(s_), np.full(len(live), np.inf)
         else:
-            t = _step_length(Y, log_P, dF, _dot(dA, AK[live]), _dot(dA, dAK))
+            t = step_length(Y, log_P, dF, _dot(dA, AK[live]), _dot(dA, dAK))
             decrement = _dot(dA, dAK) + _dot(dF, Curvature.of(q)(dF))
         A[live] += t * dA
         AK[live] += t * dAK
@@ -88,7 +97,7 @@ def solve_in_turn(kernels: Kernels, member: NDArray[np.bool_], Y: Floats) -> Dua
     for own in member[:, None]:
         fits.append(solve_logistic(kernels, own, Y, start))
         start = fits[-1].logits(kernels, own)[0]
-    return DualFit.joined(fits)
+    return DualFit(np.concatenate([fit.A for fit in fits]), np.concatenate([fit.b for fit in fits]))
 
 
 def _newton_direction(
@@ -96,6 +105,7 @@ def _newton_direction(
     member: NDArray[np.bool_],
     Z: Sequence[Floats],
     d: Floats,
+    patience: float | None,
     q: Floats,
     residual: Floats,
     offset: Floats,
@@ -116,12 +126,14 @@ def _newton_direction(
     dA, v, p = residual.copy(), np.zeros_like(q), np.zeros_like(q)
     r = K(residual, on) + offset
     rz = np.ones(len(q), q.dtype)
-    for _ in range(_MAX_PRODUCTS):
+    for products in range(MAX_PRODUCTS):
         Hr = H(r)
         gain = np.abs(_dot(dA, v + r)) + _dot(v, residual - dA)
         on &= _dot(r, Hr) > _FORCING * np.maximum(gain, TOLERANCE)
         if not on.any():
             break
+        if patience is not None and products > patience:
+            raise TooManyProductsError
         z = M(r, on)
         rz, previous = _dot(z, Hr), rz
         on &= rz > 0
@@ -136,12 +148,14 @@ def _newton_direction(
     return exact - exact.mean(axis=1, keepdims=True)
 
 
-def _step_length(Y: Floats, log_P: Floats, dF: Floats, linear: Floats, square: Floats) -> Floats:
+def step_length(
+    Y: Floats, log_P: Floats, dF: Floats, linear: Floats | float, square: Floats | float
+) -> Floats:
     """Halve each group's step until its objective doesn't rise."""
     before = -(Y * log_P).sum(axis=(1, 2))
     t = np.ones(len(dF))
     for _ in range(40):
-        loss = -(Y * _log_softmax(log_P + t[:, None, None] * dF)).sum(axis=(1, 2))
+        loss = -(Y * log_softmax(log_P + t[:, None, None] * dF)).sum(axis=(1, 2))
         worse = ~(loss + t * linear + t * t * square / 2 <= before + 1e-9 * (1 + before))
         if not worse.any():
             break
@@ -149,7 +163,8 @@ def _step_length(Y: Floats, log_P: Floats, dF: Floats, linear: Floats, square: F
     return t[:, None, None]
 
 
-def _log_softmax(F: Floats) -> Floats:
+def log_softmax(F: Floats) -> Floats:
+    """Over the classes."""
     F = F - F.max(axis=1, keepdims=True)
     return F - np.log(np.exp(F).sum(axis=1, keepdims=True))
 

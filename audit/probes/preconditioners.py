@@ -12,9 +12,10 @@ from scipy import linalg
 
 from wazn.audit.probes.curvature import Curvature
 from wazn.audit.probes.kernels import Floats
+from wazn.audit.probes.lapack import cholesky_solve, rough_cholesky
 
 _MANY = 80
-_SLACK = 30
+SLACK = 30
 """Roundings by which a diagonal is raised, so that a preconditioner stays positive."""
 
 
@@ -47,11 +48,10 @@ class FewClasses:
 
     def __call__(self, R: Floats, on: NDArray[np.bool_]) -> Floats:
         """Apply it to the groups that are `on`; the others' results mean nothing."""
-        potrs = linalg.get_lapack_funcs("potrs", [R])
         low = self._damped(R)
         for g in np.flatnonzero(on).tolist():
             Z, own = self._Z[g], low[g, :-1]
-            solved = potrs(self._factors[g], (own @ Z.T).ravel(), lower=True)[0]
+            solved = cholesky_solve(self._factors[g], (own @ Z.T).ravel())
             np.matmul(solved.reshape(-1, len(Z)), Z, out=own)
         low[:, -1] = 0
         R = R - low + low.mean(axis=1, keepdims=True)
@@ -68,8 +68,8 @@ def _factor(Z: Floats, q: Floats, share: Floats) -> Floats:
     own = ((q * (1 - share))[:-1, None] * Z).reshape(free * rank, -1) @ Z.T
     np.einsum("aras->ars", blocks)[...] = own.reshape(free, rank, rank)
     np.einsum("arbr->rab", blocks)[...] += np.eye(free, dtype=q.dtype) - 1 / len(q)
-    np.einsum("ii->i", matrix)[...] *= 1 + _SLACK * np.finfo(q.dtype).eps
-    return _cholesky(matrix)
+    np.einsum("ii->i", matrix)[...] *= 1 + SLACK * np.finfo(q.dtype).eps
+    return rough_cholesky(matrix)
 
 
 class ManyClasses:
@@ -91,9 +91,7 @@ class ManyClasses:
         V = R.copy()
         for g in np.flatnonzero(on).tolist():
             total = np.einsum("cn,cn->n", self._q[g], self._by_class(g, R[g]))
-            L = self._factors[g][1]
-            trsv = linalg.get_blas_funcs("trsv", [L])  # potrs is slow on a single vector
-            shift = trsv(L, trsv(L, total, lower=1), lower=1, trans=1)
+            shift = cholesky_solve(self._factors[g][1], total)
             V[g] = self._by_class(g, R[g] - shift)
         V *= self._damping
         return V
@@ -108,7 +106,7 @@ def _class_factors(Z: Floats, q: Floats) -> tuple[Floats, Floats]:
     rank, rows = Z.shape
     capacitance = (q @ (Z[:, None] * Z).reshape(-1, rows).T).reshape(-1, rank, rank).astype(float)
     diagonal = np.einsum("cii->ci", capacitance)
-    diagonal += 1 + _SLACK * np.finfo(q.dtype).eps * diagonal
+    diagonal += 1 + SLACK * np.finfo(q.dtype).eps * diagonal
     roots = linalg.inv(np.linalg.cholesky(capacitance), assume_a="lower triangular").astype(q.dtype)
     G = (roots.reshape(-1, rank) @ Z.astype(q.dtype)).reshape(-1, rank, rows)
     G *= q[:, None]
@@ -116,12 +114,4 @@ def _class_factors(Z: Floats, q: Floats) -> tuple[Floats, Floats]:
     coupling = G.T @ G
     coupling *= -1
     np.einsum("ii->i", coupling)[...] += q.sum(axis=0) * (1 + 8 * np.finfo(q.dtype).eps)
-    return roots.mT @ roots, _cholesky(coupling)
-
-
-def _cholesky(matrix: Floats) -> Floats:
-    """The lower factor, in place; or that of a diagonal bound, if rounding has spoilt it."""
-    diagonal = np.abs(matrix.diagonal())
-    potrf = linalg.get_lapack_funcs("potrf", [matrix])
-    factor, failed = potrf(matrix.T, lower=True, overwrite_a=True, clean=False)
-    return np.diag(np.sqrt(len(matrix) * diagonal)) if failed else factor
+    return roots.mT @ roots, rough_cholesky(coupling)

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from wazn.audit.probes.fitting import Probe, TrainingSet
+from wazn.audit.probes.fitting import TrainingSet
 from wazn.audit.probes.kernels import Ints
+from wazn.audit.probes.plans import Probe
 
 LONGEST_NGRAM = 4
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from dataclasses import replace
 
 from wazn.audit.design_flaws import tokenizer_flaws
 from wazn.audit.settings import Settings
@@ -10,6 +11,7 @@ from wazn.audit.study.curves import Question, ask, question_task, text_baseline
 from wazn.audit.study.similarity import similarities
 from wazn.audit.study.subspaces import entanglement
 from wazn.audit.task import Task, load_task
+from wazn.audit.workers import Workers
 from wazn.packages import progress
 from wazn.packages.bundle import Bundle
 from wazn.packages.bundle.layout import SITES
@@ -19,7 +21,9 @@ from wazn.reports.findings import Findings, Notice
 log = logging.getLogger(__name__)
 
 
-def analyse_studies(bundles: Mapping[str, Bundle], settings: Settings) -> Findings:
+def analyse_studies(
+    bundles: Mapping[str, Bundle], settings: Settings, workers: Workers
+) -> Findings:
     """Probe both sites of every layer, unless `settings` names one, and compare the bundles."""
     found, words = Findings(), {}
     views = {
@@ -32,7 +36,7 @@ def analyse_studies(bundles: Mapping[str, Bundle], settings: Settings) -> Findin
             {"name": name, "audited_states": ", ".join(views[name]), **bundle.summary()}
         )
         found.behaviour += summarise_answers(bundle, name)
-        found.extend(_probe(bundle, name, views[name], settings))
+        found.extend(_probe(bundle, name, views[name], settings, workers))
         main = _lexicalities(bundle)[0]
         words[name] = [
             load_task(bundle, name, "root", view).where(lexicality=main) for view in views[name]
@@ -59,7 +63,9 @@ def _questions(bundle: Bundle) -> list[Question]:
     return questions
 
 
-def _probe(bundle: Bundle, name: str, views: list[str], settings: Settings) -> Findings:
+def _probe(
+    bundle: Bundle, name: str, views: list[str], settings: Settings, workers: Workers
+) -> Findings:
     found = Findings()
     if not bundle.has("behaviour"):
         found.warnings.append(Notice("no-behaviour", "An encoder gives no answers to score.", name))
@@ -80,7 +86,7 @@ def _probe(bundle: Bundle, name: str, views: list[str], settings: Settings) -> F
         for question, tasks in asked.items():
             text = text_baseline(tasks[0])
             for task in tasks:
-                found.extend(ask(task, question, text, settings))
+                found.extend(ask(replace(task, workers=workers), question, text, settings))
                 advance(1)
     roots, patterns = (
         asked.get(Question("word", _lexicalities(bundle)[0], t), []) for t in ("root", "pattern")

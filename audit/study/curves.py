@@ -8,8 +8,9 @@ import numpy as np
 
 from wazn.audit.analysis import against_chance, score
 from wazn.audit.inference.scoring import MACRO_F1
-from wazn.audit.probes.fitting import Probe, TrainingSet, spread
+from wazn.audit.probes.fitting import TrainingSet
 from wazn.audit.probes.kernels import Ints
+from wazn.audit.probes.plans import Probe, spread
 from wazn.audit.probes.text import predict_from_text
 from wazn.audit.selection import fit_curve, top_layers
 from wazn.audit.settings import Settings

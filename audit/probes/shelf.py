@@ -1,0 +1,74 @@
+"""Keep matrices in memory up to a budget, and the others on disk until they are needed."""
+
+import errno
+import mmap
+import tempfile
+import threading
+import weakref
+from typing import Any
+
+import numpy as np
+
+from wazn.audit.probes.lapack import Floats
+
+RESIDENT_BYTES = 1_400_000_000
+
+
+class Shelf:
+    """Hands out `Kept` matrices. Its file has no name, so not even a crash leaves it behind."""
+
+    def __init__(self, budget: int | None = None) -> None:
+        self._room, self._lock = RESIDENT_BYTES if budget is None else budget, threading.Lock()
+        self._file: Any = None
+
+    def keep(self, matrix: Floats) -> "Kept":
+        with self._lock:
+            if matrix.nbytes <= self._room:
+                self._room -= matrix.nbytes
+                return Kept(matrix)
+            return _Spilled(self, self._write(matrix), matrix)
+
+    def mapped(self, offset: int, size: int) -> mmap.mmap:
+        """Part of the file. It counts as this process's memory only while it is in use."""
+        return mmap.mmap(self._file.fileno(), size, access=mmap.ACCESS_READ, offset=offset)
+
+    def _write(self, matrix: Floats) -> int:
+        if self._file is None:
+            self._file = tempfile.TemporaryFile()  # noqa: SIM115
+            weakref.finalize(self, self._file.close)
+        end = self._file.seek(0, 2)
+        offset = self._file.seek(end + -end % mmap.ALLOCATIONGRANULARITY)
+        try:
+            self._file.write(np.ascontiguousarray(matrix).data)
+            self._file.flush()
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            cause = "no room for the layers that don't fit in memory. Set TMPDIR to a larger disk"
+            raise OSError(error.errno, cause, tempfile.gettempdir()) from error
+        return offset
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Shelf, ()
+
+
+class Kept:
+    """A matrix, which a call gives."""
+
+    def __init__(self, matrix: Floats) -> None:
+        self._matrix = matrix
+
+    def __call__(self) -> Floats:
+        return self._matrix
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Kept, (self(),)
+
+
+class _Spilled(Kept):
+    def __init__(self, shelf: Shelf, offset: int, like: Floats) -> None:
+        self._shelf, self._offset, self._size = shelf, offset, like.nbytes
+        self._shape, self._dtype = like.shape, like.dtype
+
+    def __call__(self) -> Floats:
+        return np.ndarray(self._shape, self._dtype, self._shelf.mapped(self._offset, self._size))
