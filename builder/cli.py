@@ -162,7 +162,7 @@ def _show(path: Path, as_json: bool = False) -> None:
     from wazn.builder.info import describe_bundle
     from wazn.packages.bundle import open_bundle
 
-    with open_bundle(path, shards=True) as bundle:
+    with open_bundle(path, shards=True, brief=not as_json) as bundle:
         if as_json:
             click.echo(json.dumps(bundle.summary(), ensure_ascii=False, indent=2))
         else:

@@ -8,8 +8,8 @@ from wazn.packages.splits import describe_leak
 
 def describe_bundle(bundle: Bundle) -> Iterator[tuple[str, str]]:
     """Yield (heading, text) pairs."""
-    summary = bundle.summary()
-    yield "Bundle", f"{bundle.path} (format version {summary['format_version']})"
+    outline = bundle.outline()
+    yield "Bundle", f"{bundle.path} (format version {outline['format_version']})"
     if shard := bundle.shard:
         yield "Shard", f"{shard.index} of {shard.count}, for `wazn merge`"
     yield "Digest", bundle.digest
@@ -21,9 +21,9 @@ def describe_bundle(bundle: Bundle) -> Iterator[tuple[str, str]]:
         yield "Prompt", repr(prompt)
     for source in bundle.sources():
         yield "Words", f"{source.get('name')} (licence: {source.get('licence')})"
-    splits = ", ".join(f"{count:,} {name}" for name, count in summary["splits"].items())
-    yield "Items", f"{summary['items']:,} in {summary['groups']:,} groups: {splits}"
-    yield "Columns", ", ".join(summary["columns"])
+    splits = ", ".join(f"{count:,} {name}" for name, count in outline["splits"].items())
+    yield "Items", f"{outline['items']:,} in {outline['groups']:,} groups: {splits}"
+    yield "Columns", ", ".join(outline["columns"])
     shape = f"{bundle.layers} layers × {bundle.row_count:,} rows × {bundle.width:,}"
     yield "States", f"{shape} at {', '.join(bundle.views)}"
     if leak := describe_leak(bundle.items["group"], bundle.items["split"]):

@@ -21,11 +21,14 @@ from wazn.packages.errors import InputError, some
 from wazn.packages.splits import SPLITS, split_sha256
 from wazn.packages.table import Table
 
+_BRIEF = ("/provenance", "/items/split", "/items/group")
+"""All the text that an outline needs."""
+
 
 class Bundle:
     """An open bundle. Get one from `open_bundle`."""
 
-    def __init__(self, path: Path, file: h5py.File) -> None:
+    def __init__(self, path: Path, file: h5py.File, brief: bool) -> None:
         check_structure(file)
         found = layout.datasets(file)
         self.path = path
@@ -41,10 +44,11 @@ class Bundle:
             self.first_row = operator.index(stated["first_row"])
         self.rows: NDArray[np.int64] = found.pop("/items/row")[()].astype(np.int64)
         """Each item's row in the states."""
+        self._columns = [n.removeprefix("/items/") for n in found if n.startswith("/items/")]
         columns = {
-            name.removeprefix("/items/"): dataset.asstr("utf-8")[()].tolist()
-            for name, dataset in found.items()
-            if name.startswith("/items/")
+            name: found[f"/items/{name}"].asstr("utf-8")[()].tolist()
+            for name in self._columns
+            if not brief or f"/items/{name}" in _BRIEF
         }
         self.items = Table(columns, str(path))
         if unknown := set(columns["split"]) - set(SPLITS):
@@ -121,8 +125,8 @@ class Bundle:
         with _naming(self.path):
             return layout.content_digest(self._file) == self.digest
 
-    def summary(self) -> dict[str, Any]:
-        """What `wazn info --json` prints."""
+    def outline(self) -> dict[str, Any]:
+        """Its format, shape and counts."""
         return {
             "format": layout.SHARD_FORMAT if self.shard else layout.FORMAT,
             "format_version": layout.VERSION,
@@ -133,9 +137,15 @@ class Bundle:
             "width": self.width,
             "dtype": self._states[self.views[0]].dtype.name,
             "states": list(self.views),
-            "columns": list(self.items.columns),
+            "columns": self._columns,
             "splits": {split: self.items["split"].count(split) for split in SPLITS},
             "groups": len(set(self.items["group"])),
+        }
+
+    def summary(self) -> dict[str, Any]:
+        """What `wazn info --json` prints."""
+        return {
+            **self.outline(),
             "split_sha256": split_sha256(self.items),
             "sources": self.sources(),
             "provenance": self.provenance,
@@ -161,29 +171,32 @@ def _naming(path: Path) -> Iterator[None]:
         raise InputError(f"Can't use {path}: it is damaged or not a bundle ({error}).") from error
 
 
-def _read_all_text(path: Path) -> None:
+def _read_text(path: Path, brief: bool) -> None:
     """All that HDF5 has to parse; numbers are plain bytes."""
     with h5py.File(path, "r", locking=False) as file:
         check_structure(file)
-        for dataset in layout.datasets(file).values():
-            if dataset.dtype.kind == "O":
+        for name, dataset in layout.datasets(file).items():
+            if dataset.dtype.kind == "O" and (not brief or name in _BRIEF):
                 dataset[()]
 
 
 @contextmanager
-def open_bundle(path: str | Path, verify: bool = False, shards: bool = False) -> Iterator[Bundle]:
+def open_bundle(
+    path: str | Path, verify: bool = False, shards: bool = False, brief: bool = False
+) -> Iterator[Bundle]:
     """Open a bundle and check its structure; with `verify`, its content digest too.
 
-    A shard is refused, unless `shards` is set.
+    A shard is refused, unless `shards` is set. With `brief`, which is quicker, the items have
+    only their split and group.
     """
     path = Path(path)
     if not path.is_file():
         raise InputError(f"There is no bundle at {path}.")
     with ExitStack() as stack:
         with _naming(path):
-            try_under_caps(partial(_read_all_text, path), path.stat().st_size)
+            try_under_caps(partial(_read_text, path, brief), path.stat().st_size)
             # A bundle never changes once published, and locks fail on network file systems.
-            bundle = Bundle(path, stack.enter_context(h5py.File(path, "r", locking=False)))
+            bundle = Bundle(path, stack.enter_context(h5py.File(path, "r", locking=False)), brief)
         if bundle.shard and not shards:
             raise InputError(
                 f"{path} is only shard {bundle.shard.index} of {bundle.shard.count}. "
