@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -101,8 +102,12 @@ def _record_states(
     if writer.rows_written:
         log.info("Resuming after %d of %d prompts.", writer.rows_written, len(prompts))
     batches = sum(1 for _ in capture_batches(model, pending, positions, batching))
-    with progress.task(f"Capturing {len(pending):,} distinct prompts", batches) as advance:
-        for states in capture(model, pending, positions, batching, threads):
+    with (
+        progress.task(f"Capturing {len(pending):,} distinct prompts", batches) as advance,
+        # Its threads must have stopped before the model is freed, also after an error.
+        closing(capture(model, pending, positions, batching, threads)) as captured,
+    ):
+        for states in captured:
             writer.append(states)
             advance(1)
 

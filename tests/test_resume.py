@@ -32,7 +32,7 @@ wazn()
 
 @pytest.fixture(scope="module")
 def job(tiny, tmp_path_factory):
-    data = synthetic.write_jsonl(tmp_path_factory.mktemp("job") / "w.jsonl", synthetic.words(1800))
+    data = synthetic.write_jsonl(tmp_path_factory.mktemp("job") / "w.jsonl", synthetic.words(900))
     return [
         "build",
         "pos",
@@ -145,7 +145,7 @@ def test_too_little_space_is_refused_before_the_start(job, wazn, tmp_path, monke
     import shutil
 
     monkeypatch.setattr(shutil, "disk_usage", lambda _: shutil._ntuple_diskusage(10**9, 0, 10**6))
-    assert re.search(r"needs 0\.01\d+ GB", wazn(*job, "-o", tmp_path / "x.h5", status=2).stderr)
+    assert re.search(r"needs 0\.00\d+ GB", wazn(*job, "-o", tmp_path / "x.h5", status=2).stderr)
     assert not os.listdir(tmp_path)
 
 

@@ -27,6 +27,9 @@ class Context:
         if memory := llama.llama_get_memory(self.handle):
             llama.llama_memory_clear(memory, self.model.recurrent)
 
+    def use_threads(self, count: int) -> None:
+        llama.llama_set_n_threads(self.handle, count, count)
+
     def logits(self, node: int) -> NDArray[np.float32]:
         """The logits of a flagged node of the last batch; valid until the next one."""
         pointer = llama.llama_get_logits_ith(self.handle, node)

@@ -1,17 +1,25 @@
 """Run tokenised prompts through a model, and yield their states a batch at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wazn.builder.capture.context import open_context
 from wazn.builder.capture.model import Model
+from wazn.builder.capture.parallel import in_parallel
 from wazn.builder.capture.tap import Tap
 from wazn.builder.capture.trie import MAX_SEQUENCES, Batch, pack
 from wazn.packages.bundle import Tokens
 from wazn.packages.bundle.layout import SITES
+from wazn.packages.environment import usable_processors
+
+States = dict[str, NDArray[np.float32]]
+"""`position/site` → [layer, prompt, width]."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +37,7 @@ def plan_batches(model: Model, prompts: Sequence[Tokens]) -> Batching:
     if model.recurrent:  # llama.cpp would reorder the tokens of several sequences
         return Batching(longest, 1, False)
     # Each batch computes the common prefix again, so long prompts get more room beside it.
-    room = min(max(256, 4 * longest), 1024)
+    room = min(4 * longest, 1024)
     # llama.cpp attends over whole blocks of 256 cells, used or not.
     return Batching(-(-(longest + room) // 256) * 256, MAX_SEQUENCES, model.causal)
 
@@ -50,24 +58,44 @@ def capture(
     positions: Sequence[str],
     batching: Batching,
     threads: int | None = None,
-) -> Iterator[dict[str, NDArray[np.float32]]]:
-    """Yield `position/site` → [layer, prompt, width] for consecutive runs of `prompts`."""
+) -> Generator[States, None, None]:
+    """Yield the states of consecutive runs of `prompts`. The threads don't change them."""
+    count = sum(1 for _ in capture_batches(model, prompts, positions, batching))
     remaining = iter(prompts)
+    jobs = (
+        (batch, list(islice(remaining, len(batch.paths))))
+        for batch in capture_batches(model, prompts, positions, batching)
+    )
+    # The cache; and for each prompt its unused logits, its states, and those that await their turn.
+    states = len(SITES) * model.layers * model.width * (1 + 2 * len(positions))
+    memory = 4 * batching.tokens * model.layers * model.width
+    memory += 4 * batching.sequences * (model.tokenizer.size + states)
+    worker = partial(_open_worker, model, positions, batching)
+    yield from in_parallel(worker, jobs, count, threads or usable_processors(), memory)
+
+
+@contextmanager
+def _open_worker(
+    model: Model, positions: Sequence[str], batching: Batching
+) -> Iterator[Callable[[tuple[Batch, list[Tokens]], int], States]]:
+    def evaluate(job: tuple[Batch, list[Tokens]], threads: int) -> States:
+        batch, paths = job[0], list(zip(job[0].paths, job[1], strict=True))
+        nodes = {p: [path[_reach(p, tokens)] for path, tokens in paths] for p in positions}
+        outputs = sorted({node for runs in nodes.values() for run in runs for node in run})
+        context.clear()
+        context.use_threads(threads)
+        tap.begin(len(batch.tokens), outputs)
+        context.evaluate(batch, outputs)
+        states = tap.finish()
+        return {
+            f"{position}/{site}": _pool(states[index], outputs, runs)
+            for position, runs in nodes.items()
+            for index, site in enumerate(SITES)
+        }
+
     tap = Tap(model)
-    with open_context(model, batching.tokens, batching.sequences, threads, tap.callback) as context:
-        for batch in capture_batches(model, prompts, positions, batching):
-            paths = list(zip(batch.paths, remaining, strict=False))
-            nodes = {p: [path[_reach(p, tokens)] for path, tokens in paths] for p in positions}
-            outputs = sorted({node for runs in nodes.values() for run in runs for node in run})
-            context.clear()
-            tap.begin(len(batch.tokens), outputs)
-            context.evaluate(batch, outputs)
-            states = tap.finish()
-            yield {
-                f"{position}/{site}": _pool(states[index], outputs, runs)
-                for position, runs in nodes.items()
-                for index, site in enumerate(SITES)
-            }
+    with open_context(model, batching.tokens, batching.sequences, 1, tap.callback) as context:
+        yield evaluate
 
 
 def _reach(position: str, prompt: Tokens) -> slice:

@@ -1,0 +1,58 @@
+"""Evaluate batches side by side, each in a context of its own.
+
+The threads of one context wait for each other after every operation, so one busy core holds them
+all up. Separate contexts share the weights and nothing else.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack
+from queue import SimpleQueue
+from typing import TypeVar
+
+J = TypeVar("J")
+R = TypeVar("R")
+
+CONTEXTS_BYTES = 1_500_000_000
+"""For all the contexts together, unless one alone needs more."""
+
+
+def in_parallel(
+    open_worker: Callable[[], AbstractContextManager[Callable[[J, int], R]]],
+    jobs: Iterable[J],
+    count: int,
+    threads: int,
+    memory: int,
+) -> Iterator[R]:
+    """Yield `worker(job, its threads)` for each of `count` jobs, in order.
+
+    A worker takes `memory` bytes. Where there are fewer of them than threads, each gets several.
+    """
+    most = max(1, min(threads, count, CONTEXTS_BYTES // memory))
+    width = max(own for own in range(1, most + 1) if threads % own <= threads // 8)
+    idle: SimpleQueue[Callable[[J, int], R]] = SimpleQueue()
+
+    def run(index: int, job: J) -> R:
+        in_its_round = min(width, count - index // width * width)
+        worker = idle.get()
+        try:
+            return worker(job, threads // in_its_round)
+        finally:
+            idle.put(worker)
+
+    with ExitStack() as stack:
+        for _ in range(width):
+            idle.put(stack.enter_context(open_worker()))
+        if width == 1:
+            yield from (run(*numbered) for numbered in enumerate(jobs))
+            return
+        pool = ThreadPoolExecutor(width)
+        stack.callback(pool.shutdown, cancel_futures=True)  # before the contexts are freed
+        started: deque[Future[R]] = deque()
+        for numbered in enumerate(jobs):
+            started.append(pool.submit(run, *numbered))
+            if len(started) > 2 * width:  # a fast worker may run this far ahead of a slow one
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
