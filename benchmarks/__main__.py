@@ -3,7 +3,18 @@
 import subprocess
 import sys
 
-NAMES = ("capture", "probes", "commands", "study", "lora", "calibration", "typos")
+NAMES = (
+    "capture",
+    "llama_cpp_time",
+    "probes",
+    "resampling",
+    "commands",
+    "scale",
+    "study",
+    "lora",
+    "calibration",
+    "typos",
+)
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(NAMES):

@@ -1,71 +1,84 @@
-"""Probes for K = 4 on the pilot's split, beside scikit-learn's pipeline.
+"""Probes for K = 4, beside scikit-learn's pipeline on a sample of the groups.
 
 Our time includes reading the layers, their Gram matrices and the test predictions.
 """
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from unittest import mock
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks.harness import GPT2, MBERT, SCRATCH, SMOLLM2, header, row, seconds, shared
+from benchmarks.harness import header, peak_flops, row, seconds
+from benchmarks.inputs import MODELS, QWEN, pilot_bundle, tenfold_bundle
 from tests import sklearn_oracle
-from wazn.audit.probes.fitting import Probe
+from wazn.audit.probes.layers import Gram
+from wazn.audit.probes.plans import Probe
 from wazn.audit.selection import draw_controls
 from wazn.audit.task import Task, load_task
-from wazn.builder.build import build_bundle
-from wazn.builder.user_data import Reading
 from wazn.packages.bundle import open_bundle
 
-SAMPLE = 4
+RIDGE = Probe("ridge", 1_000)
 
 
-def compare(title: str, task: Task, probe: Probe, controls: int | str = 1_999) -> None:
+@contextmanager
+def counting_products() -> Iterator[list[float]]:
+    """The operations of each product with a Gram matrix, those in float64 counted twice."""
+    flops, times = [], Gram.times
+
+    def counted(self: Gram, V: np.ndarray) -> np.ndarray:
+        flops.append(V.itemsize / 2 * V.size * V.shape[1])
+        return times(self, V)
+
+    with mock.patch.object(Gram, "times", counted):
+        yield flops
+
+
+def compare(title: str, task: Task, probe: Probe, controls: int | str, sample: int) -> None:
     groups = draw_controls(range(task.layers), 4, controls, np.random.default_rng(0))
-    train, test = task.split("train"), task.split("test")
-    answers = []
-    ours = seconds(lambda: answers.extend(task.training().predict(groups, task.rows[test], probe)))
-    exact = early = 0.0
-    differing = [0, 0]
-    for index in np.linspace(0, len(groups) - 1, SAMPLE + 2)[1:-1].astype(int):
+    train, test, answers = task.split("train"), task.split("test"), []
+    with counting_products() as flops:
+        ours = seconds(
+            lambda: answers.extend(task.training().predict(groups, task.rows[test], probe))
+        )
+    if flops and probe.kind == "ridge":  # Cholesky's factorisation, in float64
+        flops = [len(groups) * 2 * len(set(task.rows[train])) ** 3 / 3]
+    fits = {"exact": lambda X, y: sklearn_oracle.fit(X, y, probe)}
+    if probe.kind == "logistic":
+        fits["default"] = make_pipeline(StandardScaler(), LogisticRegression(max_iter=5_000)).fit
+    times, differing = dict.fromkeys(fits, 0.0), dict.fromkeys(fits, 0)
+    for index in np.linspace(0, len(groups) - 1, sample + 2)[1:-1].astype(int):
         X = np.hstack([task.read(layer) for layer in groups[index]])[task.rows].astype(float)
+        for name, fit in fits.items():
 
-        def oracle(X: np.ndarray = X, index: int = index) -> None:
-            theirs = sklearn_oracle.fit(X[train], task.labels[train], probe).predict(X[test])
-            differing[0] += (theirs != answers[index]).sum()
+            def run(X: np.ndarray = X, index: int = index, name: str = name, fit=fit) -> None:  # noqa: ANN001
+                theirs = fit(X[train], task.labels[train]).predict(X[test])
+                differing[name] += int((theirs != answers[index]).sum())
 
-        def default(X: np.ndarray = X, index: int = index) -> None:
-            model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=5_000))
-            theirs = model.fit(X[train], task.labels[train]).predict(X[test])
-            differing[1] += (theirs != answers[index]).sum()
-
-        exact += 1e3 * seconds(oracle) / SAMPLE
-        early += 1e3 * seconds(default) / SAMPLE if probe.kind == "logistic" else 0
-    each = 1e3 * ours / len(groups)
-    stopped = (early, early / each, differing[1]) if early else ("", "", "")
-    row(
-        f"{title}, {probe.kind}",
-        f"{len(groups):,}",
-        each,
-        exact,
-        exact / each,
-        differing[0],
-        *stopped,
-    )
+            times[name] += seconds(run) / sample
+    each = ours / len(groups)
+    peers = [(times[n] / each, f"{differing[n]} of {sample * len(test):,}") for n in fits]
+    share = f"{sum(flops) / ours / peak_flops():.0%}" if flops else ""
+    row(f"{title}, {probe.kind}", len(groups), 1e3 * each, share, *sum(peers, ()))
 
 
 def main() -> None:
     header(
-        "States", "Groups", "wazn, ms a group", "scikit-learn at its optimum, ms", "Ratio",
-        "Answers that differ", "At its default tolerance, ms", "Ratio", "Answers that differ",
+        "States", "Groups", "wazn, ms a group", "Of the peak", "scikit-learn at its optimum",
+        "Answers that differ", "At its default tolerance", "Answers that differ",
     )  # fmt: skip
-    for title, model in [("GPT-2", GPT2), ("SmolLM2", SMOLLM2), ("mBERT", MBERT)]:
-        path = build_bundle(
-            "pos", SCRATCH / f"{title}.h5", model=model, data=shared(), reading=Reading(fill=False)
-        )
-        with open_bundle(path) as bundle:
-            for probe in (Probe(), Probe("ridge", 1_000)):
-                compare(title, load_task(bundle, title, "pos", bundle.view()), probe)
+    for title in (QWEN, *MODELS):
+        with open_bundle(pilot_bundle(title)) as bundle:
+            task = load_task(bundle, title, "pos", bundle.view())
+            for probe in (Probe(), RIDGE):
+                compare(title, task, probe, "all" if title == QWEN else 1_999, 4)
+    with open_bundle(tenfold_bundle("SmolLM2")) as bundle:
+        task = load_task(bundle, "", "pos", bundle.view())
+        compare("SmolLM2, 14,160 words", task, Probe(), 20, 1)
+        compare("SmolLM2, 14,160 words", task, RIDGE, 500, 2)
 
 
 if __name__ == "__main__":

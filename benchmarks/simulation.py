@@ -7,7 +7,7 @@ import numpy as np
 from wazn.audit.inference.comparison import bootstrap_changes, estimate_gain, holm, verdict
 from wazn.audit.inference.resampling import chance_test
 from wazn.audit.inference.scoring import MACRO_F1, HeldOut
-from wazn.audit.probes.fitting import Probe
+from wazn.audit.probes.plans import Probe
 from wazn.audit.probing import fit_contests
 from wazn.audit.selection import draw_controls, fit_curve, top_layers
 from wazn.audit.settings import Settings
