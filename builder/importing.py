@@ -1,7 +1,9 @@
 """`wazn import`: a bundle from states that were captured elsewhere."""
 
 import hashlib
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -63,8 +65,8 @@ def import_states(
     # Items share a row only if their states are identical, whatever their prompts say.
     first: dict[bytes, int] = {}
     owners = [
-        first.setdefault(hashlib.sha256(array[index].tobytes()).digest(), index)
-        for index in indices
+        first.setdefault(hashlib.sha256(state.tobytes()).digest(), index)
+        for index, state in zip(indices, chain.from_iterable(_runs(states, indices)), strict=True)
     ]
     kept, rows = np.unique(owners, return_inverse=True)
     provenance = {
@@ -77,16 +79,23 @@ def import_states(
         "environment": describe_environment(),
     }
     _, layers, width = array.shape
-    view, step = f"{position}/{site}", max(1, _VALUES_AT_ONCE // (layers * width))
+    view = f"{position}/{site}"
     items = items.with_columns(prompt=items.get("prompt"))
     contents = Contents(items, rows.tolist(), provenance, [view], layers, width)
     with (
         write_bundle(output, contents) as writer,
         progress.task("Storing the states", len(kept) - writer.rows_written) as advance,
     ):
-        for start in range(writer.rows_written, len(kept), step):
-            advance(writer.append({view: array[kept[start : start + step]].swapaxes(0, 1)}))
+        for run in _runs(states, kept[writer.rows_written :].tolist()):
+            advance(writer.append({view: run.swapaxes(0, 1)}))
     return output
+
+
+def _runs(path: Path, indices: Sequence[int]) -> Iterator[NDArray[Any]]:
+    """These items' states. The file is mapped anew for each run, so that its pages are let go."""
+    step = max(1, _VALUES_AT_ONCE // _open_array(path)[0].size)
+    for start in range(0, len(indices), step):
+        yield _open_array(path)[indices[start : start + step]]
 
 
 def _open_array(path: Path) -> NDArray[Any]:

@@ -98,7 +98,8 @@ class Kernels:
             rows = slice(start, start + _ROWS_AT_ONCE)
             parts = [layer.matrix()[rows] * np.sqrt(self._w[rows, None]) for layer in pair]
             total += parts[0].T @ parts[-1]
-        if total.nbytes * len(self.layers) * (len(self.layers) + 1) // 2 <= _MOMENTS_BYTES:
+        size = total.nbytes * len(self.layers) * (len(self.layers) + 1) // 2
+        if size <= _MOMENTS_BYTES and self._shelf.can_spare(size):
             self._moments[first, second] = self._shelf.keep(total)
         return total
 

@@ -2,6 +2,7 @@
 
 import errno
 import mmap
+import shutil
 import tempfile
 import threading
 import weakref
@@ -27,6 +28,10 @@ class Shelf:
                 self._room -= matrix.nbytes
                 return Kept(matrix)
             return _Spilled(self, self._write(matrix), matrix)
+
+    def can_spare(self, size: int) -> bool:
+        """Whether that many bytes, which are not strictly needed, would leave the disk room."""
+        return size <= self._room + shutil.disk_usage(tempfile.gettempdir()).free // 2
 
     def mapped(self, offset: int, size: int) -> mmap.mmap:
         """Part of the file. It counts as this process's memory only while it is in use."""

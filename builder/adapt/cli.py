@@ -1,6 +1,5 @@
 """The subcommands of `wazn adapt`."""
 
-import tomllib
 from pathlib import Path
 from typing import Any
 
@@ -59,6 +58,8 @@ def run(**options: Any) -> None:
 
 def _value(text: str) -> Any:
     """A TOML value such as 1e-4 or [1, 2]; anything else is text."""
+    import tomllib
+
     try:
         return tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:
