@@ -10,6 +10,7 @@ NAMES = (
     "resampling",
     "commands",
     "scale",
+    "cluster",
     "study",
     "lora",
     "calibration",

@@ -77,8 +77,8 @@ def main() -> None:
                 compare(title, task, probe, "all" if title == QWEN else 1_999, 4)
     with open_bundle(tenfold_bundle("SmolLM2")) as bundle:
         task = load_task(bundle, "", "pos", bundle.view())
-        compare("SmolLM2, 14,160 words", task, Probe(), 20, 1)
         compare("SmolLM2, 14,160 words", task, RIDGE, 500, 2)
+        compare("SmolLM2, 14,160 words", task, Probe(), 20, 1)
 
 
 if __name__ == "__main__":
