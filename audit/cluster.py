@@ -4,9 +4,11 @@ All that jobs share travels as tasks rather than scattered data, so the schedule
 when a worker dies.
 """
 
+import ctypes
 import logging
 import pickle
 import pkgutil
+import platform
 import threading
 import time
 import uuid
@@ -32,6 +34,8 @@ CONNECT_SECONDS = 10
 VERSIONS = {name: metadata.version(name) for name in ("wazn", "numpy", "scipy")}
 """Of all that could change a result."""
 _SMALL_BYTES = 1 << 20
+_GLIBC_THRESHOLDS = {-3: 32 << 20, -1: 64 << 20}
+"""M_MMAP_THRESHOLD and M_TRIM_THRESHOLD, at the most that glibc would reach by itself."""
 _opening = threading.Lock()
 
 
@@ -153,6 +157,7 @@ class _Parcel:
         with _opening:
             if self._opened is None:
                 _check_versions(VERSIONS, self._versions)  # this worker may have joined late
+                _reuse_freed_memory()
                 self._opened = pickle.loads(self._header, buffers=self._arrays)
         return self._opened
 
@@ -160,6 +165,13 @@ class _Parcel:
 def _run(work: Callable[[Any, J], R], parcel: _Parcel, job: J) -> R:
     with threadpool_limits(1):
         return work(parcel.open(), job)
+
+
+def _reuse_freed_memory() -> None:
+    """Dask has glibc map every large array afresh, which nearly halves the solvers' speed."""
+    if platform.libc_ver()[0] == "glibc":
+        for parameter, size in _GLIBC_THRESHOLDS.items():
+            ctypes.CDLL(None).mallopt(parameter, size)
 
 
 def _check_versions(worker: dict[str, str], client: dict[str, str]) -> None:

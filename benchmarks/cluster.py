@@ -1,6 +1,7 @@
 """What a Dask cluster costs or gains on one machine, with a worker process for each processor."""
 
 import json
+import os
 
 import distributed
 
@@ -11,9 +12,12 @@ from wazn.packages.environment import usable_processors
 
 def main() -> None:
     header("`audit run`, 1,416 × 28 × 1,024", "Alone, s", "On the cluster, s", "The same report")
+    environment = dict(os.environ)
     with distributed.LocalCluster(
         n_workers=usable_processors(), threads_per_worker=1, dashboard_address=None
     ) as cluster:
+        os.environ.clear()  # of what Dask has set for its workers
+        os.environ.update(environment)
         for number, options in enumerate(["--controls 1999", "--controls 199 --resplits 8"]):
             times, reports = [], []
             for where in ([], ["--scheduler", cluster.scheduler_address]):

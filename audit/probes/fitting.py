@@ -1,6 +1,7 @@
 """Fit probes on groups of layers, and score other rows with them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
 from itertools import groupby
 
 import numpy as np
@@ -15,6 +16,8 @@ from wazn.packages import progress
 
 Group = tuple[int, ...]
 """The layers whose states a probe sees, concatenated."""
+Solved = tuple[NDArray[np.bool_], Fit]
+"""A job's members [group, layer], and their fit."""
 
 _VALUES_A_PASS = 1 << 24
 
@@ -72,9 +75,9 @@ class TrainingSet:
         """Decision values [group, class, row] for consecutive runs of groups, in bounded memory."""
         most = _VALUES_A_PASS // (len(self.classes) * (len(self._rows) + len(rows)))
         title = f"Fitting {len(groups):,} probe{'s' * (len(groups) > 1)}"
-        with progress.task(title, len(groups)) as advance:
+        with progress.task(title, len(groups)) as advance, closing(self.fit(groups, probe)) as fits:
             waiting, count = [], 0
-            for member, fit in self.fit(groups, probe):
+            for member, fit in fits:
                 waiting.append((member, fit))
                 advance(len(member))
                 if (count := count + len(member)) >= most:
@@ -83,8 +86,8 @@ class TrainingSet:
             if waiting:
                 yield self._score(waiting, rows)
 
-    def fit(self, groups: Sequence[Group], probe: Probe) -> Iterator[tuple[NDArray[np.bool_], Fit]]:
-        """Solve the groups in order, and yield each job's members [group, layer] with its fit."""
+    def fit(self, groups: Sequence[Group], probe: Probe) -> Generator[Solved, None, None]:
+        """Solve the groups in order, a job at a time."""
         for k, same in groupby(groups, len):
             member = np.array([[layer in group for layer in self.layers] for group in same])
             own = plan(self.kernels, self.counts, probe, k, len(member))
@@ -92,7 +95,7 @@ class TrainingSet:
             fits = self._workers.map(own.solve, self.kernels, jobs, own.memory)
             yield from zip(jobs, fits, strict=True)
 
-    def _score(self, fits: Sequence[tuple[NDArray[np.bool_], Fit]], rows: Ints) -> Floats:
+    def _score(self, fits: Sequence[Solved], rows: Ints) -> Floats:
         """Each layer is read once for all these jobs."""
         scores = [np.repeat(fit.b, len(rows), axis=2) for _, fit in fits]
         for index, (layer, kernel) in enumerate(zip(self.layers, self.kernels.layers, strict=True)):
