@@ -78,7 +78,6 @@ def main() -> None:
     with open_bundle(tenfold_bundle("SmolLM2")) as bundle:
         task = load_task(bundle, "", "pos", bundle.view())
         compare("SmolLM2, 14,160 words", task, RIDGE, 500, 2)
-        compare("SmolLM2, 14,160 words", task, Probe(), 20, 1)
 
 
 if __name__ == "__main__":
