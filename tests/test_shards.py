@@ -143,6 +143,14 @@ def test_an_altered_shard_or_a_whole_bundle_is_refused(built, planted, wazn, tmp
     assert "holds no file" in wazn("merge", tmp_path, "-o", tmp_path / "x.h5", status=2).output
 
 
+def test_a_merge_replaces_nothing(built, planted, wazn, tmp_path):
+    (notes := tmp_path / "notes.txt").write_text("mine")
+    for taken in (notes, planted, built[1][0]):
+        before = taken.read_bytes()
+        assert "already exists" in wazn("merge", *built[1], "-o", taken, status=2).output
+        assert taken.read_bytes() == before
+
+
 def test_a_shard_is_never_taken_for_a_bundle(built, wazn, audit, tmp_path):
     part = built[1][0]
     assert "wazn merge" in audit("run", part, "-o", tmp_path / "r", status=2).output

@@ -209,7 +209,7 @@ def open_bundle(
 
 def is_written(output: Path, contents: Contents) -> bool:
     """Whether `output` is the finished result of this very job."""
-    if not output.is_file():
+    if not h5py.is_hdf5(output):
         return False
     with open_bundle(output, shards=True) as bundle:
         same = bundle.provenance == json.loads(json.dumps(contents.provenance))
