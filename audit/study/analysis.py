@@ -82,12 +82,14 @@ def _probe(
                 str(bundle.path), f"the {question.lexicality} {question.kind} items"
             )
             found.warnings.append(Notice(code, reason, name, question.target))
-    with progress.task("Probing every layer", len(asked) * len(views)) as advance:
+    # A question's time grows with its classes, and the first has the most.
+    effort = {question: 15 + len(tasks[0].classes) for question, tasks in asked.items()}
+    with progress.task("Probing every layer", sum(effort.values()) * len(views)) as advance:
         for question, tasks in asked.items():
             text = text_baseline(tasks[0])
             for task in tasks:
                 found.extend(ask(replace(task, workers=workers), question, text, settings))
-                advance(1)
+                advance(effort[question])
     roots, patterns = (
         asked.get(Question("word", _lexicalities(bundle)[0], t), []) for t in ("root", "pattern")
     )
