@@ -61,7 +61,7 @@ def pack_deposit(
             published(output, folder=True) as draft,
             progress.task("Packing", len(paths)) as advance,
         ):
-            check_space(draft, size)
+            check_space(output, size)
             entries = []
             for path in paths:
                 if path in bundles:
