@@ -101,15 +101,13 @@ def _record_states(
     pending = prompts[writer.rows_written :]
     if writer.rows_written:
         log.info("Resuming after %d of %d prompts.", writer.rows_written, len(prompts))
-    batches = sum(1 for _ in capture_batches(model, pending, positions, batching))
     with (
-        progress.task(f"Capturing {len(pending):,} distinct prompts", batches) as advance,
+        progress.task(f"Capturing {len(pending):,} distinct prompts", len(pending)) as advance,
         # Its threads must have stopped before the model is freed, also after an error.
         closing(capture(model, pending, positions, batching, threads)) as captured,
     ):
         for states in captured:
-            writer.append(states)
-            advance(1)
+            advance(writer.append(states))
 
 
 def _tokenise(model: Model, prompts: Sequence[Prompt], items: Table) -> list[Tokens]:

@@ -76,7 +76,8 @@ def _describe(path: Path) -> _Part:
         job |= {
             f"version of {name}": one.stated("environment", name) for name in _DECIDING_LIBRARIES
         }
-        job["items"] = replace(contents_of(one), provenance={}).fingerprint()
+        items = Contents(one.items, one.rows.tolist(), {}, one.views, one.layers, one.width)
+        job["items"] = items.fingerprint()
         job["number of shards"] = one.shard.count
         rows = slice(one.first_row, one.first_row + one.row_count)
         size = sum(4 * math.prod(one.shape(f"behaviour/{n}")) for n in one.names("behaviour"))
