@@ -20,7 +20,7 @@ from wazn.audit.task import Task, load_task
 from wazn.audit.workers import Threads, Workers
 from wazn.packages import progress
 from wazn.packages.bundle import Bundle, open_bundle
-from wazn.packages.errors import InputError, some
+from wazn.packages.errors import InputError, missing_extra, some
 from wazn.reports.findings import Findings, Notice
 from wazn.reports.folder import reporting
 
@@ -82,10 +82,7 @@ def _workers(scheduler: str | None) -> Iterator[Workers]:
     try:
         from wazn.audit.cluster import connect
     except ModuleNotFoundError as error:
-        raise InputError(
-            f"A cluster needs {error.name}, which comes with the [cluster] extra. "
-            "In wazn's folder, run: pip install '.[cluster]'"
-        ) from error
+        raise missing_extra("A cluster", error, "cluster") from error
     with connect(scheduler) as cluster:
         yield cluster
 

@@ -17,7 +17,7 @@ from wazn.builder.cli_options import (
 )
 from wazn.builder.study.cli import nonce, roots
 from wazn.lexicon.errors import LexiconError
-from wazn.packages.errors import InputError
+from wazn.packages.errors import InputError, missing_extra
 from wazn.packages.terminal import (
     FILE,
     Commands,
@@ -39,10 +39,7 @@ class _WaznCommands(Commands):
             raise InputError(str(error)) from error
         except ModuleNotFoundError as error:
             extra = "lora" if ctx.invoked_subcommand == "adapt" else "build"
-            raise InputError(
-                f"This command needs {error.name}, which comes with the [{extra}] extra. "
-                f"In wazn's folder, run: pip install '.[{extra}]'"
-            ) from error
+            raise missing_extra("This command", error, extra) from error
 
 
 @click.group(cls=_WaznCommands, commands=[nonce, roots, adapt])

@@ -12,3 +12,11 @@ def some(values: Iterable[object], most: int = 8) -> str:
     shown = [str(value) for value in values]
     rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
     return ", ".join(shown[:most]) + rest
+
+
+def missing_extra(subject: str, error: ModuleNotFoundError, extra: str) -> InputError:
+    """Say which of wazn's extras brings the module that is missing."""
+    return InputError(
+        f"{subject} needs {error.name}, which comes with the [{extra}] extra. "
+        f"In wazn's folder, run: pip install '.[{extra}]'"
+    )
