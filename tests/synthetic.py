@@ -41,3 +41,8 @@ def bundle(path, rows=None, values=None, **options):
     np.save(path.with_suffix(".npy"), states(rows) if values is None else values)
     data = write_jsonl(path.with_suffix(".jsonl"), rows)
     return import_states(data, path.with_suffix(".npy"), path, **options)
+
+
+def build_command(model, data):
+    """`wazn build` of these words as they are, without its output."""
+    return ["build", "pos", "--model", model, "--data", data, "--no-fill"]

@@ -50,13 +50,7 @@ def plan(wazn, audit, tiny, tmp_path_factory):
     ]
     data = synthetic.write_jsonl(folder / "w.jsonl", rows)
     wazn(
-        "build",
-        "pos",
-        "--model",
-        tiny("qwen3")[1],
-        "--data",
-        data,
-        "--no-fill",
+        *synthetic.build_command(tiny("qwen3")[1], data),
         "--position",
         "word-mean",
         "-o",

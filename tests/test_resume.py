@@ -34,13 +34,7 @@ wazn()
 def job(tiny, tmp_path_factory):
     data = synthetic.write_jsonl(tmp_path_factory.mktemp("job") / "w.jsonl", synthetic.words(900))
     return [
-        "build",
-        "pos",
-        "--model",
-        tiny("qwen3")[1],
-        "--data",
-        data,
-        "--no-fill",
+        *synthetic.build_command(tiny("qwen3")[1], data),
         "--threads",
         1,
     ]

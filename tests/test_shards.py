@@ -21,7 +21,7 @@ def job(tiny, tmp_path_factory):
     folder = tmp_path_factory.mktemp("job")
     model = convert_model(tiny("qwen3")[0], folder / "q.gguf", "q8_0")
     data = synthetic.write_jsonl(folder / "w.jsonl", synthetic.words(900))
-    return ["build", "pos", "--model", model, "--data", data, "--no-fill", "--threads", 1]
+    return [*synthetic.build_command(model, data), "--threads", 1]
 
 
 @pytest.fixture(scope="module")
