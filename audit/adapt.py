@@ -7,18 +7,18 @@ from pathlib import Path
 
 import numpy as np
 
-from wazn.audit.analysis import compare, rival
 from wazn.audit.claims.schema import SuccessRule
 from wazn.audit.claims.study_design import false_positive_rate
 from wazn.audit.inference.comparison import judge_family
 from wazn.audit.inference.resampling import TIE
 from wazn.audit.inference.scoring import ACCURACY, MACRO_F1, HeldOut
+from wazn.audit.inference.summaries import compare, rival
 from wazn.audit.settings import Settings
 from wazn.packages import sealing, splits
 from wazn.packages.errors import InputError
 from wazn.packages.lora_plan import Plan, Run, read_part, read_plan
-from wazn.packages.table import Table
-from wazn.packages.table_files import read_table
+from wazn.packages.tables.files import read_table
+from wazn.packages.tables.table import Table
 from wazn.reports.findings import Condition, Findings, Notice, Pilot, Predictions, Selection
 from wazn.reports.folder import reporting
 

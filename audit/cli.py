@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from wazn.packages.terminal import (
+from wazn.packages.runtime.terminal import (
     FILE,
     Commands,
     Numbers,

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from wazn.audit.analysis import compare
 from wazn.audit.inference.comparison import ControlKind, judge_family
 from wazn.audit.inference.scoring import HeldOut
+from wazn.audit.inference.summaries import compare
 from wazn.audit.settings import Settings
-from wazn.packages.errors import InputError, some
-from wazn.packages.table import Table
-from wazn.packages.table_files import read_table
+from wazn.packages.errors import InputError, first_few
+from wazn.packages.tables.files import read_table
+from wazn.packages.tables.table import Table
 from wazn.reports.findings import Findings, Notice, Predictions, Selection
 from wazn.reports.folder import reporting
 
@@ -51,7 +51,7 @@ def compare_predictions(
     if selected not in table or len(systems) < 2 or selected in systems[1:]:
         raise InputError(
             f"{path} needs a selected system and at least one other as its control. Name it with "
-            f"--selected, from: {some(others, 20)}."
+            f"--selected, from: {first_few(others, 20)}."
         )
     classes, (truth, *answers) = _encode(table, [label, *systems])
     test = HeldOut(truth, _filled(table, group))
@@ -76,7 +76,9 @@ def compare_predictions(
         probes = dict(zip(systems, answers, strict=True))
         found.predictions = [Predictions(*name, items, classes, truth, probes, [systems])]
         if foreign := [c for i, c in enumerate(classes) if i not in test.classes]:
-            message = f"These predictions are no item's label, so count as wrong: {some(foreign)}."
+            message = (
+                f"These predictions are no item's label, so count as wrong: {first_few(foreign)}."
+            )
             found.warnings.append(Notice("unknown-predictions", message, *name))
     return found
 
@@ -85,7 +87,7 @@ def _column(table: Table, given: str | None, usual: Sequence[str], option: str) 
     name = given.lower() if given else next((name for name in usual if name in table), None)
     if name is None or not len(table):
         raise InputError(
-            f"{table.source} has no test rows with a column called {some(usual)}. "
+            f"{table.source} has no test rows with a column called {first_few(usual)}. "
             f"Name the {option} column with --{option}."
         )
     return name

@@ -8,19 +8,19 @@ from pathlib import Path
 from time import monotonic
 from typing import NamedTuple
 
-from wazn.audit.analysis import analyse
-from wazn.audit.design_flaws import find_flaws
 from wazn.audit.inference.comparison import judge_family
-from wazn.audit.probing import group_sizes
-from wazn.audit.resplits import resplit
-from wazn.audit.selection import control_count
+from wazn.audit.layers.analysis import analyse
+from wazn.audit.layers.probing import set_sizes
+from wazn.audit.layers.resplits import resplit
+from wazn.audit.layers.selection import control_count
+from wazn.audit.parallel.workers import Threads, Workers
 from wazn.audit.settings import Settings
 from wazn.audit.study.analysis import analyse_studies
-from wazn.audit.task import Task, load_task
-from wazn.audit.workers import Threads, Workers
+from wazn.audit.tasks.design_flaws import find_flaws
+from wazn.audit.tasks.task import Task, load_task
 from wazn.packages import progress
 from wazn.packages.bundle import Bundle, open_bundle
-from wazn.packages.errors import InputError, missing_extra, some
+from wazn.packages.errors import InputError, first_few, missing_extra
 from wazn.reports.findings import Findings, Notice
 from wazn.reports.folder import reporting
 
@@ -59,7 +59,7 @@ def run_audit(
         others = {name: bundle for name, bundle in opened.items() if name not in studies}
         jobs = [job for name, bundle in others.items() for job in plan_jobs(bundle, name, settings)]
         if not jobs and (unused := _contest_options(settings)):
-            log.warning("Without a --target, a study's analyses ignore %s.", some(unused))
+            log.warning("Without a --target, a study's analyses ignore %s.", first_few(unused))
         with reporting(output, key) as found, _workers(scheduler) as workers:
             spread = [job._replace(task=replace(job.task, workers=workers)) for job in jobs]
             audit_jobs(found, spread, settings)
@@ -80,7 +80,7 @@ def _workers(scheduler: str | None) -> Iterator[Workers]:
         yield Threads()
         return
     try:
-        from wazn.audit.cluster import connect
+        from wazn.audit.parallel.cluster import connect
     except ModuleNotFoundError as error:
         raise missing_extra("A cluster", error, "cluster") from error
     with connect(scheduler) as cluster:
@@ -110,7 +110,7 @@ def plan_jobs(bundle: Bundle, name: str, settings: Settings) -> list[Job]:
     tasks = [load_task(bundle, name, t, view) for t in dict.fromkeys(t.lower() for t in targets)]
     for task in tasks:
         task.check()
-        for k in group_sizes(task, settings):
+        for k in set_sizes(task, settings):
             control_count(task.layers, k, settings.controls)
     return [Job(bundle, task, settings) for task in tasks]
 

@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from wazn.packages.digests import lottery
 from wazn.packages.errors import InputError
+from wazn.packages.runtime.digests import seeded_hash
 
 DEFAULT_K = (1, 2, 4)
 MAX_CONTROLS = 250_000
@@ -54,4 +54,4 @@ class Settings:
 
     def rng(self, purpose: str) -> np.random.Generator:
         """A stream of its own for each purpose, so that no result depends on what else is run."""
-        return np.random.default_rng(lottery(self.seed, purpose))
+        return np.random.default_rng(seeded_hash(self.seed, purpose))

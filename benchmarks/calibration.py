@@ -9,9 +9,9 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import header, row, shared
 from benchmarks.simulation import family_is_supported, guessing_beats_chance, simulate
-from wazn.audit.task import Task
-from wazn.builder.items import prepare_items
-from wazn.packages.table_files import read_table
+from wazn.audit.tasks.task import Task
+from wazn.builder.data.items import prepare_items
+from wazn.packages.tables.files import read_table
 
 STUDIES = {0.0: 2_000, 0.3: 200, 0.8: 100, 1.3: 100, 2.0: 100}
 """For each lead of the planted layers, the number of studies."""

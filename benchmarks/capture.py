@@ -18,11 +18,11 @@ from benchmarks.qwen_shape import qwen_folder, qwen_gguf
 from benchmarks.transformers_peer import BATCH, Peer
 from wazn.builder.capture.model import Model, open_model
 from wazn.builder.capture.states import Batching, capture, capture_batches, plan_batches
-from wazn.builder.prompts import render_prompts
+from wazn.builder.data.prompts import render_prompts
 from wazn.builder.recipes import load_recipe
 from wazn.packages.bundle import Tokens
-from wazn.packages.table import Table
-from wazn.packages.table_files import read_table
+from wazn.packages.tables.files import read_table
+from wazn.packages.tables.table import Table
 
 _PEERS_TOKENS = 600
 

@@ -7,7 +7,7 @@ import distributed
 
 from benchmarks.harness import SCRATCH, command, header, row
 from benchmarks.inputs import QWEN, pilot_bundle
-from wazn.packages.environment import usable_processors
+from wazn.packages.runtime.environment import usable_processors
 
 
 def main() -> None:

@@ -30,11 +30,11 @@ from wazn.audit.run import run_audit
 from wazn.builder.adapt.planning import plan_pilot
 from wazn.builder.adapt.running import run_pilot
 from wazn.builder.build import build_bundle
+from wazn.builder.data.user_data import Reading
 from wazn.builder.importing import import_states
 from wazn.builder.models import convert_model
 from wazn.builder.splitting import split_file
 from wazn.builder.study.roots import check_roots, nonce_roots
-from wazn.builder.user_data import Reading
 from wazn.packages.bundle.merging import merge_shards
 from wazn.packages.deposit import pack_deposit
 from wazn.packages.sealing import verify

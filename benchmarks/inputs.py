@@ -10,13 +10,13 @@ from benchmarks.harness import CACHE, GPT2, MBERT, SCRATCH, SMOLLM2, shared
 from benchmarks.qwen_shape import qwen_gguf
 from tests.synthetic import write_jsonl
 from wazn.builder.build import build_bundle
+from wazn.builder.data.user_data import Reading
 from wazn.builder.importing import import_states
 from wazn.builder.models import find_gguf
-from wazn.builder.user_data import Reading
 from wazn.lexicon.camel import open_camel
 from wazn.lexicon.words import draw_words
 from wazn.packages.bundle import open_bundle
-from wazn.packages.publish import cached, file_name
+from wazn.packages.runtime.publish import cached, file_name
 
 INSTRUCTION = "Name the part of speech of this Arabic word: {surface}"
 QWEN = "Qwen3-0.6B's shape"

@@ -14,13 +14,13 @@ from benchmarks.capture import capture_timer, flops_a_token, tokenised
 from benchmarks.harness import MBERT, SCRATCH, header, in_turns, peak_flops, row, shared
 from benchmarks.inputs import INSTRUCTION, gguf_of
 from wazn.builder.capture import native, parallel, states
+from wazn.builder.capture.callback import StateCallback
 from wazn.builder.capture.model import Model, open_model
 from wazn.builder.capture.states import Batching, capture, plan_batches
-from wazn.builder.capture.tap import Tap
 from wazn.builder.models import convert_model
 from wazn.packages.bundle import Tokens
-from wazn.packages.environment import usable_processors
-from wazn.packages.table_files import read_table
+from wazn.packages.runtime.environment import usable_processors
+from wazn.packages.tables.files import read_table
 
 POSITION = "word-last"
 Timer = Callable[[], float]
@@ -29,7 +29,7 @@ Timer = Callable[[], float]
 def by_operation(model: Model, prompts: Sequence[Tokens], batching: Batching) -> Counter[str]:
     spent: Counter[str] = Counter()
 
-    class Stopwatch(Tap):
+    class Stopwatch(StateCallback):
         def _visit(self, tensor: int, ask: bool, data: object) -> bool:
             if ask:
                 super()._visit(tensor, ask, data)
@@ -38,7 +38,7 @@ def by_operation(model: Model, prompts: Sequence[Tokens], batching: Batching) ->
             spent[native.tensor_operation(tensor).decode()] += time.perf_counter() - self.start
             return self._slot is None or super()._visit(tensor, ask, data)
 
-    with mock.patch.object(states, "Tap", Stopwatch):
+    with mock.patch.object(states, "StateCallback", Stopwatch):
         list(capture(model, prompts, [POSITION], batching, threads=1))
     return spent
 

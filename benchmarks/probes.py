@@ -15,10 +15,10 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks.harness import header, peak_flops, row, seconds
 from benchmarks.inputs import MODELS, QWEN, pilot_bundle, tenfold_bundle
 from tests import sklearn_oracle
-from wazn.audit.probes.layers import Gram
-from wazn.audit.probes.plans import Probe
-from wazn.audit.selection import draw_controls
-from wazn.audit.task import Task, load_task
+from wazn.audit.layers.selection import draw_controls
+from wazn.audit.probes.solvers.layers import Gram
+from wazn.audit.probes.solvers.plans import Probe
+from wazn.audit.tasks.task import Task, load_task
 from wazn.packages.bundle import open_bundle
 
 RIDGE = Probe("ridge", 1_000)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.harness import CACHE, SCRATCH, command
 from wazn.builder.models import convert_model
-from wazn.packages.publish import cached
+from wazn.packages.runtime.publish import cached
 
 _SHAPE = {
     "vocab_size": 151_936,

@@ -14,8 +14,7 @@ from scipy import stats
 
 from benchmarks.harness import SCRATCH, header, in_turns, row, seconds
 from benchmarks.inputs import QWEN, pilot_bundle
-from wazn.audit import analysis
-from wazn.audit.inference import comparison
+from wazn.audit.inference import comparison, summaries
 from wazn.audit.inference.resampling import swap_test
 from wazn.audit.inference.scoring import HeldOut
 from wazn.audit.run import run_audit
@@ -93,7 +92,7 @@ def share_of_an_audit(title: str) -> None:
 
     with (
         mock.patch.object(comparison, "swap_test", timed(swap_test)),
-        mock.patch.object(analysis, "bootstrap_changes", timed(analysis.bootstrap_changes)),
+        mock.patch.object(summaries, "bootstrap_changes", timed(summaries.bootstrap_changes)),
     ):
         whole = seconds(partial(run_audit, pilot_bundle(title), SCRATCH / title))
     row(title, whole, f"{sum(spent) / whole:.0%}")

@@ -7,11 +7,11 @@ import numpy as np
 from wazn.audit.inference.comparison import bootstrap_changes, estimate_gain, holm, verdict
 from wazn.audit.inference.resampling import chance_test
 from wazn.audit.inference.scoring import MACRO_F1, HeldOut
-from wazn.audit.probes.plans import Probe
-from wazn.audit.probing import fit_contests
-from wazn.audit.selection import draw_controls, fit_curve, top_layers
+from wazn.audit.layers.probing import fit_layer_sets
+from wazn.audit.layers.selection import draw_controls, fit_curve, top_layers
+from wazn.audit.probes.solvers.plans import Probe
 from wazn.audit.settings import Settings
-from wazn.audit.task import Task
+from wazn.audit.tasks.task import Task
 
 LAYERS, WIDTH, K = 9, 6, 4
 STRENGTH = 2.3
@@ -98,7 +98,7 @@ def family_is_supported(shape: Task, seed: int) -> bool:
         estimate_gain(
             test, one.predictions[one.selected], one.control_predictions(), "all", DRAWS, rng
         )
-        for one in fit_contests(task, Settings(), rivals=False)[1]
+        for one in fit_layer_sets(task, Settings(), rivals=False)[1]
     ]
     adjusted = holm([gain.p_swap for gain in gains])
     return any(

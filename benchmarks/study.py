@@ -10,20 +10,20 @@ import numpy as np
 
 from benchmarks.harness import GPT2, MBERT, SCRATCH, SMOLLM2, command, header, row, seconds
 from tests import sklearn_oracle
-from wazn.audit.probes.plans import Probe
+from wazn.audit.probes.solvers.plans import Probe
 from wazn.audit.study.curves import Question, question_task
 from wazn.builder.build import build_bundle
 from wazn.builder.capture.decoding import generate
 from wazn.builder.capture.model import open_model
-from wazn.builder.dataset import load_dataset
+from wazn.builder.data.dataset import load_dataset
+from wazn.builder.data.user_data import Reading
 from wazn.builder.models import find_gguf
 from wazn.builder.recipes import load_recipe
 from wazn.builder.study.roots import load_patterns, nonce_roots
-from wazn.builder.user_data import Reading
 from wazn.lexicon.camel import open_camel
 from wazn.lexicon.nonce import SOUND, is_legal
 from wazn.packages.bundle import open_bundle
-from wazn.packages.environment import usable_processors
+from wazn.packages.runtime.environment import usable_processors
 
 NEW_TOKENS = 20
 

@@ -6,17 +6,17 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from wazn.builder.capture.recording import Output, record
 from wazn.builder.capture.trial import try_model
-from wazn.builder.dataset import load_dataset
-from wazn.builder.hub import ModelFiles, is_local
+from wazn.builder.data.dataset import load_dataset
+from wazn.builder.data.prompts import parse_template
+from wazn.builder.data.user_data import Reading
 from wazn.builder.models import find_gguf
-from wazn.builder.prompts import parse_template
+from wazn.builder.models.hub import ModelFiles, is_local
 from wazn.builder.recipes import Recipe, load_recipe
-from wazn.builder.recording import Output, record
-from wazn.builder.user_data import Reading
 from wazn.packages.bundle.shards import Shard
 from wazn.packages.errors import InputError
-from wazn.packages.publish import check_folder, check_new, file_name
+from wazn.packages.runtime.publish import check_folder, check_new, file_name
 
 
 def build_bundle(

@@ -10,18 +10,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wazn.builder.items import prepare_items, used_items
-from wazn.builder.sources import Words, file_source
-from wazn.builder.user_data import Reading, tidy
+from wazn.builder.data.items import prepare_items, used_items
+from wazn.builder.data.sources import Words, file_source
+from wazn.builder.data.user_data import Reading, tidy
 from wazn.packages import progress
 from wazn.packages.bundle import Contents, write_bundle
 from wazn.packages.bundle.checks import check_shape
 from wazn.packages.bundle.layout import POSITIONS, SITES
-from wazn.packages.digests import file_sha256
-from wazn.packages.environment import describe_environment
-from wazn.packages.errors import InputError, some
-from wazn.packages.publish import check_new
-from wazn.packages.table_files import read_table
+from wazn.packages.errors import InputError, first_few
+from wazn.packages.runtime.digests import file_sha256
+from wazn.packages.runtime.environment import describe_environment
+from wazn.packages.runtime.publish import check_new
+from wazn.packages.tables.files import read_table
 
 _INDEX = "Index"  # no file's column has a capital
 _VALUES_AT_ONCE = 1 << 23
@@ -47,7 +47,9 @@ def import_states(
     """
     check_new(output := Path(output))
     if position not in POSITIONS or site not in SITES:
-        raise InputError(f"{position}/{site} is not one of {some(POSITIONS)} and {some(SITES)}.")
+        raise InputError(
+            f"{position}/{site} is not one of {first_few(POSITIONS)} and {first_few(SITES)}."
+        )
     table, array = read_table(data := Path(data)), _open_array(states := Path(states))
     if len(array) != len(table):
         raise InputError(

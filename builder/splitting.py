@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from wazn.builder.items import prepare_items
-from wazn.builder.sources import Words
-from wazn.builder.user_data import Reading, tidy
-from wazn.packages.errors import InputError, some
-from wazn.packages.publish import published
-from wazn.packages.table import Table
-from wazn.packages.table_files import read_table, write_json_lines
+from wazn.builder.data.items import prepare_items
+from wazn.builder.data.sources import Words
+from wazn.builder.data.user_data import Reading, tidy
+from wazn.packages.errors import InputError, first_few
+from wazn.packages.runtime.publish import published
+from wazn.packages.tables.files import read_table, write_json_lines
+from wazn.packages.tables.table import Table
 
 
 def split_file(
@@ -24,7 +24,7 @@ def split_file(
 ) -> Table:
     """Write the table as JSON Lines with new `group`, `split` and `held_out` columns; return it."""
     if len(shares) != 3 or not all(0 < share < float("inf") for share in shares):
-        raise InputError(f"The shares {some(shares)} are not three positive numbers.")
+        raise InputError(f"The shares {first_few(shares)} are not three positive numbers.")
     with published(Path(output)) as draft:
         table = read_table(Path(data))
         words = Words(table.with_columns(split=[""] * len(table)))

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from wazn.lexicon.download import R13_SHA256, fetch_r13, sha256_of
+from wazn.lexicon.download import R13_SHA256, fetch_r13
 from wazn.lexicon.errors import LexiconError
+from wazn.packages.runtime.digests import file_sha256
 
 _TOKENIZATIONS = b"###TOKENIZATIONS###"
 _BACKOFF = b"###STEMBACKOFF###"
@@ -48,7 +49,7 @@ def open_camel(source: str | Path | None = None) -> Camel:
             f"(installed: {', '.join(installed) or 'none'})."
         )
     content = path.read_bytes()
-    sha256 = sha256_of(path)
+    sha256 = file_sha256(path)
     if _TOKENIZATIONS not in content:  # camel-tools needs this section, which r13 predates
         content = content.replace(_BACKOFF, _TOKENIZATIONS + b"\n" + _BACKOFF, 1)
     with tempfile.TemporaryDirectory() as scratch:

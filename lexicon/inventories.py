@@ -11,9 +11,9 @@ from itertools import product
 from pathlib import Path
 
 from wazn.lexicon.camel import Camel
-from wazn.lexicon.download import sha256_of
 from wazn.lexicon.errors import LexiconError
 from wazn.lexicon.transliteration import ANY_WEAK, WEAK, parse_root
+from wazn.packages.runtime.digests import file_sha256
 
 _EXAMPLES = 3
 
@@ -53,10 +53,10 @@ def load_inventories(camel: Camel) -> list[Inventory]:
     credit = "Taha Zerrouki"
     return [
         Inventory(camel.name, camel.sha256, camel.licence, camel.credit, _index(stems)),
-        Inventory("Arramooz", sha256_of(file), "GPL-3.0", credit, arramooz),
+        Inventory("Arramooz", file_sha256(file), "GPL-3.0", credit, arramooz),
         Inventory(
             "Tashaphyne",
-            sha256_of(listed),
+            file_sha256(listed),
             "GPL-3.0",
             credit,
             _index((r, "") for r in roots_const.ROOTS),

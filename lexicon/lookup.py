@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from wazn.lexicon.camel import Camel
-from wazn.lexicon.spelling import root_key, strip_diacritics, vowel_key, word_key
+from wazn.packages.spelling.keys import root_key, strip_diacritics, vowel_key, word_key
 
 FIELDS = ("root", "lemma", "pattern")
 

@@ -11,9 +11,9 @@ from wazn.lexicon.camel import Camel
 from wazn.lexicon.errors import LexiconError
 from wazn.lexicon.inventories import Inventory
 from wazn.lexicon.patterns import Pattern
-from wazn.lexicon.spelling import strip_diacritics, vowel_key
 from wazn.lexicon.transliteration import LETTERS, WEAK
 from wazn.lexicon.words import ticket
+from wazn.packages.spelling.keys import strip_diacritics, vowel_key
 
 SOUND = "".join(letter for letter in LETTERS if letter not in WEAK)
 PLACE_CLASSES = ("بفم", "تدطضثذظسزصش", "لرن", "كقجغخ", "حعهغخ")

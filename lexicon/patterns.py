@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wazn.lexicon.errors import LexiconError
-from wazn.lexicon.spelling import strip_diacritics
 from wazn.lexicon.transliteration import to_latin
+from wazn.packages.spelling.keys import strip_diacritics
 
 DEFAULT_PATTERNS = (
     *("fa3ala", "yaf3alu", "tafā3ala", "ifta3ala", "istaf3ala"),

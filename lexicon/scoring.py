@@ -4,7 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
-from wazn.lexicon.spelling import strip_diacritics, vowel_key
+from wazn.packages.spelling.keys import strip_diacritics, vowel_key
 
 _AROUND = re.compile(r"^[\W_]+|[^\w\u064b-\u0652\u0670]+$")
 

@@ -7,7 +7,7 @@ from itertools import product
 from typing import Any
 
 from wazn.lexicon.camel import Camel
-from wazn.lexicon.spelling import root_key, strip_diacritics
+from wazn.packages.spelling.keys import root_key, strip_diacritics
 
 PARTS_OF_SPEECH = ("NOUN", "ADJ", "VERB")
 

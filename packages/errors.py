@@ -7,7 +7,7 @@ class InputError(Exception):
     """Bad input. The message names the cause and the place; commands exit with status 2."""
 
 
-def some(values: Iterable[object], most: int = 8) -> str:
+def first_few(values: Iterable[object], most: int = 8) -> str:
     """List the first few values for a message, and count the rest."""
     shown = [str(value) for value in values]
     rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""

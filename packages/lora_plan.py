@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import Field, model_validator
 
 from wazn.packages import sealing
-from wazn.packages.digests import file_sha256
-from wazn.packages.errors import InputError, some
-from wazn.packages.report_files import read_json
-from wazn.packages.toml_files import Section, validate
+from wazn.packages.errors import InputError, first_few
+from wazn.packages.report.files import read_json
+from wazn.packages.runtime.digests import file_sha256
+from wazn.packages.runtime.toml_files import Section, validate
 
 VERSION = 1
 
@@ -173,7 +173,7 @@ def check_matched(manifests: list[Manifest], source: str) -> None:
             unequal.append("the number of layers")
         if unequal:
             raise InputError(
-                f"{source}: {one.condition} differs from {first.condition} in {some(unequal)}."
+                f"{source}: {one.condition} differs from {first.condition} in {first_few(unequal)}."
             )
     for one in manifests:
         expected = one.shape.adapter_parameters(len(one.layers), one.modules, one.rank)

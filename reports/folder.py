@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from wazn.packages import progress
-from wazn.packages.environment import describe_environment
-from wazn.packages.publish import check_new, published
-from wazn.packages.report_files import FORMAT, VERSION
+from wazn.packages.report.files import FORMAT, VERSION
+from wazn.packages.runtime.environment import describe_environment
+from wazn.packages.runtime.publish import check_new, published
 from wazn.packages.sealing import seal
-from wazn.packages.signatures import load_signer
-from wazn.packages.table_files import write_rows
+from wazn.packages.sealing.signatures import load_signer
+from wazn.packages.tables.files import write_rows
 from wazn.reports.findings import INLINE, OMIT, Findings, Predictions
 from wazn.reports.page import Picture, render_page
 from wazn.reports.study_tables import all_tables

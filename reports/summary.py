@@ -8,7 +8,7 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from wazn.packages.terminal import printable
+from wazn.packages.runtime.terminal import printable
 from wazn.reports import wording
 from wazn.reports.findings import Findings, Notice
 from wazn.reports.pilot import pilot_answers

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from wazn.packages.table_files import write_rows
+from wazn.packages.tables.files import write_rows
 from wazn.reports.tables import ReportTable
 
 _LATEX = str.maketrans(

@@ -23,7 +23,7 @@ def own_signing_key(tmp_path_factory):
         patch.setenv("XDG_CONFIG_HOME", str(folder))
         patch.setenv("COLUMNS", "200")
         patch.setattr(
-            "wazn.packages.signatures.user_config_path",
+            "wazn.packages.sealing.signatures.user_config_path",
             lambda name: Path(os.environ["XDG_CONFIG_HOME"], name),
         )
         yield

@@ -8,15 +8,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.test_claims import PILOT
-from tests.test_user_data import TREEBANK
+from tests.audit.test_claims import PILOT
+from tests.builder.test_user_data import TREEBANK
 from wazn.audit.claims.check import check_claims
 from wazn.builder import recipes
 from wazn.lexicon.errors import LexiconError
 from wazn.lexicon.transliteration import LETTERS, parse_root
 from wazn.packages.errors import InputError
 from wazn.packages.sealing import parse_sums
-from wazn.packages.table_files import read_table
+from wazn.packages.tables.files import read_table
 
 VALUES = st.sampled_from(
     [

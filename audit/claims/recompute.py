@@ -8,12 +8,12 @@ import numpy as np
 
 from wazn.audit.claims.schema import Claims, Row
 from wazn.audit.inference.scoring import ACCURACY, MACRO_F1, HeldOut
-from wazn.audit.probes.fitting import Group
-from wazn.audit.probes.kernels import Floats
-from wazn.audit.probes.plans import Probe
-from wazn.audit.selection import choose_probe, draw_controls, fit_curve, top_layers
+from wazn.audit.layers.selection import choose_probe, draw_controls, fit_curve, top_layers
+from wazn.audit.probes.fitting import LayerSet
+from wazn.audit.probes.solvers.plans import Probe
 from wazn.audit.settings import Settings
-from wazn.audit.task import Task
+from wazn.audit.tasks.task import Task
+from wazn.packages.arrays import Floats
 from wazn.packages.errors import InputError
 
 POOL = 199
@@ -93,8 +93,8 @@ def _probe_settings(claims: Claims, seed: int) -> Iterator[Settings]:
 
 
 def _pools(
-    claims: Claims, row: Row, selected: Group, task: Task, settings: Settings
-) -> Iterator[list[Group]]:
+    claims: Claims, row: Row, selected: LayerSet, task: Task, settings: Settings
+) -> Iterator[list[LayerSet]]:
     """The controls themselves if they are listed, or else what they may have been drawn from."""
     count = claims.control_count(row)
     if row.control_layers or not count:

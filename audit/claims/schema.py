@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from wazn.audit.claims.printed import Figure
 from wazn.packages.lora_plan import Module, Shape
-from wazn.packages.toml_files import Section, locate, read_toml
+from wazn.packages.runtime.toml_files import Section, locate, read_toml
 
 Count = Annotated[int, Field(gt=0, le=10**7, strict=True)]
 Index = Annotated[int, Field(ge=0, le=10**7, strict=True)]

@@ -15,7 +15,7 @@ from wazn.audit.inference.resampling import (
     t_quantile,
 )
 from wazn.audit.inference.scoring import ACCURACY, MACRO_F1, HeldOut
-from wazn.audit.probes.kernels import Floats, Ints
+from wazn.packages.arrays import Floats, Ints
 from wazn.reports.findings import Bootstrap, Change, ClassChange, Comparison, CrossCheck, Gain
 
 ALPHA = 0.025

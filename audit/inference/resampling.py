@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from wazn.audit.inference.scoring import MACRO_F1, HeldOut, ratio
-from wazn.audit.probes.kernels import Floats, Ints
+from wazn.packages.arrays import Floats, Ints
 
 TIE = 1e-12
 """Scores this close are equal: the same fractions may be summed in another order."""

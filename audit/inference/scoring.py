@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from wazn.audit.probes.kernels import Floats, Ints
+from wazn.packages.arrays import Floats, Ints
 
 MACRO_F1, ACCURACY = 0, 1
 """Columns of a metrics array. Each class's precision, then recall, then F1 follow them."""

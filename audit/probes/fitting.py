@@ -7,14 +7,15 @@ from itertools import groupby
 import numpy as np
 from numpy.typing import NDArray
 
-from wazn.audit.probes.kernels import Fit, Floats, Ints, Kernels, PrimalFit
-from wazn.audit.probes.layers import Features
-from wazn.audit.probes.plans import Probe, plan
-from wazn.audit.probes.preconditioners import sketch_rank
-from wazn.audit.workers import Threads, Workers
+from wazn.audit.parallel.workers import Threads, Workers
+from wazn.audit.probes.solvers.kernels import Fit, Kernels, PrimalFit
+from wazn.audit.probes.solvers.layers import Features
+from wazn.audit.probes.solvers.plans import Probe, plan
+from wazn.audit.probes.solvers.preconditioners import sketch_rank
 from wazn.packages import progress
+from wazn.packages.arrays import Floats, Ints
 
-Group = tuple[int, ...]
+LayerSet = tuple[int, ...]
 """The layers whose states a probe sees, concatenated."""
 Solved = tuple[NDArray[np.bool_], Fit]
 """A job's members [group, layer], and their fit."""
@@ -65,13 +66,13 @@ class TrainingSet:
                 part /= self._scaling[layer][1]
         return parts
 
-    def predict(self, groups: Sequence[Group], rows: Ints, probe: Probe) -> Ints:
+    def predict(self, groups: Sequence[LayerSet], rows: Ints, probe: Probe) -> Ints:
         """Each group's predicted labels for `rows`, [group, row]."""
         distinct, back = np.unique(rows, return_inverse=True)
         best = [block.argmax(axis=1) for block in self.scores(groups, distinct, probe)]
         return self.classes.astype(np.int32)[np.concatenate(best)][:, back]
 
-    def scores(self, groups: Sequence[Group], rows: Ints, probe: Probe) -> Iterator[Floats]:
+    def scores(self, groups: Sequence[LayerSet], rows: Ints, probe: Probe) -> Iterator[Floats]:
         """Decision values [group, class, row] for consecutive runs of groups, in bounded memory."""
         most = _VALUES_A_PASS // (len(self.classes) * (len(self._rows) + len(rows)))
         title = f"Fitting {len(groups):,} probe{'s' * (len(groups) > 1)}"
@@ -86,7 +87,7 @@ class TrainingSet:
             if waiting:
                 yield self._score(waiting, rows)
 
-    def fit(self, groups: Sequence[Group], probe: Probe) -> Generator[Solved, None, None]:
+    def fit(self, groups: Sequence[LayerSet], probe: Probe) -> Generator[Solved, None, None]:
         """Solve the groups in order, a job at a time."""
         for k, same in groupby(groups, len):
             member = np.array([[layer in group for layer in self.layers] for group in same])

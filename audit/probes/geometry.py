@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from wazn.audit.probes.kernels import Floats
-from wazn.audit.probes.layers import Dense, Features
+from wazn.audit.probes.solvers.layers import Dense, Features
+from wazn.packages.arrays import Floats
 
 
 def separation(kernel: Dense, Y: Floats) -> float:

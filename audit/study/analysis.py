@@ -4,14 +4,14 @@ import logging
 from collections.abc import Mapping
 from dataclasses import replace
 
-from wazn.audit.design_flaws import tokenizer_flaws
+from wazn.audit.parallel.workers import Workers
 from wazn.audit.settings import Settings
 from wazn.audit.study.answers import summarise_answers
 from wazn.audit.study.curves import Question, ask, question_task, text_baseline
 from wazn.audit.study.similarity import similarities
 from wazn.audit.study.subspaces import entanglement
-from wazn.audit.task import Task, load_task
-from wazn.audit.workers import Workers
+from wazn.audit.tasks.design_flaws import tokenizer_flaws
+from wazn.audit.tasks.task import Task, load_task
 from wazn.packages import progress
 from wazn.packages.bundle import Bundle
 from wazn.packages.bundle.layout import SITES

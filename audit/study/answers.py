@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from wazn.audit.inference.comparison import clustered_fit
-from wazn.audit.probes.kernels import Floats
+from wazn.packages.arrays import Floats
 from wazn.packages.bundle import Bundle
 from wazn.packages.errors import InputError
 from wazn.reports.findings import Behaviour

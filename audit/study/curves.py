@@ -6,17 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wazn.audit.analysis import against_chance, score
 from wazn.audit.inference.scoring import MACRO_F1
+from wazn.audit.inference.summaries import against_chance, score
+from wazn.audit.layers.selection import fit_curve, top_layers
 from wazn.audit.probes.fitting import TrainingSet
-from wazn.audit.probes.kernels import Ints
-from wazn.audit.probes.plans import Probe, spread
+from wazn.audit.probes.solvers.plans import Probe, spread
 from wazn.audit.probes.text import predict_from_text
-from wazn.audit.selection import fit_curve, top_layers
 from wazn.audit.settings import Settings
-from wazn.audit.stored import stored_predictions
-from wazn.audit.task import Task, all_items
+from wazn.audit.tasks.stored import stored_predictions
+from wazn.audit.tasks.task import Task, all_items
 from wazn.packages import splits
+from wazn.packages.arrays import Ints
 from wazn.packages.bundle import Bundle
 from wazn.packages.errors import InputError
 from wazn.reports.findings import CurvePoint, Findings, FollowUp, StudyCurve

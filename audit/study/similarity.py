@@ -6,10 +6,10 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from wazn.audit.probes.fitting import mean_and_scale
-from wazn.audit.probes.kernels import Floats
 from wazn.audit.settings import Settings
-from wazn.audit.task import Task
-from wazn.packages.digests import lottery
+from wazn.audit.tasks.task import Task
+from wazn.packages.arrays import Floats
+from wazn.packages.runtime.digests import seeded_hash
 from wazn.reports.findings import Similarity
 
 MAX_ITEMS = 400
@@ -29,7 +29,7 @@ def similarities(tasks: Mapping[str, Sequence[Task]], settings: Settings) -> Ite
     }  # fmt: skip
     for first, second in combinations_with_replacement(tasks, 2):
         shared = stimuli[first].keys() & stimuli[second].keys()
-        sample = sorted(shared, key=lambda key: lottery(settings.seed, key))[:MAX_ITEMS]
+        sample = sorted(shared, key=lambda key: seeded_hash(settings.seed, key))[:MAX_ITEMS]
         if len(sample) < MIN_ITEMS:
             continue
         A, B = (

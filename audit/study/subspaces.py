@@ -6,12 +6,12 @@ The probes here are ridge classifiers, whose closed form lets the null hypothesi
 import numpy as np
 from scipy import linalg
 
-from wazn.audit.analysis import score
+from wazn.audit.inference.summaries import score
 from wazn.audit.probes.fitting import mean_and_scale
-from wazn.audit.probes.kernels import Floats, Ints
-from wazn.audit.probes.ridge import solve_regularised
+from wazn.audit.probes.solvers.ridge import solve_regularised
 from wazn.audit.settings import Settings
-from wazn.audit.task import Task
+from wazn.audit.tasks.task import Task
+from wazn.packages.arrays import Floats, Ints
 from wazn.reports.findings import Entanglement, Erasure, Score
 
 PERMUTATIONS = 99

@@ -9,7 +9,7 @@ import peft
 import torch
 
 from wazn.builder.capture.trie import pack
-from wazn.packages.errors import InputError, some
+from wazn.packages.errors import InputError, first_few
 from wazn.packages.lora_plan import Manifest
 
 _TOKENS_AT_ONCE = 512
@@ -93,7 +93,7 @@ def planned_parameters(body: Any, manifest: Manifest) -> list[torch.nn.Parameter
         raise InputError(
             f"{manifest.condition} would train {count:,} adapter parameters, and the plan has "
             f"{manifest.expected_adapter_parameters:,}. Unplanned or missing: "
-            f"{some(sorted(training.keys() ^ planned), 3) or 'none'}."
+            f"{first_few(sorted(training.keys() ^ planned), 3) or 'none'}."
         )
     return list(training.values())
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from wazn.builder.cli_options import pairs
-from wazn.packages.terminal import FILE, Numbers, key_option, output_option, printable
+from wazn.builder.cli.options import pairs
+from wazn.packages.runtime.terminal import FILE, Numbers, key_option, output_option, printable
 
 
 @click.group()

@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from wazn.builder.hub import ModelFiles, folder_digest, locate_model, read_settings
-from wazn.builder.items import prepare_items, used_items
-from wazn.builder.sources import Words
-from wazn.builder.user_data import Reading, tidy
+from wazn.builder.data.items import prepare_items, used_items
+from wazn.builder.data.sources import Words
+from wazn.builder.data.user_data import Reading, tidy
+from wazn.builder.models.hub import ModelFiles, folder_digest, locate_model, read_settings
 from wazn.packages.bundle import open_bundle
-from wazn.packages.digests import file_sha256
-from wazn.packages.errors import InputError, some
+from wazn.packages.errors import InputError, first_few
 from wazn.packages.lora_plan import Shape
-from wazn.packages.table import Table
-from wazn.packages.table_files import read_table
+from wazn.packages.runtime.digests import file_sha256
+from wazn.packages.tables.files import read_table
+from wazn.packages.tables.table import Table
 
 ARCHITECTURES = ("llama", "qwen2", "qwen3")
 """Those whose blocks have `q_proj` and `v_proj`."""
@@ -34,7 +34,7 @@ def pin_model(model: str, revision: str | None = None) -> PinnedModel:
     config = read_settings(files.path / "config.json")
     if config.get("model_type") not in ARCHITECTURES:
         raise InputError(
-            f"{model} is of type {config.get('model_type')}, not {some(ARCHITECTURES)}."
+            f"{model} is of type {config.get('model_type')}, not {first_few(ARCHITECTURES)}."
         )
     keys = {
         "layers": "num_hidden_layers",

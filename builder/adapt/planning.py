@@ -10,8 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from wazn.packages import sealing, splits
-from wazn.packages.digests import file_sha256, lottery
-from wazn.packages.errors import InputError, some
+from wazn.packages.errors import InputError, first_few
 from wazn.packages.lora_plan import (
     Contents,
     Index,
@@ -22,11 +21,12 @@ from wazn.packages.lora_plan import (
     read_plan,
     write_part,
 )
-from wazn.packages.publish import check_new, published
-from wazn.packages.report_files import read_report
-from wazn.packages.signatures import load_signer
-from wazn.packages.table_files import write_json_lines
-from wazn.packages.toml_files import Section, locate, read_toml, validate
+from wazn.packages.report.files import read_report
+from wazn.packages.runtime.digests import file_sha256, seeded_hash
+from wazn.packages.runtime.publish import check_new, published
+from wazn.packages.runtime.toml_files import Section, locate, read_toml, validate
+from wazn.packages.sealing.signatures import load_signer
+from wazn.packages.tables.files import write_json_lines
 
 ITEMS = "items.jsonl"
 
@@ -117,7 +117,7 @@ def _from_report(folder: Path, k: int, name: str | None) -> tuple[dict[str, Any]
     report = read_report(folder)
     fitting = [c for c in report["comparisons"] if c["k"] == k and name in (None, c["bundle"])]
     if len(fitting) != 1 or not report["bundles"]:
-        listed = some(
+        listed = first_few(
             f"{c['bundle']} ({c['target']}) with K = {c['k']}" for c in report["comparisons"]
         )
         raise InputError(
@@ -192,7 +192,9 @@ def _draw_controls(draft: Draft) -> list[tuple[int, ...]]:
         )
     drawn: list[tuple[int, ...]] = []
     for draw in count():
-        tickets = {layer: lottery(draft.control_seed, f"control {draw} {layer}") for layer in pool}
+        tickets = {
+            layer: seeded_hash(draft.control_seed, f"control {draw} {layer}") for layer in pool
+        }
         group = tuple(sorted(sorted(pool, key=tickets.__getitem__)[:k]))
         if group not in drawn and set(group) != set(draft.layers):
             drawn.append(group)

@@ -13,18 +13,18 @@ from wazn.builder.adapt.classifier import Example, adapted
 from wazn.builder.adapt.inputs import load_items, pin_model
 from wazn.builder.adapt.planning import ITEMS
 from wazn.builder.adapt.training import evaluate, train
-from wazn.builder.prompts import render_prompts
+from wazn.builder.data.prompts import render_prompts
+from wazn.builder.data.sources import data_file
 from wazn.builder.recipes import Data
-from wazn.builder.sources import data_file
 from wazn.packages import progress, sealing, splits
-from wazn.packages.environment import describe_environment
 from wazn.packages.errors import InputError
 from wazn.packages.lora_plan import Plan, Protocol, Run, read_plan, write_part
-from wazn.packages.publish import check_new
-from wazn.packages.signatures import load_signer
-from wazn.packages.table import Table
-from wazn.packages.table_files import read_table, write_json_lines
-from wazn.packages.workspace import open_workspace
+from wazn.packages.runtime.environment import describe_environment
+from wazn.packages.runtime.publish import check_new
+from wazn.packages.runtime.workspace import open_workspace
+from wazn.packages.sealing.signatures import load_signer
+from wazn.packages.tables.files import read_table, write_json_lines
+from wazn.packages.tables.table import Table
 
 log = logging.getLogger(__name__)
 

@@ -9,9 +9,9 @@ import transformers
 from torch.nn.functional import cross_entropy
 
 from wazn.builder.adapt.classifier import Classifier, Example
-from wazn.packages.digests import lottery
 from wazn.packages.errors import InputError
 from wazn.packages.lora_plan import Protocol
+from wazn.packages.runtime.digests import seeded_hash
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Losses:
 def data_order(size: int, seed: int) -> Iterator[int]:
     """Epoch after epoch, in an order that depends on the seed alone."""
     for epoch in count():
-        tickets = [lottery(seed, f"epoch {epoch} {index}") for index in range(size)]
+        tickets = [seeded_hash(seed, f"epoch {epoch} {index}") for index in range(size)]
         yield from sorted(range(size), key=tickets.__getitem__)
 
 

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from wazn.builder.capture.model import Model
 from wazn.builder.capture.native import llama, recent_errors
 from wazn.builder.capture.trie import Batch
-from wazn.packages.environment import usable_processors
 from wazn.packages.errors import InputError
+from wazn.packages.runtime.environment import usable_processors
 
 
 class Context:

@@ -9,14 +9,14 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
+from wazn.builder.capture.callback import StateCallback
 from wazn.builder.capture.context import open_context
 from wazn.builder.capture.model import Model
 from wazn.builder.capture.parallel import in_parallel
-from wazn.builder.capture.tap import Tap
 from wazn.builder.capture.trie import MAX_SEQUENCES, Batch, pack
 from wazn.packages.bundle import Tokens
 from wazn.packages.bundle.layout import SITES
-from wazn.packages.environment import usable_processors
+from wazn.packages.runtime.environment import usable_processors
 
 States = dict[str, NDArray[np.float32]]
 """`position/site` → [layer, prompt, width]."""
@@ -93,7 +93,7 @@ def _open_worker(
             for index, site in enumerate(SITES)
         }
 
-    tap = Tap(model)
+    tap = StateCallback(model)
     with open_context(model, batching.tokens, batching.sequences, 1, tap.callback) as context:
         yield evaluate
 

@@ -9,7 +9,7 @@ from itertools import accumulate
 from typing import Any
 
 from wazn.builder.capture.native import llama
-from wazn.builder.prompts import Prompt
+from wazn.builder.data.prompts import Prompt
 from wazn.packages.bundle import Tokens
 from wazn.packages.errors import InputError
 

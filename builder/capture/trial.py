@@ -34,7 +34,7 @@ def _trial(path: Path) -> None:
     from wazn.builder.capture.model import open_model
     from wazn.builder.capture.native import llama
     from wazn.builder.capture.states import Batching, capture
-    from wazn.builder.prompts import Prompt
+    from wazn.builder.data.prompts import Prompt
 
     with open_model(path) as model:
         if llama.llama_model_has_encoder(model.handle) or llama.llama_model_is_diffusion(

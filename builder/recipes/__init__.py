@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_v
 
 from wazn.lexicon.patterns import DEFAULT_PATTERNS
 from wazn.packages.errors import InputError
-from wazn.packages.toml_files import Section, locate, read_toml, validate
+from wazn.packages.runtime.toml_files import Section, locate, read_toml, validate
 
 Position = Literal["word-last", "word-mean", "final"]
 OneOrMore = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]

@@ -16,14 +16,14 @@ from wazn.builder.capture.decoding import (
     scoring_batches,
 )
 from wazn.builder.capture.model import Model
-from wazn.builder.prompts import Prompt
+from wazn.builder.data.prompts import Prompt
 from wazn.builder.recipes import Study
 from wazn.lexicon.scoring import mark
 from wazn.packages import progress
 from wazn.packages.bundle import BundleWriter, Tokens
 from wazn.packages.bundle.shards import Shard
 from wazn.packages.errors import InputError
-from wazn.packages.table import Table
+from wazn.packages.tables.table import Table
 
 _SPARE_TOKENS = 4
 
@@ -37,7 +37,7 @@ class Question:
 
 
 @dataclass(frozen=True)
-class Exam:
+class TokenisedQuestions:
     """The questions, sorted so that neighbours share their prefixes."""
 
     questions: Sequence[Question]
@@ -51,7 +51,7 @@ class Exam:
 
 def set_exam(
     model: Model, items: Table, prompts: Sequence[Prompt], tokens: Sequence[Tokens], study: Study
-) -> Exam:
+) -> TokenisedQuestions:
     """A question for each item that asks for a word. A generation always has room for the word."""
     questions = sorted(
         Question(tokens[i].ids, model.tokenizer.continuation(prompts[i], word), i, word)
@@ -64,11 +64,11 @@ def set_exam(
         raise InputError(
             f"A prompt and its answer take {total:,} tokens; the limit is {model.max_tokens:,}."
         )
-    return Exam(questions, max_tokens, study)
+    return TokenisedQuestions(questions, max_tokens, study)
 
 
 def record_behaviour(
-    model: Model, exam: Exam, writer: BundleWriter, shard: Shard, threads: int | None
+    model: Model, exam: TokenisedQuestions, writer: BundleWriter, shard: Shard, threads: int | None
 ) -> None:
     """Store the shard's logits and then its generations, going on from whatever is stored."""
     longest = max(len(one.prompt) + len(one.answer) for one in exam.questions)

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from wazn.builder.prompts import Prompt, render_prompts
+from wazn.builder.data.prompts import Prompt, render_prompts
 from wazn.builder.recipes import Study
 from wazn.builder.study.roots import load_patterns
 from wazn.lexicon.patterns import Pattern
 from wazn.lexicon.transliteration import to_latin
-from wazn.packages.table import Table
+from wazn.packages.tables.table import Table
 
 _WORDING = {
     "en": {

@@ -12,8 +12,8 @@ from wazn.lexicon.nonce import Draw, draw_nonce_roots, is_legal, real_forms
 from wazn.lexicon.patterns import DEFAULT_PATTERNS, Pattern, built_in_patterns
 from wazn.lexicon.transliteration import parse_root, to_latin
 from wazn.packages.errors import InputError
-from wazn.packages.publish import check_new, published
-from wazn.packages.table_files import read_table, read_text
+from wazn.packages.runtime.publish import check_new, published
+from wazn.packages.tables.files import read_table, read_text
 
 PatternChoice = str | Path | Sequence[str]
 """Names of built-in patterns, `all`, or a table of the user's own."""

@@ -6,17 +6,17 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass, fields
 from pathlib import Path
 
+from wazn.builder.data.sources import Source, Words
 from wazn.builder.recipes import Study
-from wazn.builder.sources import Source, Words
 from wazn.builder.study.roots import load_patterns, read_roots
 from wazn.lexicon.camel import open_camel
 from wazn.lexicon.inventories import attest, load_inventories
 from wazn.lexicon.nonce import SOUND, confirms, draw_nonce_roots, draw_real_roots, real_forms
 from wazn.lexicon.patterns import Pattern
 from wazn.lexicon.transliteration import parse_root
-from wazn.packages.errors import InputError, some
-from wazn.packages.table import Table
-from wazn.packages.table_files import read_text
+from wazn.packages.errors import InputError, first_few
+from wazn.packages.tables.files import read_text
+from wazn.packages.tables.table import Table
 
 MAX_STIMULI = 200_000
 
@@ -47,7 +47,9 @@ def crossed_stimuli(study: Study, seed: int, lexicon: str | Path | None) -> Word
         None if study.roots is None else list(dict.fromkeys(read_roots(Path(study.roots)).values()))
     )
     if weak := [root for root in own or () if not set(root) <= set(SOUND)]:
-        raise InputError(f"{study.roots}: {some(weak)} have a weak radical, which patterns change.")
+        raise InputError(
+            f"{study.roots}: {first_few(weak)} have a weak radical, which patterns change."
+        )
     if (len(own or ()) or study.nonce + study.real) * len(patterns) > MAX_STIMULI:
         raise InputError(f"These roots and patterns give more than {MAX_STIMULI:,} stimuli.")
     camel = open_camel(lexicon)
@@ -65,7 +67,7 @@ def crossed_stimuli(study: Study, seed: int, lexicon: str | Path | None) -> Word
             for root in own
         }
         if attested := [root for root in own if root not in nonce]:
-            log.warning("These roots are attested, so they count as real: %s.", some(attested))
+            log.warning("These roots are attested, so they count as real: %s.", first_few(attested))
         if dropped := len(own) * len(patterns) - sum(map(len, forms.values())):
             log.warning(
                 "Left out %d forms: real words of nonce roots, or unconfirmed ones.", dropped
@@ -116,11 +118,13 @@ def productivity_stimuli(path: Path, source: Source, lexicon: str | Path | None)
     inventories = load_inventories(open_camel(lexicon))
     claimed = sorted({one.root for one in stimuli if one.lexicality == "nonce"})
     if attested := [root for root in claimed if attest(root, inventories)]:
-        log.warning("%d of the set's nonce roots are attested: %s.", len(attested), some(attested))
+        log.warning(
+            "%d of the set's nonce roots are attested: %s.", len(attested), first_few(attested)
+        )
     odd = [s.surface for s in stimuli if not _adds_up(s)]
     if odd:
         log.warning(
-            "%d full forms are not their prefix, base and suffix: %s.", len(odd), some(odd, 3)
+            "%d full forms are not their prefix, base and suffix: %s.", len(odd), first_few(odd, 3)
         )
     table = _table(stimuli, str(path))
     flags = ["yes" if attest(one.root, inventories) else "no" for one in stimuli]

@@ -13,7 +13,7 @@ import h5py
 import numpy as np
 
 from wazn.packages.bundle import layout
-from wazn.packages.table import Table
+from wazn.packages.tables.table import Table
 
 
 @dataclass(frozen=True, order=True, slots=True)

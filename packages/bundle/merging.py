@@ -14,8 +14,8 @@ from wazn.packages.bundle.copying import contents_of, copy_behaviour, copy_state
 from wazn.packages.bundle.reader import is_written, open_bundle
 from wazn.packages.bundle.shards import Shard
 from wazn.packages.bundle.writer import write_bundle
-from wazn.packages.errors import InputError, some
-from wazn.packages.publish import check_folder, file_name
+from wazn.packages.errors import InputError, first_few
+from wazn.packages.runtime.publish import check_folder, file_name
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,9 @@ def merge_shards(shards: Sequence[str | Path], output: str | Path) -> list[Path]
     for part in {p.digest: p for p in map(_describe, _files(shards))}.values():
         builds[part.name].append(part)
     if len(builds) > 1:
-        check_folder(output, f"The shards are of {len(builds)} bundles ({some(builds)}), which")
+        check_folder(
+            output, f"The shards are of {len(builds)} bundles ({first_few(builds)}), which"
+        )
     into_folder = len(builds) > 1 or output.is_dir()
     plans = {
         output / file_name(name, ".h5") if into_folder else output: _in_order(name, parts)
@@ -92,13 +94,13 @@ def _in_order(name: str, parts: Sequence[_Part]) -> list[_Part]:
         if keys := [k for k in first.job | part.job if first.job.get(k) != part.job.get(k)]:
             raise InputError(
                 f"{first.path} and {part.path} are of different builds: they differ in "
-                f"{some(keys)}."
+                f"{first_few(keys)}."
             )
         if (twin := by_index.setdefault(part.shard.index, part)) is not part:
             raise InputError(f"{twin.path} and {part.path} are both shard {part.shard.index}.")
     count = first.shard.count
     if missing := [f"{i}/{count}" for i in range(1, count + 1) if i not in by_index]:
-        raise InputError(f"Of {name}, these shards are missing: {some(missing)}.")
+        raise InputError(f"Of {name}, these shards are missing: {first_few(missing)}.")
     return [by_index[index] for index in sorted(by_index)]
 
 

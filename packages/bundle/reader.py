@@ -17,9 +17,9 @@ from wazn.packages.bundle.checks import check_structure, is_shard
 from wazn.packages.bundle.contents import Contents
 from wazn.packages.bundle.guard import try_under_caps
 from wazn.packages.bundle.shards import Shard
-from wazn.packages.errors import InputError, some
+from wazn.packages.errors import InputError, first_few
 from wazn.packages.splits import SPLITS, split_sha256
-from wazn.packages.table import Table
+from wazn.packages.tables.table import Table
 
 _BRIEF = ("/provenance", "/items/split", "/items/group")
 """All the text that an outline needs."""
@@ -52,7 +52,9 @@ class Bundle:
         }
         self.items = Table(columns, str(path))
         if unknown := set(columns["split"]) - set(SPLITS):
-            raise InputError(f"/items/split has {some(sorted(unknown))}, not {some(SPLITS)}.")
+            raise InputError(
+                f"/items/split has {first_few(sorted(unknown))}, not {first_few(SPLITS)}."
+            )
         self._file = file
         self._states = {n[len("/states/") :]: d for n, d in found.items() if n[:8] == "/states/"}
         self.views = tuple(self._states)
@@ -82,7 +84,7 @@ class Bundle:
         if not fitting:
             raise InputError(
                 f"{self.path} has no /states/{position or '*'}/{site or '*'}. "
-                f"It has {some(self.views)}."
+                f"It has {first_few(self.views)}."
             )
         return max(fitting, key=lambda view: (view.endswith("/mlp"), "word-last/" in view))
 

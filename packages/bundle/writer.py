@@ -20,8 +20,8 @@ from wazn.packages.bundle import layout
 from wazn.packages.bundle.checks import check_shape, check_structure
 from wazn.packages.bundle.contents import Contents, write_structure
 from wazn.packages.errors import InputError
-from wazn.packages.publish import check_space
-from wazn.packages.workspace import Workspace, open_workspace
+from wazn.packages.runtime.publish import check_space
+from wazn.packages.runtime.workspace import Workspace, open_workspace
 
 _FILE = "bundle.h5"
 

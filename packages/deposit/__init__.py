@@ -8,14 +8,14 @@ from pathlib import Path
 
 from wazn.packages import progress, sealing
 from wazn.packages.bundle import Bundle, open_bundle
-from wazn.packages.bundle.halving import write_float16
+from wazn.packages.bundle.float16 import write_float16
 from wazn.packages.deposit.card import data_card
 from wazn.packages.deposit.metadata import Deposit, Entry, citation, croissant
-from wazn.packages.errors import InputError, some
-from wazn.packages.publish import check_new, check_space, published
-from wazn.packages.report_files import read_report, zip_folder
-from wazn.packages.signatures import load_signer
-from wazn.packages.table_files import write_rows
+from wazn.packages.errors import InputError, first_few
+from wazn.packages.report.files import read_report, zip_folder
+from wazn.packages.runtime.publish import check_new, check_space, published
+from wazn.packages.sealing.signatures import load_signer
+from wazn.packages.tables.files import write_rows
 
 MAX_FILES = 100
 MAX_BYTES = 50 * 10**9
@@ -69,7 +69,9 @@ def pack_deposit(
                 else:
                     zip_folder(path, draft / f"{names[path]}.zip")
                 advance(1)
-            named = title or f"Hidden states of Arabic words: {some(names[p] for p in bundles)}"
+            named = (
+                title or f"Hidden states of Arabic words: {first_few(names[p] for p in bundles)}"
+            )
             deposit = Deposit(
                 named,
                 [a for a in authors if a.strip(", ")],
@@ -109,7 +111,7 @@ def _check_report(folder: Path, bundles: Sequence[Bundle]) -> None:
     audited = read_report(folder).get("bundles", [])
     if lacking := [one.get("name") for one in audited if one.get("content_digest") not in given]:
         raise InputError(
-            f"{folder} is about bundles that are not among those given: {some(lacking)}."
+            f"{folder} is about bundles that are not among those given: {first_few(lacking)}."
         )
 
 

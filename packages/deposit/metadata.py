@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from wazn.packages.digests import file_sha256
+from wazn.packages.runtime.digests import file_sha256
 
 _CROISSANT_TERMS = (
     *("citeAs", "column", "containedIn", "extract", "field", "fileObject", "fileProperty"),

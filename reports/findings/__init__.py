@@ -3,21 +3,14 @@
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+from wazn.reports.findings.common import INLINE, OMIT, About, Interval
+from wazn.reports.findings.inference import Bootstrap, Change, ClassChange, CrossCheck, Gain, Score
 from wazn.reports.findings.pilot import Condition, Pilot
 from wazn.reports.findings.probes import (
-    INLINE,
-    OMIT,
-    About,
     Baseline,
-    Bootstrap,
-    Change,
     Check,
-    ClassChange,
     Comparison,
     Controls,
-    CrossCheck,
-    Gain,
-    Interval,
     Layer,
     Notice,
     Predictions,
@@ -25,7 +18,6 @@ from wazn.reports.findings.probes import (
     Resplits,
     Rival,
     Sample,
-    Score,
     Selection,
 )
 from wazn.reports.findings.study import (

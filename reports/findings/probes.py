@@ -7,29 +7,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-Interval = tuple[float, float]
-
-INLINE = {"json": "inline"}
-"""Marks a part whose own fields stand among its owner's in report.json."""
-OMIT = {"json": "omit"}
-"""Marks a field that report.json leaves out."""
-
-
-@dataclass(frozen=True)
-class About:
-    """The bundle and label column that a finding concerns."""
-
-    bundle: str
-    target: str
-
-
-@dataclass(frozen=True)
-class Score:
-    correct: int
-    tested: int
-    accuracy: float
-    macro_f1: float
-    macro_f1_interval: Interval
+from wazn.reports.findings.common import INLINE, OMIT, About, Interval
+from wazn.reports.findings.inference import Bootstrap, CrossCheck, Gain, Score
 
 
 @dataclass(frozen=True)
@@ -86,49 +65,6 @@ class Controls:
     mean_accuracy: float
     mean_macro_f1: float
     scores: list[float] = field(metadata=OMIT, repr=False)
-
-
-@dataclass(frozen=True)
-class Gain:
-    delta: float
-    standard_error: float
-    interval: Interval
-    p_swap: float
-    p_rank: float
-    p_rank_floor: float
-    detectable: float
-
-
-@dataclass(frozen=True)
-class Change:
-    delta: float
-    interval: Interval
-    percentile_interval: Interval
-
-
-@dataclass(frozen=True)
-class ClassChange:
-    label: str
-    support: int
-    precision: Change
-    recall: Change
-    f1: Change
-
-
-@dataclass(frozen=True)
-class Bootstrap:
-    draws: int
-    draws_missing_a_class: int
-    macro_f1: Change
-    accuracy: Change
-    classes: list[ClassChange]
-
-
-@dataclass(frozen=True)
-class CrossCheck:
-    accuracy_delta: float
-    interval: Interval
-    p_two_sided: float | None
 
 
 @dataclass(frozen=True)

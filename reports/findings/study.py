@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from wazn.reports.findings.probes import INLINE, About, Interval, Score
+from wazn.reports.findings.common import INLINE, About, Interval
+from wazn.reports.findings.inference import Score
 
 
 @dataclass(frozen=True)

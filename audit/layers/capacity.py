@@ -1,0 +1,85 @@
+"""Does the model encode the label, or does the probe do the work? Two checks from the literature.
+
+Hewitt and Liang, "Designing and Interpreting Probes with Control Tasks" (2019); Voita and Titov,
+"Information-Theoretic Probing with Minimum Description Length" (2020).
+"""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+
+import numpy as np
+from scipy import special
+
+from wazn.audit.probes.fitting import LayerSet
+from wazn.audit.probes.solvers.plans import Probe
+from wazn.audit.tasks.task import Task
+from wazn.packages.arrays import Floats
+from wazn.packages.runtime.digests import seeded_hash
+
+MIN_SHARED_WORDS = 0.1
+"""The share of test items whose word must be in train for a control task to tell anything."""
+
+_FRACTIONS = (1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1)
+
+
+def shared_word_share(task: Task) -> float:
+    """The share of test items whose word also occurs in train."""
+    words = np.array(task.items.get("surface"))
+    trained = set(words[task.split("train")]) - {""}
+    return float(np.mean([word in trained for word in words[task.split("test")]]))
+
+
+def control_accuracies(
+    task: Task, probes: Mapping[LayerSet, Probe], seed: int
+) -> dict[LayerSet, float]:
+    """Test accuracy when each word has a random label, drawn with the training frequencies.
+
+    Empty where test words are new, since any probe is then at chance by construction.
+    """
+    if shared_word_share(task) < MIN_SHARED_WORDS:
+        return {}
+    pool = sorted(task.items[task.target][item] for item in task.split("train"))
+    labels = [
+        pool[seeded_hash(seed, f"control {word}") % len(pool)] for word in task.items["surface"]
+    ]
+    control, test = task.with_column(task.target, labels), task.split("test")
+    if len({labels[item] for item in task.split("train")}) < 2:
+        return {}
+    training = control.training()
+    accuracies: dict[LayerSet, float] = {}
+    for probe in dict.fromkeys(probes.values()):
+        groups = [group for group, own in probes.items() if own == probe]
+        right = training.predict(groups, task.rows[test], probe) == control.labels[test]
+        accuracies.update(zip(groups, right.mean(axis=1).tolist(), strict=True))
+    return accuracies
+
+
+def compression(task: Task, groups: Sequence[LayerSet], seed: int) -> Floats:
+    """How many times shorter the online code of the training labels is than the uniform code.
+
+    Labels are sent in blocks of whole split groups, each block coded by the logistic probe of
+    the blocks before it. The probe is mixed with one item's weight of the uniform code, so that
+    a class that it hasn't yet seen costs a finite number of bits.
+    """
+    train = task.split("train")
+    order = train[
+        np.argsort(
+            [seeded_hash(seed, f"mdl {g}") / 2**64 for g in task.groups[train]], kind="stable"
+        )
+    ]
+    starts = np.flatnonzero(np.r_[True, task.groups[order][1:] != task.groups[order][:-1], True])
+    cuts = np.unique([0, *starts[np.searchsorted(starts, np.multiply(_FRACTIONS, len(order)))]])
+    classes = len(set(task.labels[train].tolist()))
+    layers = sorted({layer for group in groups for layer in group})
+    bits = np.zeros(len(groups))
+    for sent, end in pairwise(cuts):
+        block = order[sent:end]
+        if len(set(task.labels[order[:sent]].tolist())) < 2:
+            bits += len(block) * np.log2(classes)
+            continue
+        training = task.training(order[:sent], layers)
+        is_true = training.classes[:, None] == task.labels[block]
+        scores = training.scores(groups, task.rows[block], Probe())
+        p = np.concatenate([(special.softmax(own, axis=1) * is_true).sum(axis=1) for own in scores])
+        bits -= np.log2((sent * p + 1 / classes) / (sent + 1)).sum(axis=1)
+    return len(order) * np.log2(classes) / bits

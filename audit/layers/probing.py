@@ -1,0 +1,112 @@
+"""Fit every probe of a task. What comes out is predictions, and statistics come later."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from functools import cache
+from itertools import groupby
+
+import numpy as np
+
+from wazn.audit.layers.selection import Curve, choose_probe, draw_controls, fit_curve, top_layers
+from wazn.audit.probes.fitting import LayerSet
+from wazn.audit.probes.solvers.plans import Probe, spread
+from wazn.audit.probes.text import predict_from_text
+from wazn.audit.settings import DEFAULT_K, Settings
+from wazn.audit.tasks.task import Task
+from wazn.packages.arrays import Ints
+from wazn.packages.errors import InputError
+
+
+@dataclass(frozen=True)
+class LayerSets:
+    """The selected group of k layers, its controls and its rivals."""
+
+    k: int
+    selected: LayerSet
+    tied: LayerSet
+    controls: list[LayerSet]
+    exhaustive: bool
+    rivals: dict[str, LayerSet]
+    predictions: dict[LayerSet, Ints]
+    probes: dict[LayerSet, Probe]
+    """The test predictions of each of those groups, and how each was fitted."""
+
+    def control_predictions(self) -> Ints:
+        """[control, test item]."""
+        return np.stack([self.predictions[group] for group in self.controls])
+
+
+def set_sizes(task: Task, settings: Settings) -> list[int]:
+    """The values of K to audit."""
+    if max(settings.k, default=1) > task.layers:
+        raise InputError(
+            f"K = {max(settings.k)} is more than the {task.layers} layers of {task.items.source}."
+        )
+    return sorted(set(settings.k)) or [k for k in DEFAULT_K if k <= task.layers]
+
+
+def fit_layer_sets(
+    task: Task, settings: Settings, rivals: bool = True
+) -> tuple[Curve, list[LayerSets]]:
+    """The layer curve, and a contest for each K."""
+    training = task.training()
+    curve = fit_curve(task, training, settings)
+    known = curve.by_group()
+    # Ridge's penalty suits a group's size, and a rival may be of another size than k.
+    probe_for = cache(
+        lambda k: curve.probe if k == 1 else choose_probe(task, training, k, settings)
+    )
+    plans = {}
+    for k in set_sizes(task, settings):
+        rng = settings.rng(f"controls {k}")
+        plans[k] = (
+            *top_layers(curve.rankings[settings.rank_by], k),
+            draw_controls(range(task.layers), k, settings.controls, rng),
+            _rivals(curve, k, settings) if rivals else {},
+        )
+    needed = {
+        k: [selected, *controls, *others.values()]
+        for k, (selected, _, controls, others) in plans.items()
+    }
+    missing = sorted(set().union(*needed.values()) - known.keys(), key=lambda g: (len(g), g))
+    # The longest work goes first, so that its estimate is heard soonest.
+    runs = (list(same) for _, same in groupby(missing, len))
+    for run in sorted(runs, key=lambda run: -len(run) * len(run[0])):
+        answers = training.predict(run, task.rows[task.split("test")], probe_for(len(run[0])))
+        known.update(zip(run, answers, strict=True))
+    return curve, [
+        LayerSets(
+            k,
+            selected,
+            tied,
+            controls,
+            len(controls) == math.comb(task.layers, k),
+            others,
+            {group: known[group] for group in needed[k]},
+            {group: probe_for(len(group)) for group in needed[k]},
+        )
+        for k, (selected, tied, controls, others) in plans.items()
+    ]
+
+
+def fit_baselines(task: Task) -> dict[str, Ints]:
+    """Test predictions that use no model."""
+    train, test = task.split("train"), task.split("test")
+    counts = Counter(task.labels[train].tolist())
+    baselines = {"majority": np.full(len(test), max(sorted(counts), key=counts.__getitem__))}
+    for column in ("surface", "prompt"):
+        if any(texts := task.items.get(column)):
+            baselines[f"{column}-text"] = predict_from_text(texts, task.labels, train, test)
+    return baselines
+
+
+def _rivals(curve: Curve, k: int, settings: Settings) -> dict[str, LayerSet]:
+    layers = len(curve.dev)
+    rivals = {
+        "best-single-layer": top_layers(curve.rankings["dev"], 1)[0],
+        "evenly-spaced": spread(k, layers),
+        "all-layers": tuple(range(layers)),
+    }
+    others = (name for name in curve.rankings if name != settings.rank_by)
+    return rivals | {f"top-by-{name}": top_layers(curve.rankings[name], k)[0] for name in others}

@@ -1,0 +1,84 @@
+"""Repeat the whole procedure, selection included, on new grouped splits."""
+
+from collections import Counter
+from dataclasses import replace
+from functools import partial
+from itertools import combinations
+
+import numpy as np
+
+from wazn.audit.inference.resampling import t_quantile
+from wazn.audit.inference.scoring import MACRO_F1
+from wazn.audit.layers.probing import fit_layer_sets, set_sizes
+from wazn.audit.layers.selection import control_count
+from wazn.audit.parallel.workers import WORKING_BYTES
+from wazn.audit.probes.fitting import LayerSet
+from wazn.audit.settings import Settings
+from wazn.audit.tasks.task import Task
+from wazn.packages import progress, splits
+from wazn.packages.runtime.digests import seeded_hash
+from wazn.reports.findings import Resplits
+
+MAX_CONTROLS = 199
+"""For each split. The luck of drawing them is part of the spread between splits."""
+
+
+def resplit(task: Task, settings: Settings, seconds: float) -> list[Resplits]:
+    """For each K: the procedure's mean gain, and how stable its choice of layers is.
+
+    `seconds` is what the audit of the given split took.
+    """
+    controls = MAX_CONTROLS if settings.controls == "all" else min(settings.controls, MAX_CONTROLS)
+    fewer, runs = replace(settings, controls=controls), []
+    title = f"Re-splitting {settings.resplits} times"
+    share = _effort(task, fewer) / _effort(task, settings)
+    progress.announce(title, settings.resplits * share * seconds)
+    with progress.task(title, settings.resplits) as advance:
+        # Each fills a machine's memory allowance. A cluster holds this copy of the task no longer.
+        work, indices = partial(_one_split, settings=fewer), range(settings.resplits)
+        for run in task.workers.map(work, replace(task), indices, WORKING_BYTES):
+            runs.append(run)
+            advance(1)
+    overlap = len(task.split("test")) / len(task.split("train", "dev"))
+    return [_summarise(task, k, [run[k] for run in runs], overlap) for k in runs[0]]
+
+
+def _effort(task: Task, settings: Settings) -> int:
+    """The layers in all the groups that are fitted."""
+    sizes = {1, *set_sizes(task, settings)}
+    return sum(k * control_count(task.layers, k, settings.controls) for k in sizes)
+
+
+def _one_split(task: Task, index: int, settings: Settings) -> dict[int, tuple[LayerSet, float]]:
+    """For each K, the selected group and its gain."""
+    sizes = [len(task.split(name)) for name in splits.SPLITS]
+    seed = seeded_hash(settings.seed, f"resplit {index}")
+    split = splits.assign(task.items["group"], task.items[task.target], sizes, seed)
+    own = task.with_column("split", split)
+    own.check()
+    test, outcomes = own.held_out("test"), {}
+    for contest in fit_layer_sets(own, replace(settings, seed=seed), rivals=False)[1]:
+        score = test.metrics(contest.predictions[contest.selected][None])[0, MACRO_F1]
+        mean = test.metrics(contest.control_predictions())[:, MACRO_F1].mean()
+        outcomes[contest.k] = contest.selected, float(score - mean)
+    return outcomes
+
+
+def _summarise(task: Task, k: int, runs: list[tuple[LayerSet, float]], overlap: float) -> Resplits:
+    chosen, deltas = [group for group, _ in runs], np.array([delta for _, delta in runs])
+    # Nadeau and Bengio: the splits share items, so their mean varies more than s²/J says.
+    error = np.sqrt((1 / len(runs) + overlap) * deltas.var(ddof=1))
+    mean, half = float(deltas.mean()), float(t_quantile(len(runs) - 1) * error)
+    counts = Counter(layer for group in chosen for layer in group)
+    return Resplits(
+        bundle=task.bundle,
+        target=task.target,
+        k=k,
+        deltas=deltas.tolist(),
+        selected=chosen,
+        delta=mean,
+        interval=(mean - half, mean + half),
+        layer_shares=[counts[layer] / len(runs) for layer in range(task.layers)],
+        overlap=float(np.mean([len({*a} & {*b}) for a, b in combinations(chosen, 2)])) / k,
+        overlap_by_chance=k / task.layers,
+    )

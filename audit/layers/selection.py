@@ -1,0 +1,104 @@
+"""Rank layers and draw controls. Nothing here sees a test label."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from wazn.audit.inference.scoring import MACRO_F1
+from wazn.audit.probes.fitting import LayerSet, TrainingSet
+from wazn.audit.probes.geometry import label_cka, separation
+from wazn.audit.probes.solvers.plans import Probe
+from wazn.audit.settings import MAX_CONTROLS, Settings
+from wazn.audit.tasks.task import Task
+from wazn.packages import progress
+from wazn.packages.arrays import Floats, Ints
+from wazn.packages.errors import InputError
+
+ALPHAS = tuple(10.0**power for power in range(7))
+_GROUPS_FOR_ALPHA = 31
+
+
+@dataclass(frozen=True)
+class Curve:
+    """The single-layer probes."""
+
+    probe: Probe
+    dev: Floats
+    """Their metrics on dev, [layer, metric]."""
+    test_predictions: Ints
+    rankings: dict[str, Floats]
+    """For each way to rank, the layers' scores."""
+
+    def by_group(self) -> dict[LayerSet, Ints]:
+        """The test predictions of each one-layer group."""
+        return {(layer,): own for layer, own in enumerate(self.test_predictions)}
+
+
+def fit_curve(task: Task, training: TrainingSet, settings: Settings) -> Curve:
+    """Probe every layer, and score the layers on train and dev."""
+    probe = choose_probe(task, training, 1, settings)
+    dev, test = task.split("dev"), task.split("test")
+    singles = [(layer,) for layer in range(task.layers)]
+    predictions = training.predict(singles, task.rows[np.concatenate([dev, test])], probe)
+    metrics = task.held_out("dev").metrics(predictions[:, : len(dev)])
+    kernels, Y = training.kernels.dense, training.counts
+    rankings = {
+        "dev": metrics[:, MACRO_F1],
+        "separation": np.array([separation(kernel, Y) for kernel in kernels]),
+        "cka": np.array([label_cka(kernel, Y) for kernel in kernels]),
+    }
+    return Curve(probe, metrics, predictions[:, len(dev) :], rankings)
+
+
+def top_layers(scores: Floats, k: int) -> tuple[LayerSet, LayerSet]:
+    """The k best layers, the lowest index first among equals; and those tied at the cut, if any."""
+    scores = scores.round(12)
+    order = np.argsort(-scores, kind="stable")
+    cut_in_a_tie = k < len(scores) and scores[order[k]] == scores[order[k - 1]]
+    tied = np.flatnonzero(scores == scores[order[k - 1]]).tolist() if cut_in_a_tie else []
+    return tuple(sorted(order[:k].tolist())), tuple(tied)
+
+
+def control_count(layers: int, k: int, most: int | str) -> int:
+    """All K-subsets where they number at most `most` + 1, the selected being one; else `most`."""
+    total = math.comb(layers, k)
+    count = total if isinstance(most, str) or total <= most + 1 else most
+    if count > MAX_CONTROLS:
+        raise InputError(
+            f"{layers} layers form {total:,} groups of {k}, and the limit is {MAX_CONTROLS:,} "
+            "controls. Give --controls a number."
+        )
+    return count
+
+
+def draw_controls(
+    layers: Sequence[int], k: int, most: int | str, rng: np.random.Generator
+) -> list[LayerSet]:
+    """All K-subsets of `layers`, or distinct ones drawn uniformly from all of them."""
+    count = control_count(len(layers), k, most)
+    if count == math.comb(len(layers), k):
+        return list(combinations(layers, k))
+    drawn: set[LayerSet] = set()
+    while len(drawn) < count:
+        drawn.add(tuple(sorted(rng.choice(layers, k, replace=False).tolist())))
+    return sorted(drawn)
+
+
+def choose_probe(task: Task, training: TrainingSet, k: int, settings: Settings) -> Probe:
+    """The probe for groups of k. Ridge's α is the best on dev, on average over such groups.
+
+    One α serves the selected group and its controls, so that neither is tuned more.
+    """
+    if settings.probe == "logistic" or settings.alpha is not None:
+        return Probe(settings.probe, settings.alpha or 1.0)
+    groups = draw_controls(range(task.layers), k, _GROUPS_FOR_ALPHA, settings.rng(f"alpha {k}"))
+    dev, rows = task.held_out("dev"), task.rows[task.split("dev")]
+
+    def dev_score(probe: Probe) -> float:
+        return float(dev.metrics(training.predict(groups, rows, probe))[:, MACRO_F1].mean())
+
+    with progress.task(f"Choosing ridge's penalty for K = {k}"):
+        return max((Probe("ridge", alpha) for alpha in reversed(ALPHAS)), key=dev_score)

@@ -1,0 +1,1 @@
+"""Where independent jobs run: on this machine's threads, or on a Dask cluster."""

@@ -1,0 +1,65 @@
+"""Cholesky's factorisation, free to run on several threads at once.
+
+SciPy's Python wrappers hold the interpreter's lock for a whole call. Its Cython interface gives
+the same routines, which ctypes calls without the lock.
+"""
+
+import ctypes
+from functools import cache
+from typing import Any
+
+import numpy as np
+from scipy import LowLevelCallable
+from scipy.linalg import cython_blas, cython_lapack
+
+from wazn.packages.arrays import Floats
+
+
+def cholesky(symmetric: Floats) -> bool:
+    """Overwrite the upper triangle with U, where UᵀU is the matrix; False if there is no such U."""
+    n, failed = _integer(len(symmetric)), ctypes.c_int64(0)
+    _routine(cython_lapack, "potrf", symmetric.dtype)(
+        b"L", n, _address(symmetric), n, ctypes.byref(failed)
+    )
+    return not failed.value
+
+
+def rough_cholesky(symmetric: Floats) -> Floats:
+    """For preconditioners: the factor, or that of a diagonal bound if rounding has spoilt it."""
+    diagonal = np.abs(symmetric.diagonal())
+    return symmetric if cholesky(symmetric) else np.diag(np.sqrt(len(symmetric) * diagonal))
+
+
+def cholesky_solve(factor: Floats, rows: Floats) -> Floats:
+    """rows · (UᵀU)⁻¹, for one vector or a matrix."""
+    solved = np.array(rows, factor.dtype, order="C")
+    if factor.shape != (solved.shape[-1],) * 2:
+        raise ValueError(f"The shapes {factor.shape} and {solved.shape} don't fit.")
+    n, U, x = _integer(len(factor)), _address(factor), _address(solved)
+    if solved.ndim == 1:  # potrs takes several times as long on a single vector
+        for transposed in (b"N", b"T"):
+            _routine(cython_blas, "trsv", factor.dtype)(b"L", transposed, b"N", n, U, n, x, _ONE)
+    else:
+        potrs = _routine(cython_lapack, "potrs", factor.dtype)
+        potrs(b"L", n, _integer(len(solved)), U, n, x, n, _integer(0))
+    return solved
+
+
+def _integer(value: int) -> Any:
+    return ctypes.byref(ctypes.c_int64(value))  # little-endian, so it serves 32 bits too
+
+
+def _address(array: Floats) -> Any:
+    return ctypes.byref(ctypes.c_char.from_buffer(array.data))  # refuses all but C order
+
+
+_ONE = _integer(1)
+
+
+@cache
+def _routine(module: Any, name: str, dtype: np.dtype[Any]) -> Any:
+    exported = LowLevelCallable.from_cython(module, {"f": "s", "d": "d"}[dtype.char] + name)
+    unwrap = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+        ("PyCapsule_GetPointer", ctypes.pythonapi)
+    )
+    return ctypes.CFUNCTYPE(None)(unwrap(exported.function, exported.signature.encode()))

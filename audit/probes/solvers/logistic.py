@@ -1,0 +1,178 @@
+"""Multinomial logistic regression to its optimum, for many layer groups at once.
+
+For class counts Y [class, row] with row weights w, each group's probe minimises
+
+    −Σ Y log softmax(F) + ½ ⟨A, A K⟩,    F = A K + b,
+
+whose optimum has A = Y − w softmax(F) and Σ_rows A = 0. Newton's method runs in float64, and its
+linear equations are solved by preconditioned conjugate gradients in float32: rounding there can
+cost a step but not accuracy. Arrays are [group, class, row].
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wazn.audit.probes.solvers.curvature import Curvature
+from wazn.audit.probes.solvers.kernels import DualFit, Kernels
+from wazn.audit.probes.solvers.preconditioners import precondition
+from wazn.packages.arrays import Floats
+
+TOLERANCE = 1e-7
+"""On the last step's decrement. The weights' squared error after it is `_FORCING` times that."""
+
+# For the first steps the loss is expanded about logits that may lag behind the weights, moving at
+# most `_REACH` a row. That tames Newton's overshoot row by row, where a line search shortens all.
+_LEAD_IN = 5
+_REACH = 3
+_FORCING = 0.03**2
+_FLOAT32_STEPS = 25
+MAX_STEPS = 200
+MAX_PRODUCTS = 2_000
+
+
+class TooManyProductsError(ArithmeticError):
+    """One of Newton's steps took more products than the caller allowed."""
+
+
+def solve_logistic(
+    kernels: Kernels,
+    member: NDArray[np.bool_],
+    Y: Floats,
+    start: Floats | None = None,
+    patience: float | None = None,
+) -> DualFit:
+    """Fit each group of `member` [group, layer].
+
+    `start` [class, row] may hold a similar probe's logits, which saves a third of the work. By
+    default it gives each row's labels 99%, as a probe on wide states nearly does. `patience` is the
+    most products that a step may take.
+    """
+    w = Y.sum(axis=0)
+    start = np.log(Y / w + 0.01 / len(Y)) if start is None else start
+    F = np.repeat((start - start.mean(axis=0))[None], len(member), axis=0)
+    A, b = Y - w * np.exp(log_softmax(F)), np.zeros((*F.shape[:2], 1))
+    # The free intercept moves as a feature of variance `s` whose penalty is centred on its
+    # current value (an augmented Lagrangian), so the optimum is that of no penalty.
+    s = (10 if len(Y) < 50 else 3) * (member @ kernels.diagonals).mean(axis=1)[:, None, None] + 100
+    sketch = kernels.sketch(member, s)
+    live = np.arange(len(A))
+    AK = kernels.times(member, A)
+    for step in range(MAX_STEPS):
+        own, A_, F_, s_ = member[live], A[live], F[live], s[live]
+        log_P = log_softmax(F_)
+        q = w * np.exp(log_P)
+        residual = Y - q - A_
+        # Zero but for the intercept's constraint, and for the logits' lag during the lead-in.
+        offset = s_ * A_.sum(axis=2, keepdims=True) + AK[live] + b[live] - F_
+        precision = np.float32 if step < _FLOAT32_STEPS else np.float64
+        dA = _newton_direction(
+            kernels, own, [sketch.Z[g] for g in live], sketch.rest[live], patience,
+            *(x.astype(precision) for x in (q, residual, offset, s_)),
+        )  # fmt: skip
+        dAK = kernels.times(own, dA)
+        db = s_ * (A_ + dA).sum(axis=2, keepdims=True)
+        dF = dAK + db
+        if step < _LEAD_IN:
+            t, decrement = np.ones_like(s_), np.full(len(live), np.inf)
+        else:
+            t = step_length(Y, log_P, dF, _dot(dA, AK[live]), _dot(dA, dAK))
+            decrement = _dot(dA, dAK) + _dot(dF, Curvature.of(q)(dF))
+        A[live] += t * dA
+        AK[live] += t * dAK
+        b[live] += t * db
+        change = AK + b - F
+        if step + 1 < _LEAD_IN:
+            change *= _REACH / np.maximum(_REACH, np.ptp(change, axis=1, keepdims=True))
+        F += change
+        live = live[~(decrement <= TOLERANCE)]
+        if not len(live):
+            return DualFit(A, b)
+    raise ArithmeticError(f"{len(live)} logistic probes did not converge.")
+
+
+def solve_in_turn(kernels: Kernels, member: NDArray[np.bool_], Y: Floats) -> DualFit:
+    """Fit the groups one by one, each starting from the logits of the one before."""
+    fits, start = [], None
+    for own in member[:, None]:
+        fits.append(solve_logistic(kernels, own, Y, start))
+        start = fits[-1].logits(kernels, own)[0]
+    return DualFit(np.concatenate([fit.A for fit in fits]), np.concatenate([fit.b for fit in fits]))
+
+
+def _newton_direction(
+    kernels: Kernels,
+    member: NDArray[np.bool_],
+    Z: Sequence[Floats],
+    d: Floats,
+    patience: float | None,
+    q: Floats,
+    residual: Floats,
+    offset: Floats,
+    s: Floats,
+) -> Floats:
+    """dA = residual − H v, where the logits' change v solves (I + K H) v = K residual + offset.
+
+    That operator is self-adjoint under ⟨x, H y⟩, and ⟨r, H r⟩ is the quadratic model's duality
+    gap, so stopping on it guarantees descent.
+    """
+    H = Curvature.of(np.maximum(q, 1e-12))  # below this lie slow subnormal numbers
+    M = precondition(Z, d, H)
+
+    def K(U: Floats, which: NDArray[np.bool_]) -> Floats:
+        return kernels.times(member & which[:, None], U) + s * U.sum(axis=2, keepdims=True)
+
+    on = np.ones(len(q), bool)
+    dA, v, p = residual.copy(), np.zeros_like(q), np.zeros_like(q)
+    r = K(residual, on) + offset
+    rz = np.ones(len(q), q.dtype)
+    for products in range(MAX_PRODUCTS):
+        Hr = H(r)
+        gain = np.abs(_dot(dA, v + r)) + _dot(v, residual - dA)
+        on &= _dot(r, Hr) > _FORCING * np.maximum(gain, TOLERANCE)
+        if not on.any():
+            break
+        if patience is not None and products > patience:
+            raise TooManyProductsError
+        z = M(r, on)
+        rz, previous = _dot(z, Hr), rz
+        on &= rz > 0
+        p = z + _ratio(rz, previous, on) * p
+        Hp = H(p)
+        Bp = p + K(Hp, on)
+        length = _ratio(rz, _dot(Hp, Bp), on)
+        v += length * p
+        dA -= length * Hp
+        r -= length * Bp
+    exact = dA.astype(np.float64)
+    return exact - exact.mean(axis=1, keepdims=True)
+
+
+def step_length(
+    Y: Floats, log_P: Floats, dF: Floats, linear: Floats | float, square: Floats | float
+) -> Floats:
+    """Halve each group's step until its objective doesn't rise."""
+    before = -(Y * log_P).sum(axis=(1, 2))
+    t = np.ones(len(dF))
+    for _ in range(40):
+        loss = -(Y * log_softmax(log_P + t[:, None, None] * dF)).sum(axis=(1, 2))
+        worse = ~(loss + t * linear + t * t * square / 2 <= before + 1e-9 * (1 + before))
+        if not worse.any():
+            break
+        t[worse] /= 2
+    return t[:, None, None]
+
+
+def log_softmax(F: Floats) -> Floats:
+    """Over the classes."""
+    F = F - F.max(axis=1, keepdims=True)
+    return F - np.log(np.exp(F).sum(axis=1, keepdims=True))
+
+
+def _dot(X: Floats, Y: Floats) -> Floats:
+    return np.vecdot(X.reshape(len(X), -1), Y.reshape(len(Y), -1))
+
+
+def _ratio(top: Floats, bottom: Floats, where: NDArray[np.bool_]) -> Floats:
+    return np.divide(top, bottom, out=np.zeros_like(top), where=where & (bottom > 0))[:, None, None]

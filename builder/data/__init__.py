@@ -1,0 +1,1 @@
+"""From a table of words to items, with their groups, splits and prompts."""

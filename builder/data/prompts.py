@@ -1,0 +1,92 @@
+"""Prompt templates: text in which `{column}` stands for an item's value, and nothing else runs."""
+
+import re
+import string
+from dataclasses import dataclass
+
+from wazn.packages.errors import InputError
+from wazn.packages.tables.table import Table
+
+WORD_COLUMN = "surface"
+
+# What may not touch a whole word: letters, digits and Arabic diacritics.
+_INSIDE_WORD = r"[\w\u064b-\u0652\u0670]"
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    """A prompt, whose word is `text[span[0]:span[1]]` if it was located."""
+
+    text: str
+    span: tuple[int, int] | None = None
+    chat: bool = False
+    """Whether the text is a user's turn, to be put in the model's chat template."""
+
+
+def parse_template(template: str) -> list[tuple[str, str | None]]:
+    """Split a template into (literal text, column or None) pairs."""
+    try:
+        parts = list(string.Formatter().parse(template))
+    except ValueError as error:
+        raise InputError(
+            f"The prompt {template!r} is malformed: {error}. Write a brace as {{{{ or }}}}."
+        ) from error
+    if any(spec or conversion for _, _, spec, conversion in parts):
+        raise InputError(f"The prompt {template!r} may only name columns, with no ':' or '!'.")
+    if all(name is None for _, name, _, _ in parts):
+        raise InputError(
+            f"The prompt {template!r} names no column, so every item would get the same states. "
+            f"Put {{{WORD_COLUMN}}} where the word belongs."
+        )
+    return [(text, None if name is None else name.strip().lower()) for text, name, _, _ in parts]
+
+
+def render_prompts(template: str, items: Table, locate_word: bool) -> list[Prompt]:
+    """Fill the template in for each item.
+
+    The word is the last `{surface}`, or the place in `{sentence}` that the `start` column gives:
+    in a causal model the last has seen the most. Without either, it is the surface's one
+    occurrence as a whole word in the other columns.
+    """
+    parts = [(text, name and items[name], name) for text, name in parse_template(template)]
+    if any(name == "" for _, _, name in parts):
+        raise InputError(f"The prompt {template!r} has a {{}} that names no column.")
+    prompts, starts = [], items.get("start")
+    for row, word in enumerate(items[WORD_COLUMN]):
+        text, own, found = "", None, []
+        for literal, cells, name in parts:
+            text += literal
+            value = cells[row] if cells else ""
+            if name == WORD_COLUMN:
+                own = (len(text), len(text) + len(value))
+            elif name == "sentence" and locate_word and starts[row]:
+                start, end = _stated_span(items, row)
+                own = (len(text) + start, len(text) + end)
+            elif locate_word and word in value:
+                whole = re.finditer(
+                    f"(?<!{_INSIDE_WORD}){re.escape(word)}(?!{_INSIDE_WORD})", value
+                )
+                found += [(len(text) + m.start(), len(text) + m.end()) for m in whole]
+            text += value
+        if locate_word and own is None and len(found) != 1:
+            raise InputError(
+                f"{items.place(row)}: the word {word} occurs {len(found)} times in its prompt, so "
+                f"its span can't be found. Put {{{WORD_COLUMN}}} in the prompt, or capture "
+                "--position final."
+            )
+        prompts.append(Prompt(text, (own or found[0]) if locate_word else None))
+    return prompts
+
+
+def _stated_span(items: Table, row: int) -> tuple[int, int]:
+    """From `start` and, if the word is spelt otherwise in the sentence, `end`."""
+    sentence, word, start = items["sentence"][row], items[WORD_COLUMN][row], items["start"][row]
+    end = items["end"][row] if "end" in items else ""
+    if start.isdecimal() and not end and sentence.startswith(word, int(start)):
+        return int(start), int(start) + len(word)
+    if start.isdecimal() and end.isdecimal() and int(start) < int(end) <= len(sentence):
+        return int(start), int(end)
+    raise InputError(
+        f"{items.place(row)}: the word {word} is not at character {start} of its sentence, "
+        "counting from 0."
+    )

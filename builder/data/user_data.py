@@ -1,0 +1,109 @@
+"""Make a user's table ready: name its columns, choose its rows, and fill in what it lacks."""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from wazn.builder.data.sources import Source, Words
+from wazn.lexicon.lookup import FIELDS, look_up
+from wazn.packages import progress
+from wazn.packages.errors import InputError, first_few
+from wazn.packages.tables.table import Table
+
+_OTHER_NAMES = {"surface": ("word", "form", "token"), "pos": ("upos",)}
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read a table of words."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """Our name → the file's, such as {"surface": "word"}."""
+    keep: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """Column → the values whose rows are kept, whatever their letter case."""
+    fill: bool | None = None
+    """Whether camel-tools fills in missing roots, lemmas and patterns; by default, if needed."""
+    lexicon: str | Path | None = None
+    licence: str | None = None
+    credit: str | None = None
+    """The file's licence and makers, for the provenance and a deposit's data card."""
+
+
+def tidy(words: Words, reading: Reading, needed: Sequence[str] = FIELDS) -> Words:
+    """Apply `reading`. Unless it says, the table is filled in if a `needed` column has gaps."""
+    table = _renamed(words.table, {k.lower(): v.lower() for k, v in reading.columns.items()})
+    words = replace(words, data=words.data and words.data.stating(reading.licence, reading.credit))
+    for name, values in reading.keep.items():
+        wanted = {value.casefold() for value in values}
+        table = table.take(i for i, c in enumerate(table[name.lower()]) if c.casefold() in wanted)
+        if not len(table):
+            raise InputError(f"No row of {table.source} has {name} = {first_few(values)}.")
+    has_gaps = any(not all(table.get(name)) for name in needed if name in FIELDS)
+    if reading.fill is False or not (has_gaps or reading.fill):
+        return replace(words, table=table)
+    if reading.fill is None and not find_spec("camel_tools"):
+        if all(table.get("root")) or any(table.get("split")):
+            return replace(words, table=table)
+        raise InputError(
+            f"{table.place(list(table.get('root')).index(''))} has no root, and camel-tools, which "
+            "would look it up, is not installed. Install the [build] extra, or pass --no-fill."
+        )
+    return _filled(replace(words, table=table), reading.lexicon)
+
+
+def _renamed(table: Table, names: dict[str, str]) -> Table:
+    for ours, others in _OTHER_NAMES.items():
+        present = [name for name in others if name in table]
+        if ours not in table and len(present) == 1:
+            names.setdefault(ours, present[0])
+    if "surface" not in table and "surface" not in names:
+        raise InputError(
+            f"{table.source} has no column 'surface' for the words. Name it with --column "
+            f"surface=NAME, from: {first_few(table.columns, 30)}."
+        )
+    table = table.with_columns(**{ours: table[theirs] for ours, theirs in names.items()})
+    # A bundle has a `row` of its own.
+    columns = {"source_row" if n == "row" else n: cells for n, cells in table.columns.items()}
+    return replace(table, columns=columns)
+
+
+def _filled(words: Words, lexicon: str | Path | None) -> Words:
+    """A gap is filled only if one value fits. The `lookup` column tells what was left, and why."""
+    from wazn.lexicon.camel import open_camel
+
+    table, camel, clues = words.table, open_camel(lexicon), ("root", "lemma", "pos")
+    columns = {name: list(table.get(name)) for name in (*FIELDS, "lookup", "root_candidates")}
+    find = cache(lambda word, *known: look_up(camel, word, dict(zip(clues, known, strict=True))))
+    filled: Counter[str] = Counter()
+    left: dict[str, list[str]] = {"ambiguous": [], "unanalysed": []}
+    with progress.task("Looking words up", len(table)) as advance:
+        for row, key in enumerate(zip(*map(table.get, ("surface", *clues)), strict=True)):
+            if gaps := {name: find(*key)[name] for name in FIELDS if not columns[name][row]}:
+                for name, candidates in gaps.items():
+                    if len(candidates) == 1:
+                        columns[name][row] = candidates[0]
+                        filled[name] += 1
+                open_ = [f"{name} {' or '.join(own)}" for name, own in gaps.items() if len(own) > 1]
+                status = "ambiguous" if open_ else "filled" if any(gaps.values()) else "unanalysed"
+                left.get(status, []).append(key[0])
+                columns["lookup"][row] = f"{status}: {'; '.join(open_)}" if open_ else status
+                if len(gaps.get("root", ())) > 1:
+                    columns["root_candidates"][row] = " ".join(gaps["root"])
+            advance(1)
+    log.info(
+        "%s filled in %s.", camel.name, first_few(f"{filled[name]:,} {name}s" for name in FIELDS)
+    )
+    for status, own in left.items():
+        if own:
+            message = "%s items are %s, so they keep gaps; the `lookup` column lists them all: %s."
+            log.warning(message, f"{len(own):,}", status, first_few(dict.fromkeys(own)))
+    kept = {name: cells for name, cells in columns.items() if any(cells)}
+    return replace(
+        words, table=table.with_columns(**kept), lexicons=(*words.lexicons, Source.of(camel))
+    )

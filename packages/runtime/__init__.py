@@ -1,0 +1,1 @@
+"""What a command needs of its machine: the terminal, files, digests and versions."""

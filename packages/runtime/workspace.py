@@ -1,0 +1,93 @@
+"""A hidden folder beside an output, where unfinished work outlives a crash."""
+
+import json
+import logging
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from wazn.packages.errors import InputError
+from wazn.packages.runtime.publish import check_new, rename_if_new, sync
+
+log = logging.getLogger(__name__)
+
+
+class Workspace:
+    """Get one from `open_workspace`."""
+
+    def __init__(self, output: Path, folder: Path) -> None:
+        self.output, self.folder = output, folder
+
+    def recall(self, name: str) -> int:
+        """The number last noted under a name, or 0."""
+        note = self.folder / f"{name}.json"
+        return int(json.loads(note.read_bytes())) if note.exists() else 0
+
+    def note(self, name: str, number: int) -> None:
+        """Record progress. What it vouches for must already be on the disk."""
+        with self.whole(f"{name}.json") as draft:
+            draft.write_text(json.dumps(number))
+
+    @contextmanager
+    def whole(self, name: str) -> Iterator[Path]:
+        """Yield a draft that takes this name only once it is complete and on the disk."""
+        draft = self.folder / f"draft-{name}"
+        yield draft
+        sync(draft)
+        draft.replace(self.folder / name)
+
+    def size(self) -> int:
+        """The bytes that it takes up on the disk."""
+        stats = [file.stat() for file in self.folder.iterdir()]
+        return sum(min(s.st_size, 512 * getattr(s, "st_blocks", s.st_size)) for s in stats)
+
+    def publish(self, name: str) -> None:
+        """Make one of its files or folders the output."""
+        sync(self.folder / name)
+        rename_if_new(self.folder / name, self.output)
+
+
+@contextmanager
+def open_workspace(output: Path, job: str) -> Iterator[Workspace]:
+    """Lock the workspace of `output`, keeping what is in it only if it is of the same `job`.
+
+    It is removed after success or bad input, and kept after anything else.
+    """
+    from filelock import FileLock, Timeout  # slow to import, and readers never need it
+
+    home = output.with_name(f".{output.name}.unfinished")
+    check_new(output, folder=output.is_dir())
+    home.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(home / "lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout as error:
+        raise InputError(f"Another run is writing {output}. Wait for it, or stop it.") from error
+    finished = False
+    try:
+        for other in home.iterdir():
+            if other.is_dir() and other.name != job:
+                log.info("Starting afresh: the unfinished %s had other inputs.", output)
+                shutil.rmtree(other)
+        (home / job).mkdir(exist_ok=True)
+        yield Workspace(output, home / job)
+        finished = True
+    except InputError:
+        finished = True
+        raise
+    finally:
+        finished = finished or not any((home / job).glob("*"))  # or nothing worth keeping
+        if finished:
+            shutil.rmtree(home / job, ignore_errors=True)
+        lock.release()
+        if finished:
+            _remove_if_idle(home)
+        else:
+            log.info("The work so far is kept in %s. Run the same command to resume.", home)
+
+
+def _remove_if_idle(home: Path) -> None:
+    if set(os.listdir(home)) <= {"lock"}:
+        shutil.rmtree(home, ignore_errors=True)

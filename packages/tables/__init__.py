@@ -1,0 +1,1 @@
+"""Tables of text, and the files that people keep them in."""

@@ -1,0 +1,134 @@
+"""Tables in the files that people keep them in."""
+
+import csv
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from wazn.packages.errors import InputError
+from wazn.packages.tables.spreadsheets import delimited_records, workbook_records
+from wazn.packages.tables.table import Table
+from wazn.packages.tables.treebanks import treebank_records
+
+MAX_BYTES = 1 << 30
+MAX_COLUMNS = 5_000
+MAX_ROWS = 2_000_000
+
+Records = Iterator[tuple[int, Mapping[str, Any]]]
+
+
+def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
+    """A UTF-8 file's text, with or without a byte-order mark."""
+    if path.stat().st_size > max_bytes:
+        raise InputError(f"{path} is over the limit of {max_bytes >> 20:,} MiB.")
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"{path} is not UTF-8 text (byte {error.start}). Save it as UTF-8."
+        ) from error
+
+
+def read_table(path: Path) -> Table:
+    """Read CSV, TSV, xlsx, JSON Lines, a JSON array of objects, or CoNLL-U.
+
+    Column names are lower-cased and cells are trimmed. The members of a nested object become
+    columns of their own: `features.gender` is called `gender` if that name is free.
+    """
+    lines, rows = [], []
+    for line, record in _records(path):
+        row = _flatten(record, f"{path}, line {line}")
+        if any(row.values()):
+            lines.append(line)
+            rows.append(row)
+    if not rows:
+        raise InputError(f"{path} has no rows.")
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    if len(names) > MAX_COLUMNS:
+        raise InputError(f"{path} has {len(names):,} columns; the limit is {MAX_COLUMNS:,}.")
+    if len(rows) > MAX_ROWS:
+        raise InputError(f"{path} has {len(rows):,} rows; the limit is {MAX_ROWS:,}.")
+    leaves = Counter(name[-1] for name in names)
+    columns = {
+        name[-1] if leaves[name[-1]] == 1 else ".".join(name): [row.get(name, "") for row in rows]
+        for name in names
+    }
+    return Table(columns, str(path), lines)
+
+
+def _records(path: Path) -> Records:
+    suffix = path.suffix.lower()
+    if suffix in (".xlsx", ".xlsm"):
+        return workbook_records(path)
+    if suffix in (".xls", ".ods", ".numbers"):
+        raise InputError(f"{path} is in a format that wazn doesn't read. Save it as xlsx or CSV.")
+    text = read_text(path)
+    if "\0" in text:
+        raise InputError(f"{path} holds NUL bytes, so it is not UTF-8 text. Save it as UTF-8.")
+    if suffix in (".conllu", ".conll"):
+        return treebank_records(text, path)
+    is_json = suffix in (".json", ".jsonl", ".ndjson") or text.lstrip().startswith("{")
+    return (_json_records if is_json else delimited_records)(text, path)
+
+
+def _flatten(
+    record: Mapping[str, Any], place: str, parents: tuple[str, ...] = ()
+) -> dict[tuple[str, ...], str]:
+    row: dict[tuple[str, ...], str] = {}
+    for key, value in record.items():
+        name = (*parents, key.strip().lower())
+        if name in row:
+            raise InputError(f"{place}: the column {name[-1]!r} is there twice.")
+        if isinstance(value, dict):
+            row |= _flatten(value, place, name)
+        elif isinstance(value, str) or value is None:
+            row[name] = (value or "").strip()
+        else:
+            row[name] = json.dumps(value, ensure_ascii=False)
+    return row
+
+
+def _json_records(text: str, path: Path) -> Records:
+    """Any run of objects or arrays of objects, so that a record may span lines."""
+    decoder, start, line = json.JSONDecoder(parse_constant=lambda _: None), 0, 1
+    while True:
+        begin = start
+        while begin < len(text) and (text[begin].isspace() or text[begin] in "[],"):
+            begin += 1
+        if begin == len(text):
+            return
+        line += text.count("\n", start, begin)
+        try:
+            record, start = decoder.raw_decode(text, begin)
+            json.dumps(record, ensure_ascii=False).encode()  # half a surrogate pair fails here
+        except json.JSONDecodeError as error:
+            raise InputError(f"{path}, line {error.lineno}: not JSON: {error.msg}.") from error
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{path}, line {line}: not usable JSON: {error}.") from error
+        if not isinstance(record, dict):
+            raise InputError(f"{path}, line {line}: expected an object with a key for each column.")
+        yield line, record
+        line += text.count("\n", begin, start)
+
+
+def write_rows(path: Path, rows: Iterable[Sequence[Any]], delimiter: str = ",") -> None:
+    """Write delimited text. A spreadsheet would run text such as `=1+1`, so it gets a `'` first."""
+
+    def inert(cell: Any) -> Any:
+        runs = isinstance(cell, str) and cell.lstrip()[:1] in tuple("=+-@")
+        return f"'{cell}" if runs else cell
+
+    # The byte-order mark is what makes Excel read Arabic.
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file, delimiter=delimiter).writerows([inert(c) for c in row] for row in rows)
+
+
+def write_json_lines(path: Path, table: Table) -> None:
+    """Write a table so that `read_table` gives it back."""
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        for row in zip(*table.columns.values(), strict=True):
+            file.write(
+                json.dumps(dict(zip(table.columns, row, strict=True)), ensure_ascii=False) + "\n"
+            )

@@ -1,0 +1,57 @@
+"""A table of text, held by column."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from wazn.packages.errors import InputError, first_few
+
+
+@dataclass(frozen=True)
+class Table:
+    """Equally long columns of strings, where the empty string is a missing value."""
+
+    columns: Mapping[str, Sequence[str]]
+    source: str = "the items"
+    lines: Sequence[int] = field(default=(), repr=False)
+    """Each row's line in the source file, for messages."""
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values()), ()))
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.columns
+
+    def __getitem__(self, name: str) -> Sequence[str]:
+        self.require(name)
+        return self.columns[name]
+
+    def require(self, name: str) -> None:
+        """Raise an error that lists the columns, unless this is one."""
+        if name not in self.columns:
+            raise InputError(
+                f"There is no column {name!r} in {self.source}. "
+                f"Its columns are {first_few(self.columns, 30)}."
+            )
+
+    def get(self, name: str) -> Sequence[str]:
+        """A column, all missing if the table lacks it."""
+        return self.columns[name] if name in self.columns else [""] * len(self)
+
+    def place(self, row: int) -> str:
+        """Where a row came from, for a message."""
+        spot = f"line {self.lines[row]}" if self.lines else f"item {row + 1}"
+        return f"{self.source}, {spot}"
+
+    def with_columns(self, /, **columns: Sequence[str]) -> Self:
+        """A copy with columns added or replaced."""
+        return replace(self, columns={**self.columns, **columns})
+
+    def take(self, rows: Iterable[int]) -> Self:
+        """A copy with these rows, in this order."""
+        kept = list(rows)
+        return replace(
+            self,
+            columns={name: [cells[i] for i in kept] for name, cells in self.columns.items()},
+            lines=[self.lines[i] for i in kept] if self.lines else (),
+        )

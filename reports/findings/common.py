@@ -1,0 +1,18 @@
+"""What all findings share."""
+
+from dataclasses import dataclass
+
+Interval = tuple[float, float]
+
+INLINE = {"json": "inline"}
+"""Marks a part whose own fields stand among its owner's in report.json."""
+OMIT = {"json": "omit"}
+"""Marks a field that report.json leaves out."""
+
+
+@dataclass(frozen=True)
+class About:
+    """The bundle and label column that a finding concerns."""
+
+    bundle: str
+    target: str

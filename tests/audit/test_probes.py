@@ -1,0 +1,200 @@
+import json
+from contextlib import contextmanager
+from itertools import combinations
+from unittest.mock import Mock
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.metrics import calinski_harabasz_score
+from sklearn.preprocessing import scale
+
+from tests import sklearn_oracle
+from wazn.audit.parallel.workers import Threads
+from wazn.audit.probes.fitting import Probe, TrainingSet
+from wazn.audit.probes.geometry import label_cka, separation
+from wazn.audit.probes.solvers import matrix_store, plans
+from wazn.audit.probes.solvers.logistic import TooManyProductsError
+from wazn.audit.probes.text import predict_from_text
+from wazn.audit.tasks.task import load_task
+from wazn.builder.build import build_bundle
+from wazn.packages.bundle import open_bundle
+
+
+def problem(seed, rows, width, classes, signal=1.0, layers=4):
+    """Correlated layers, a constant feature, and rows repeated with clashing labels."""
+    rng = np.random.default_rng(seed)
+    y = np.arange(rows + 20) % classes
+    shared = rng.normal(size=(rows + 20, width)) + signal * rng.normal(size=(classes, width))[y]
+    X = (shared + rng.normal(size=(layers, *shared.shape)) / 2) * rng.lognormal(0, 2, width)
+    X[:, :, 0] = 0.1
+    train = np.r_[:rows, rng.integers(rows, size=rows // 2)]
+    labels = np.where(np.arange(len(train)) < 1.3 * rows, y[train], 0)
+    return X.astype(np.float32), train, labels, np.arange(rows, rows + 20)
+
+
+def assert_same_scores(X, train, labels, test, groups, probe, check=slice(None)):
+    training = TrainingSet(X.__getitem__, range(len(X)), train, labels)
+    ours = np.concatenate(list(training.scores(groups, test, probe)))
+    for group, own in list(zip(groups, ours, strict=True))[check]:
+        features = np.hstack(X[list(group)]).astype(float)
+        theirs = sklearn_oracle.fit(features[train], labels, probe).decision_function(
+            features[test]
+        )
+        if theirs.ndim == 1:
+            own = own[1] - own[0] if probe.kind == "logistic" else own[1]
+        elif probe.kind == "logistic":
+            theirs -= theirs.mean(axis=1, keepdims=True)
+        np.testing.assert_allclose(own.T, theirs, atol=2e-5, rtol=1e-5)
+
+
+@given(
+    st.integers(0, 999),
+    st.sampled_from([(12, 3), (40, 60), (150, 8), (90, 300)]),
+    st.sampled_from([2, 3, 7]),
+    st.sampled_from([0, 0.3, 30]),
+    st.sampled_from([Probe(), Probe(), Probe("ridge", 1), Probe("ridge", 1e3)]),
+)
+def test_scores_equal_scikit_learns_optimum(seed, shape, classes, signal, probe):
+    groups = list(combinations(range(4), 2))
+    assert_same_scores(*problem(seed, *shape, classes, signal), groups, probe, slice(None, None, 3))
+
+
+@pytest.mark.parametrize("probe", [Probe(), Probe("ridge")])
+def test_layers_of_low_rank_or_none_are_solved(probe):
+    X, train, labels, test = problem(0, 120, 200, 3)
+    X[0] = X[0][np.arange(X.shape[1]) % 5]
+    X[1] = 7
+    X[2] = X[2][:, 1:3] @ np.random.default_rng(0).normal(size=(2, 200))
+    assert_same_scores(X, train, labels, test, [(0,), (1,), (2,), (3,), (0, 1)], probe)
+
+
+@pytest.mark.parametrize(
+    ("shape", "signal"), [((440, 10, 220), 1), ((270, 150, 90), 0.3), ((270, 60, 90), 30)]
+)
+def test_many_classes_are_solved(shape, signal):
+    assert_same_scores(
+        *problem(0, *shape, signal, layers=3), [(0,), (1,), (2,)], Probe(), slice(2, 3)
+    )
+
+
+@given(
+    st.integers(0, 999),
+    st.sampled_from([(12, 3), (40, 60), (150, 8), (200, 70)]),
+    st.sampled_from([2, 3, 7]),
+    st.sampled_from([0, 0.3, 30]),
+)
+def test_the_primal_and_its_reduction_reach_the_same_optimum(seed, shape, classes, signal):
+    with only_the_primal():
+        data = problem(seed, *shape, classes, signal)
+        assert_same_scores(*data, [(1,), (0, 2), (0, 1, 2, 3)], Probe())
+
+
+@contextmanager
+def only_the_primal():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(plans, "_PRIMAL_FROM_ROWS", 0)
+        patch.setattr(plans, "solve_logistic", Mock(side_effect=TooManyProductsError))
+        yield
+
+
+@pytest.mark.parametrize("width", [30, 200])
+def test_the_primal_solves_layers_of_low_rank_or_none(width):
+    X, train, labels, test = problem(0, 120, width, 3)
+    X[0] = X[0][np.arange(X.shape[1]) % 5]
+    X[1] = 7
+    with only_the_primal():
+        assert_same_scores(X, train, labels, test, [(0,), (1,), (0, 1), (0, 1, 2)], Probe())
+
+
+@pytest.mark.parametrize(("signal", "solver"), [(30, "solve_logistic"), (1, "solve_primal")])
+def test_of_two_problems_of_one_shape_only_the_hard_one_leaves_the_dual(signal, solver):
+    rng = np.random.default_rng(0)
+    labels = rng.integers(3, size=2_600)
+    X = rng.normal(size=(6, 2_600, 250)) + signal / 16 * rng.normal(size=(6, 3, 250))[:, labels] / 2
+    training = TrainingSet(X.__getitem__, range(6), np.arange(2_600), labels)
+    plan = plans.plan(training.kernels, training.counts, Probe(), 4, 15)
+    assert plan.solve.func.__name__ == solver
+
+
+@pytest.mark.parametrize("probe", [Probe(), Probe("ridge", 10)])
+@pytest.mark.parametrize("shape", [(150, 8), (60, 90)])
+def test_layers_on_disk_give_the_same_scores(probe, shape, monkeypatch, tmp_path):
+    X, train, labels, test = problem(3, *shape, 3)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+
+    def scores():
+        training = TrainingSet(X.__getitem__, range(4), train, labels)
+        return training, list(training.scores(list(combinations(range(4), 2)), test, probe))
+
+    in_memory = scores()[1]
+    monkeypatch.setattr("wazn.audit.probes.solvers.matrix_store.RESIDENT_BYTES", 5_000)
+    training, on_disk = scores()
+    np.testing.assert_array_equal(on_disk, in_memory)
+    last = training.kernels.layers[-1]
+    assert isinstance(getattr(last, "matrix", None) or last.gram, matrix_store._Spilled)
+    assert not list(tmp_path.iterdir())
+
+
+def test_results_do_not_depend_on_the_processor_count():
+    X, train, labels, _ = problem(1, 80, 50, 3, layers=6)
+    scores = []
+    for count in (1, 3):
+        training = TrainingSet(X.__getitem__, range(6), train, labels, workers=Threads(count))
+        scores.append(list(training.scores(list(combinations(range(6), 3)), train, Probe())))
+    np.testing.assert_array_equal(*scores)
+
+
+@pytest.mark.real
+@pytest.mark.parametrize("probe", [Probe(), Probe("ridge", 100)])
+def test_predictions_on_gpt2s_states_equal_scikit_learns(probe, gpt2_pilot):
+    with open_bundle(gpt2_pilot) as bundle:
+        task = load_task(bundle, "x", "pos", bundle.view())
+        train, test = task.split("train"), task.split("dev", "test")
+        groups = [(0,), (11,), (3, 4), (0, 7), (1, 2, 9, 11)]
+        for group, ours in zip(
+            groups, task.training().predict(groups, task.rows[test], probe), strict=True
+        ):
+            X = np.hstack([task.read(layer) for layer in group])[task.rows].astype(float)
+            np.testing.assert_array_equal(
+                ours, sklearn_oracle.fit(X[train], task.labels[train], probe).predict(X[test])
+            )
+
+
+@pytest.fixture(scope="module")
+def gpt2_pilot(pilot_file, tmp_path_factory):
+    output = tmp_path_factory.mktemp("gpt2") / "x.h5"
+    return build_bundle("pos", output, model="openai-community/gpt2", data=pilot_file)
+
+
+def test_the_text_baselines_equal_scikit_learns_on_the_pilot(pilot_file):
+    from wazn.builder.recipes import load_recipe
+
+    rows = [json.loads(line) for line in pilot_file.read_text("utf-8").splitlines()]
+    labels = np.unique([row["pos"] for row in rows], return_inverse=True)[1]
+    train, test = (np.flatnonzero([r["split"] == name for r in rows]) for name in ("train", "test"))
+    for template, correct in [(load_recipe("geometry-pilot").prompt[0], 185), ("{surface}", 139)]:
+        texts = np.array([template.format(**row) for row in rows])
+        counter = CountVectorizer(analyzer="char", ngram_range=(1, 4), binary=True, dtype=float)
+        theirs = sklearn_oracle.logistic().fit(counter.fit_transform(texts[train]), labels[train])
+        ours = predict_from_text(texts.tolist(), labels, train, test)
+        np.testing.assert_array_equal(ours, theirs.predict(counter.transform(texts[test])))
+        assert (ours == labels[test]).sum() == correct
+
+
+@pytest.mark.parametrize("width", [5, 80])
+def test_geometry_equals_its_definitions_on_unmerged_rows(width):
+    X, train, labels, _ = problem(2, 60, width, 3)
+    training = TrainingSet(X.__getitem__, [0], train, labels)
+    kernel, Z, Y = (
+        training.kernels.layers[0],
+        scale(X[0][train, 1:].astype(float)),
+        np.eye(3)[labels],
+    )
+    expected = calinski_harabasz_score(Z, labels) * 2 / (len(train) - 3)
+    assert separation(kernel, training.counts) == pytest.approx(expected)
+    Y -= Y.mean(axis=0)
+    expected = np.linalg.norm(Z.T @ Y) ** 2 / np.linalg.norm(Z.T @ Z) / np.linalg.norm(Y.T @ Y)
+    assert label_cka(kernel, training.counts) == pytest.approx(expected)
