@@ -1,6 +1,6 @@
 """Scores of predictions on a clustered test set, and on reweightings of its clusters."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,8 +26,10 @@ class HeldOut:
     miss, and a resample that loses a class scores 0 on it.
     """
 
-    def __init__(self, labels: Ints, clusters: ArrayLike) -> None:
-        self.labels = labels
+    def __init__(
+        self, labels: Ints, clusters: ArrayLike, sentences: Sequence[str] | None = None
+    ) -> None:
+        self.labels, self.sentences = labels, sentences
         self.classes, self.truth = np.unique(labels, return_inverse=True)
         self.cluster = np.unique(clusters, return_inverse=True)[1]
         self.clusters = int(self.cluster.max()) + 1
