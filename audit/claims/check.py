@@ -22,7 +22,7 @@ from wazn.reports.folder import reporting
 
 def check_claims(
     claims: str | Path | Claims,
-    bundles: Sequence[str | Path] = (),
+    bundles: str | Path | Sequence[str | Path] = (),
     output: str | Path | None = None,
     settings: Settings | None = None,
     key: str | Path | None = None,
@@ -34,7 +34,7 @@ def check_claims(
     """
     claims = claims if isinstance(claims, Claims) else load_claims(claims)
     settings = replace(settings or Settings(), targets=(claims.protocol.target,))
-    with open_bundles(bundles) as opened:
+    with open_bundles([bundles] if isinstance(bundles, str | Path) else bundles) as opened:
         jobs = [
             job
             for name, bundle in opened.items()
@@ -48,6 +48,7 @@ def check_claims(
             if jobs:
                 found.checks += _check_recomputed(claims, jobs)
                 audit_jobs(found, jobs, settings)
+            found.settings["claims"] = claims.as_json()
     return found
 
 

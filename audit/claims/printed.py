@@ -7,7 +7,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Annotated, Any
 
-from pydantic import PlainValidator
+from pydantic import PlainSerializer, PlainValidator
 
 _NUMBER = re.compile(
     r"([-+]?(?:\d{1,12}(?:\.\d{1,15})?|\.\d{1,15}))\s*(?:%|pp|points?|th|st|nd|rd)?"
@@ -57,4 +57,4 @@ def parse_printed(value: Any) -> Printed:
     return Printed(Decimal(match[1]))
 
 
-Figure = Annotated[Printed, PlainValidator(parse_printed)]
+Figure = Annotated[Printed, PlainValidator(parse_printed), PlainSerializer(str, return_type=str)]

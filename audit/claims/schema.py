@@ -6,7 +6,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
 from wazn.audit.claims.printed import Figure
 from wazn.packages.lora_plan import Module, Shape
@@ -22,6 +22,13 @@ def _parse_wins(value: Any) -> Any:
     if match is None:
         raise ValueError('give a count, such as 4 or "4/5"')
     return int(match[1]), match[2] and int(match[2])
+
+
+def _print_wins(wins: tuple[int, int | None]) -> str:
+    return "/".join(str(count) for count in wins if count is not None)
+
+
+Wins = Annotated[tuple[int, int | None], BeforeValidator(_parse_wins), PlainSerializer(_print_wins)]
 
 
 class Data(Section):
@@ -73,7 +80,7 @@ class Row(Section):
     control_mean: Figure | None = None
     control_sd: Figure | None = None
     difference: Figure | None = None
-    wins: Annotated[tuple[int, int | None], BeforeValidator(_parse_wins)] | None = None
+    wins: Wins | None = None
     percentile: Figure | None = None
     macro_f1_difference: Figure | None = None
     p: Figure | None = None
@@ -118,6 +125,10 @@ class Claims(Section):
     def scale(self) -> int:
         """What a fraction is multiplied by in this paper's tables."""
         return 100 if self.unit == "percent" else 1
+
+    def as_json(self) -> dict[str, Any]:
+        """Plain data that `model_validate` reads back. Figures are text, to keep their digits."""
+        return self.model_dump(mode="json", exclude_none=True)
 
     def described(self, name: str) -> Model:
         """The `[[model]]` of this name, or one of which only the name is known."""

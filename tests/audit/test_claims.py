@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from tests import paper_tables
 from wazn.audit import claims as package
 from wazn.audit.claims.check import check_claims
-from wazn.audit.claims.schema import Claims, SuccessRule
+from wazn.audit.claims.schema import Claims, SuccessRule, load_claims
 from wazn.audit.claims.study_design import false_positive_rate
 
 PILOT = (Path(package.__file__).parent / "geometry-pilot.toml").read_text("utf-8")
@@ -126,6 +126,13 @@ def test_the_sets_of_control_scores_equal_brute_force(scores, selected, wins):
     row = dict(zip(["control_mean", "control_sd"], printed(scores), strict=True))
     row |= {"accuracy": f"{selected / 0.14:.1f}", "wins": wins}
     assert (checks_of(row, 14, controls=4, sd="population")["controls"].computed or []) == expected
+
+
+def test_a_report_keeps_the_claims_with_their_printed_digits(audit, tmp_path):
+    audit("claims", "geometry-pilot", "-o", tmp_path / "r")
+    kept = json.loads((tmp_path / "r/report.json").read_text("utf-8"))["settings"]["claims"]
+    assert Claims.model_validate(kept) == load_claims("geometry-pilot")
+    assert (kept["row"][2]["macro_f1_difference"], kept["row"][2]["wins"]) == ("4.70", "5/5")
 
 
 def test_trailing_zeros_count_and_table_text_is_read():

@@ -60,7 +60,8 @@ def study(tmp_path_factory):
 def recomputed(study, change=lambda paper: None):
     path, paper = study[0], copy.deepcopy(study[1])
     change(paper)
-    found = check_claims(Claims.model_validate(paper), [path], settings=Settings(draws=99))
+    found = check_claims(Claims.model_validate(paper), path, settings=Settings(draws=99))
+    assert Claims.model_validate(found.settings["claims"]) == Claims.model_validate(paper)
     assert [one.selection.k for one in found.comparisons] == [2]
     return {
         c.id.split("k2")[1].strip("/"): c
