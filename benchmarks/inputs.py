@@ -68,7 +68,9 @@ def wide_bundle() -> Path:
         with open_bundle(pilot_bundle("SmolLM2")) as bundle:
             states = np.empty((len(bundle.rows), 32, 4_096), np.float32)
             for layer in range(32):
-                X = bundle.layer(bundle.view(), layer * bundle.layers // 32)[bundle.rows]
+                X = bundle.deduplicated_states(bundle.view(), layer * bundle.layers // 32)[
+                    bundle.rows
+                ]
                 X = (X - X.mean(axis=0)) / X.std(axis=0) / np.sqrt(bundle.width)
                 states[:, layer] = np.tanh(X @ rng.standard_normal((bundle.width, 4_096)))
                 states[:, layer] += rng.normal(0, 0.1, (len(X), 4_096))

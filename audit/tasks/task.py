@@ -128,7 +128,13 @@ def _kept_layer(layers: Sequence[StoredMatrix], layer: int) -> Floats:
 def all_items(bundle: Bundle, name: str, view: str) -> Task:
     """A bundle's items with their states at `view`, before any target is chosen."""
     return Task(
-        name, "", bundle.items, bundle.rows, bundle.layers, partial(bundle.layer, view), view
+        name,
+        "",
+        bundle.items,
+        bundle.rows,
+        bundle.layers,
+        partial(bundle.deduplicated_states, view),
+        view,
     )
 
 

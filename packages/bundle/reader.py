@@ -88,8 +88,8 @@ class Bundle:
             )
         return max(fitting, key=lambda view: (view.endswith("/mlp"), "word-last/" in view))
 
-    def layer(self, view: str, layer: int) -> NDArray[np.float32]:
-        """One layer's states, [row, width]."""
+    def deduplicated_states(self, view: str, layer: int) -> NDArray[np.float32]:
+        """One layer as it is stored, [row, width]. These rows are NOT in the items' order."""
         with _naming(self.path):
             states = self._states[view][layer].astype(np.float32, copy=False)
             if not np.isfinite(states).all():

@@ -89,7 +89,7 @@ def test_a_repeated_word_is_captured_at_its_own_occurrence(wazn, tiny, tmp_path)
         for item, span in [(0, (0, 3)), (2, (10, 13))]:
             theirs = Oracle(folder).run(bundle.items["sentence"][0], *span)[2]["word-last/mlp"][3]
             np.testing.assert_allclose(
-                bundle.layer("word-last/mlp", 3)[bundle.rows[item]], theirs, atol=0.01
+                bundle.deduplicated_states("word-last/mlp", 3)[bundle.rows[item]], theirs, atol=0.01
             )
 
 
@@ -215,7 +215,9 @@ def test_what_is_held_out_never_crosses_and_the_split_survives_an_import(wazn, t
     )
     with open_bundle(tmp_path / "x.h5") as bundle:
         used = [i for i, split in enumerate(table["split"]) if split != "unused"]
-        np.testing.assert_array_equal(bundle.layer(bundle.view(), 0)[bundle.rows], values[used, 0])
+        np.testing.assert_array_equal(
+            bundle.deduplicated_states(bundle.view(), 0)[bundle.rows], values[used, 0]
+        )
         for column in ("root", "lemma", "pattern"):
             held_out = column in by or (column, by) == ("lemma", "root+pattern")
             assert bool(splits.crossing(bundle.items[column], bundle.items["split"])) != held_out

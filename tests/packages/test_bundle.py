@@ -130,7 +130,9 @@ def test_items_with_one_prompt_but_different_states_keep_their_own(tmp_path):
     values[5] = values[2]
     with open_bundle(synthetic.bundle(tmp_path / "x.h5", rows, values)) as bundle:
         assert bundle.row_count == len(rows) - 1
-        np.testing.assert_array_equal(bundle.layer(bundle.view(), 1)[bundle.rows], values[:, 1])
+        np.testing.assert_array_equal(
+            bundle.deduplicated_states(bundle.view(), 1)[bundle.rows], values[:, 1]
+        )
 
 
 def test_a_bundle_with_unwritten_rows_is_never_published(tmp_path):

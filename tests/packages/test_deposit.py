@@ -170,7 +170,8 @@ def test_float16_halves_the_states_and_still_reproduces(wazn, audit, planted, re
     with open_bundle(planted) as whole, open_bundle(tmp_path / "d/planted.h5", verify=True) as half:
         assert (half.summary()["dtype"], half.stated("derived_from")) == ("float16", whole.digest)
         np.testing.assert_array_equal(
-            half.layer(half.view(), 3), whole.layer(whole.view(), 3).astype("f2")
+            half.deduplicated_states(half.view(), 3),
+            whole.deduplicated_states(whole.view(), 3).astype("f2"),
         )
     assert "from float16 states" in audit("reproduce", tmp_path / "d").stdout
 
