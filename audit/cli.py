@@ -29,6 +29,7 @@ _report_options = together(
 )
 _probe_options = together(
     click.option("--probe", type=choice("logistic", "ridge"), help="[default: logistic]"),
+    click.option("--c", type=float, help="Logistic regression's C.  [default: chosen on dev]"),
     click.option("--alpha", type=float, help="Ridge's penalty.  [default: chosen on dev]"),
     click.option("--controls", metavar="N|all", help="Control groups for each K.  [default: 1999]"),
     click.option("--rank-by", type=choice("dev", "separation", "cka"), help="[default: dev]"),

@@ -33,6 +33,8 @@ class Settings:
     draws: int = 9_999
     resplits: int = 0
     seed: int = 17
+    c: float | None = None
+    """The inverse penalty of every logistic regression; by default it is chosen on dev."""
 
     def __post_init__(self) -> None:
         rules = {
@@ -41,6 +43,7 @@ class Settings:
             "rank_by must be dev, separation or cka": self.rank_by in ("dev", "separation", "cka"),
             "alpha must be from 1e-6 to 1e12, and goes with the ridge probe": self.alpha is None
             or (1e-6 <= self.alpha <= 1e12 and self.probe == "ridge"),
+            "c must be from 1e-6 to 1e4": self.c is None or 1e-6 <= self.c <= 1e4,
             f"controls must be 'all' or from 2 to {MAX_CONTROLS:,}": self.controls == "all"
             or (isinstance(self.controls, int) and 2 <= self.controls <= MAX_CONTROLS),
             "margin is a fraction from 0 to 1, such as 0.02 for 2 points": 0 <= self.margin < 1,

@@ -16,8 +16,8 @@ from benchmarks.harness import header, peak_flops, row, seconds
 from benchmarks.inputs import MODELS, QWEN, pilot_bundle, tenfold_bundle
 from tests import sklearn_oracle
 from wazn.audit.layers.selection import draw_controls
+from wazn.audit.probes.kinds import Probe
 from wazn.audit.probes.solvers.layers import Gram
-from wazn.audit.probes.solvers.plans import Probe
 from wazn.audit.tasks.task import Task, load_task
 from wazn.packages.bundle import open_bundle
 

@@ -9,7 +9,7 @@ from wazn.audit.inference.resampling import chance_test
 from wazn.audit.inference.scoring import MACRO_F1, HeldOut
 from wazn.audit.layers.probing import fit_layer_sets
 from wazn.audit.layers.selection import draw_controls, fit_curve, top_layers
-from wazn.audit.probes.solvers.plans import Probe
+from wazn.audit.probes.kinds import Probe
 from wazn.audit.settings import Settings
 from wazn.audit.tasks.task import Task
 

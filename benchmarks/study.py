@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.harness import GPT2, MBERT, SCRATCH, SMOLLM2, command, header, row, seconds
 from tests import sklearn_oracle
-from wazn.audit.probes.solvers.plans import Probe
+from wazn.audit.probes.kinds import Probe
 from wazn.audit.study.curves import Question, question_task
 from wazn.builder.build import build_bundle
 from wazn.builder.capture.decoding import generate

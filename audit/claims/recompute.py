@@ -10,7 +10,7 @@ from wazn.audit.claims.schema import Claims, Row
 from wazn.audit.inference.scoring import ACCURACY, MACRO_F1, HeldOut
 from wazn.audit.layers.selection import choose_probe, draw_controls, fit_curve, top_layers
 from wazn.audit.probes.fitting import LayerSet
-from wazn.audit.probes.solvers.plans import Probe
+from wazn.audit.probes.kinds import Probe
 from wazn.audit.settings import Settings
 from wazn.audit.tasks.task import Task
 from wazn.packages.arrays import Floats

@@ -61,7 +61,7 @@ def _comparison(
     quality: Mapping[LayerSet, findings.Quality],
     settings: Settings,
 ) -> findings.Comparison:
-    alpha = contest.probes[contest.selected].alpha if settings.probe == "ridge" else None
+    alpha = contest.probes[contest.selected].value_of("alpha")
     return compare(
         (task.bundle, task.target),
         test,

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from wazn.audit.probes.fitting import LayerSet
-from wazn.audit.probes.solvers.plans import Probe
+from wazn.audit.probes.kinds import Probe
 from wazn.audit.tasks.task import Task
 from wazn.packages.arrays import Floats
 from wazn.packages.runtime.digests import seeded_hash

@@ -10,7 +10,8 @@ import numpy as np
 
 from wazn.audit.layers.selection import Curve, choose_probe, draw_controls, fit_curve, top_layers
 from wazn.audit.probes.fitting import LayerSet
-from wazn.audit.probes.solvers.plans import Probe, spread
+from wazn.audit.probes.kinds import Probe
+from wazn.audit.probes.solvers.plans import spread
 from wazn.audit.probes.text import predict_from_text
 from wazn.audit.settings import DEFAULT_K, Settings
 from wazn.audit.tasks.task import Task

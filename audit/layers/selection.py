@@ -10,15 +10,13 @@ import numpy as np
 from wazn.audit.inference.scoring import MACRO_F1
 from wazn.audit.probes.fitting import LayerSet, TrainingSet
 from wazn.audit.probes.geometry import label_cka, separation
-from wazn.audit.probes.solvers.plans import Probe
+from wazn.audit.probes.kinds import KINDS, Probe
+from wazn.audit.probes.penalties import DevScore, best_penalty, dev_score
 from wazn.audit.settings import MAX_CONTROLS, Settings
 from wazn.audit.tasks.task import Task
 from wazn.packages import progress
 from wazn.packages.arrays import Floats, Ints
 from wazn.packages.errors import InputError
-
-ALPHAS = tuple(10.0**power for power in range(7))
-_GROUPS_FOR_ALPHA = 31
 
 
 @dataclass(frozen=True)
@@ -88,17 +86,19 @@ def draw_controls(
 
 
 def choose_probe(task: Task, training: TrainingSet, k: int, settings: Settings) -> Probe:
-    """The probe for groups of k. Ridge's α is the best on dev, on average over such groups.
+    """The probe for sets of k layers. Its penalty is the best on dev, on average over such sets.
 
-    One α serves the selected group and its controls, so that neither is tuned more.
+    One penalty serves the selected layers and their controls, so that neither is tuned more.
     """
-    if settings.probe == "logistic" or settings.alpha is not None:
-        return Probe(settings.probe, settings.alpha or 1.0)
-    groups = draw_controls(range(task.layers), k, _GROUPS_FOR_ALPHA, settings.rng(f"alpha {k}"))
+    kind = KINDS[settings.probe]
+    if (fixed := getattr(settings, kind.parameter)) is not None:
+        return Probe(settings.probe, fixed)
+    rng = settings.rng(f"{kind.parameter} {k}")
+    sets = draw_controls(range(task.layers), k, kind.sets_tried, rng)
     dev, rows = task.held_out("dev"), task.rows[task.split("dev")]
 
-    def dev_score(probe: Probe) -> float:
-        return float(dev.metrics(training.predict(groups, rows, probe))[:, MACRO_F1].mean())
+    def score(penalty: float) -> DevScore:
+        return dev_score(training, sets, Probe(settings.probe, penalty), dev, rows)
 
-    with progress.task(f"Choosing ridge's penalty for K = {k}"):
-        return max((Probe("ridge", alpha) for alpha in reversed(ALPHAS)), key=dev_score)
+    with progress.task(f"Choosing the penalty for K = {k}"):
+        return Probe(settings.probe, best_penalty(kind.penalties, score))

@@ -1,1 +1,1 @@
-"""Linear probes on groups of layers, solved in the dual."""
+"""Linear probes on sets of layers, solved in the dual."""

@@ -1,4 +1,4 @@
-"""Fit probes on groups of layers, and score other rows with them."""
+"""Fit probes on sets of layers, and score other rows with them."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wazn.audit.parallel.workers import Threads, Workers
+from wazn.audit.probes.kinds import KINDS, Probe
 from wazn.audit.probes.solvers.kernels import Fit, Kernels, PrimalFit
 from wazn.audit.probes.solvers.layers import Features
-from wazn.audit.probes.solvers.plans import Probe, plan
 from wazn.audit.probes.solvers.preconditioners import sketch_rank
 from wazn.packages import progress
 from wazn.packages.arrays import Floats, Ints
@@ -18,7 +18,7 @@ from wazn.packages.arrays import Floats, Ints
 LayerSet = tuple[int, ...]
 """The layers whose states a probe sees, concatenated."""
 Solved = tuple[NDArray[np.bool_], Fit]
-"""A job's members [group, layer], and their fit."""
+"""A job's members [set, layer], and their fit."""
 
 _VALUES_A_PASS = 1 << 24
 
@@ -66,17 +66,17 @@ class TrainingSet:
                 part /= self._scaling[layer][1]
         return parts
 
-    def predict(self, groups: Sequence[LayerSet], rows: Ints, probe: Probe) -> Ints:
-        """Each group's predicted labels for `rows`, [group, row]."""
+    def predict(self, sets: Sequence[LayerSet], rows: Ints, probe: Probe) -> Ints:
+        """Each set's predicted labels for `rows`, [set, row]."""
         distinct, back = np.unique(rows, return_inverse=True)
-        best = [block.argmax(axis=1) for block in self.scores(groups, distinct, probe)]
+        best = [block.argmax(axis=1) for block in self.scores(sets, distinct, probe)]
         return self.classes.astype(np.int32)[np.concatenate(best)][:, back]
 
-    def scores(self, groups: Sequence[LayerSet], rows: Ints, probe: Probe) -> Iterator[Floats]:
-        """Decision values [group, class, row] for consecutive runs of groups, in bounded memory."""
+    def scores(self, sets: Sequence[LayerSet], rows: Ints, probe: Probe) -> Iterator[Floats]:
+        """Decision values [set, class, row] for consecutive runs of sets, in bounded memory."""
         most = _VALUES_A_PASS // (len(self.classes) * (len(self._rows) + len(rows)))
-        title = f"Fitting {len(groups):,} probe{'s' * (len(groups) > 1)}"
-        with progress.task(title, len(groups)) as advance, closing(self.fit(groups, probe)) as fits:
+        title = f"Fitting {len(sets):,} probe{'s' * (len(sets) > 1)}"
+        with progress.task(title, len(sets)) as advance, closing(self.fit(sets, probe)) as fits:
             waiting, count = [], 0
             for member, fit in fits:
                 waiting.append((member, fit))
@@ -87,11 +87,11 @@ class TrainingSet:
             if waiting:
                 yield self._score(waiting, rows)
 
-    def fit(self, groups: Sequence[LayerSet], probe: Probe) -> Generator[Solved, None, None]:
-        """Solve the groups in order, a job at a time."""
-        for k, same in groupby(groups, len):
-            member = np.array([[layer in group for layer in self.layers] for group in same])
-            own = plan(self.kernels, self.counts, probe, k, len(member))
+    def fit(self, sets: Sequence[LayerSet], probe: Probe) -> Generator[Solved, None, None]:
+        """Solve the sets in order, a job at a time."""
+        for k, same in groupby(sets, len):
+            member = np.array([[layer in layer_set for layer in self.layers] for layer_set in same])
+            own = KINDS[probe.kind].plan(self.kernels, self.counts, probe.penalty, k, len(member))
             jobs = own.jobs(member)
             fits = self._workers.map(own.solve, self.kernels, jobs, own.memory)
             yield from zip(jobs, fits, strict=True)

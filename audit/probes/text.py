@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from wazn.audit.probes.fitting import TrainingSet
-from wazn.audit.probes.solvers.plans import Probe
+from wazn.audit.probes.kinds import Probe
 from wazn.packages.arrays import Ints
 
 LONGEST_NGRAM = 4

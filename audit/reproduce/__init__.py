@@ -11,7 +11,7 @@ import numpy as np
 
 from wazn.audit.layers.probing import fit_baselines
 from wazn.audit.layers.selection import fit_curve, top_layers
-from wazn.audit.probes.solvers.plans import Probe
+from wazn.audit.probes.kinds import Probe
 from wazn.audit.reproduce.recalculate import agrees, recalculate
 from wazn.audit.run import open_bundles
 from wazn.audit.settings import Settings

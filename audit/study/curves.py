@@ -10,7 +10,8 @@ from wazn.audit.inference.scoring import MACRO_F1
 from wazn.audit.inference.summaries import against_chance, score
 from wazn.audit.layers.selection import fit_curve, top_layers
 from wazn.audit.probes.fitting import TrainingSet
-from wazn.audit.probes.solvers.plans import Probe, spread
+from wazn.audit.probes.kinds import Probe
+from wazn.audit.probes.solvers.plans import spread
 from wazn.audit.probes.text import predict_from_text
 from wazn.audit.settings import Settings
 from wazn.audit.tasks.stored import stored_predictions

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from wazn.audit.probes.fitting import LayerSet
-from wazn.audit.probes.solvers.plans import Probe
+from wazn.audit.probes.kinds import Probe
 from wazn.audit.tasks.task import Task
 from wazn.packages.arrays import Ints
 from wazn.packages.errors import InputError
@@ -51,7 +51,9 @@ def stored_predictions(
         probes={**others, **{probe_name(group): own for group, own in groups.items()}},
         contests=[list(map(probe_name, contest)) for contest in contests],
         source={"view": task.view, **source},
-        alphas={probe_name(g): probe.alpha for g, probe in probes.items() if probe.kind == "ridge"},
+        alphas={
+            probe_name(g): probe.penalty for g, probe in probes.items() if probe.kind == "ridge"
+        },
     )
 
 

@@ -10,7 +10,7 @@ from sklearn.metrics import f1_score
 
 from tests import sklearn_oracle, synthetic
 from wazn.audit.layers.selection import draw_controls, top_layers
-from wazn.audit.probes.fitting import Probe
+from wazn.audit.probes.kinds import Probe
 from wazn.audit.run import run_audit
 from wazn.audit.settings import Settings
 from wazn.packages.bundle import open_bundle

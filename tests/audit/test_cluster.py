@@ -13,7 +13,8 @@ import pytest
 
 from tests import synthetic
 from wazn.audit.parallel.cluster import connect
-from wazn.audit.probes.fitting import Probe, TrainingSet
+from wazn.audit.probes.fitting import TrainingSet
+from wazn.audit.probes.kinds import Probe
 from wazn.audit.run import run_audit
 from wazn.audit.settings import Settings
 from wazn.packages.errors import InputError

@@ -13,14 +13,17 @@ from sklearn.preprocessing import scale
 
 from tests import sklearn_oracle
 from wazn.audit.parallel.workers import Threads
-from wazn.audit.probes.fitting import Probe, TrainingSet
+from wazn.audit.probes.fitting import TrainingSet
 from wazn.audit.probes.geometry import label_cka, separation
+from wazn.audit.probes.kinds import Probe
 from wazn.audit.probes.solvers import matrix_store, plans
 from wazn.audit.probes.solvers.logistic import TooManyProductsError
 from wazn.audit.probes.text import predict_from_text
 from wazn.audit.tasks.task import load_task
 from wazn.builder.build import build_bundle
 from wazn.packages.bundle import open_bundle
+
+LOGISTIC = [Probe("logistic", c) for c in (1e-6, 1e-4, 1e-2, 1, 100)]
 
 
 def problem(seed, rows, width, classes, signal=1.0, layers=4):
@@ -55,7 +58,7 @@ def assert_same_scores(X, train, labels, test, groups, probe, check=slice(None))
     st.sampled_from([(12, 3), (40, 60), (150, 8), (90, 300)]),
     st.sampled_from([2, 3, 7]),
     st.sampled_from([0, 0.3, 30]),
-    st.sampled_from([Probe(), Probe(), Probe("ridge", 1), Probe("ridge", 1e3)]),
+    st.sampled_from([*LOGISTIC, Probe("ridge", 1), Probe("ridge", 1e3)]),
 )
 def test_scores_equal_scikit_learns_optimum(seed, shape, classes, signal, probe):
     groups = list(combinations(range(4), 2))
@@ -85,11 +88,12 @@ def test_many_classes_are_solved(shape, signal):
     st.sampled_from([(12, 3), (40, 60), (150, 8), (200, 70)]),
     st.sampled_from([2, 3, 7]),
     st.sampled_from([0, 0.3, 30]),
+    st.sampled_from(LOGISTIC),
 )
-def test_the_primal_and_its_reduction_reach_the_same_optimum(seed, shape, classes, signal):
+def test_the_primal_and_its_reduction_reach_the_same_optimum(seed, shape, classes, signal, probe):
     with only_the_primal():
         data = problem(seed, *shape, classes, signal)
-        assert_same_scores(*data, [(1,), (0, 2), (0, 1, 2, 3)], Probe())
+        assert_same_scores(*data, [(1,), (0, 2), (0, 1, 2, 3)], probe)
 
 
 @contextmanager
@@ -115,7 +119,7 @@ def test_of_two_problems_of_one_shape_only_the_hard_one_leaves_the_dual(signal, 
     labels = rng.integers(3, size=2_600)
     X = rng.normal(size=(6, 2_600, 250)) + signal / 16 * rng.normal(size=(6, 3, 250))[:, labels] / 2
     training = TrainingSet(X.__getitem__, range(6), np.arange(2_600), labels)
-    plan = plans.plan(training.kernels, training.counts, Probe(), 4, 15)
+    plan = plans.logistic_plan(training.kernels, training.counts, 1.0, 4, 15)
     assert plan.solve.func.__name__ == solver
 
 

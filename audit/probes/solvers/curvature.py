@@ -1,4 +1,4 @@
-"""The logistic loss's curvature. Arrays are [group, class, row]."""
+"""The logistic loss's curvature. Arrays are [set, class, row]."""
 
 from dataclasses import dataclass
 from typing import Self

@@ -1,8 +1,8 @@
-"""Products with the Gram matrices of many layer groups at once.
+"""Products with the Gram matrices of many sets of layers at once.
 
 The Gram matrix of concatenated layers is the sum of the layers' Gram matrices. So each layer's
-is multiplied once with the vectors of all the groups that contain it: one large matrix product
-in place of many thin ones, and no group's own matrix is ever formed.
+is multiplied once with the vectors of all the sets that contain it: one large matrix product
+in place of many thin ones, and no set's own matrix is ever formed.
 """
 
 from collections.abc import Iterable
@@ -23,7 +23,7 @@ _ROWS_AT_ONCE = 2_048
 
 @dataclass(frozen=True)
 class Sketch:
-    """K_g ≈ Z[g]ᵀ Z[g] + diag(rest[g]), with Z [group, rank, row]."""
+    """K_g ≈ Z[g]ᵀ Z[g] + diag(rest[g]), with Z [set, rank, row]."""
 
     Z: Floats
     rest: Floats
@@ -31,7 +31,7 @@ class Sketch:
 
 @dataclass(frozen=True)
 class DualFit:
-    """New rows score A K(train, new) + b, with A [group, class, row] and b [group, class, 1]."""
+    """New rows score A K(train, new) + b, with A [set, class, row] and b [set, class, 1]."""
 
     A: Floats
     b: Floats
@@ -43,7 +43,7 @@ class DualFit:
 
 @dataclass(frozen=True)
 class PrimalFit:
-    """New rows score W Xᵀ + b, with W [group, class, feature] over the group's layers in order."""
+    """New rows score W Xᵀ + b, with W [set, class, feature] over the set's layers in order."""
 
     W: Floats
     b: Floats
@@ -75,19 +75,19 @@ class Kernels:
         return self.__dict__ | {"_moments": {}}
 
     def features(self, member: NDArray[np.bool_]) -> list[Features]:
-        """The layers of one group, where they are held as features."""
+        """The layers of one set, where they are held as features."""
         own = (self.layers[layer] for layer in np.flatnonzero(member).tolist())
         return [layer for layer in own if isinstance(layer, Features)]
 
     def gram(self, member: NDArray[np.bool_]) -> Floats:
-        """One group's K, in at least the upper triangle."""
+        """One set's K, in at least the upper triangle."""
         total = np.zeros((len(self._w),) * 2)
         for layer in np.flatnonzero(member).tolist():
             self.dense[layer].add_to(total)
         return total
 
     def moments(self, first: int, second: int) -> Floats:
-        """X₁ᵀ w X₂ of two such layers. Groups share these, so they are kept if all would fit."""
+        """X₁ᵀ w X₂ of two such layers. Sets share these, so they are kept if all would fit."""
         if kept := self._moments.get((first, second)):
             return kept()
         pair = self.features(np.isin(np.arange(len(self.layers)), [first, second]))
@@ -102,17 +102,17 @@ class Kernels:
         return total
 
     def times(self, member: NDArray[np.bool_], V: Floats) -> Floats:
-        """V[g] K_g, where `member` [group, layer] tells each group's layers.
+        """V[g] K_g, where `member` [set, layer] tells each set's layers.
 
-        V is [group, class, row] and sums to zero over the classes. So does the product, whose
+        V is [set, class, row] and sums to zero over the classes. So does the product, whose
         last class therefore comes free.
         """
         product = np.zeros_like(V)
         for layer in np.flatnonzero(member.any(axis=0)).tolist():
-            groups = np.flatnonzero(member[:, layer])
-            block = V[groups, :-1]
+            sets = np.flatnonzero(member[:, layer])
+            block = V[sets, :-1]
             flat = self.layers[layer].times(block.reshape(-1, V.shape[2]))
-            product[groups, :-1] += flat.reshape(block.shape)
+            product[sets, :-1] += flat.reshape(block.shape)
         np.negative(product[:, :-1].sum(axis=1), out=product[:, -1])
         return product
 

@@ -1,12 +1,12 @@
-"""Multinomial logistic regression to its optimum, for many layer groups at once.
+"""Multinomial logistic regression to its optimum, for many sets of layers at once.
 
-For class counts Y [class, row] with row weights w, each group's probe minimises
+For class counts Y [class, row] with row weights w, each set's probe minimises
 
     −Σ Y log softmax(F) + ½ ⟨A, A K⟩,    F = A K + b,
 
 whose optimum has A = Y − w softmax(F) and Σ_rows A = 0. Newton's method runs in float64, and its
 linear equations are solved by preconditioned conjugate gradients in float32: rounding there can
-cost a step but not accuracy. Arrays are [group, class, row].
+cost a step but not accuracy. Arrays are [set, class, row].
 """
 
 from collections.abc import Sequence
@@ -43,13 +43,13 @@ def solve_logistic(
     start: Floats | None = None,
     patience: float | None = None,
 ) -> DualFit:
-    """Fit each group of `member` [group, layer].
+    """Fit each set of `member` [set, layer].
 
     `start` [class, row] may hold a similar probe's logits, which saves a third of the work. By
     default it gives each row's labels 99%, as a probe on wide states nearly does. `patience` is the
     most products that a step may take.
     """
-    w = Y.sum(axis=0)
+    w, tolerance = Y.sum(axis=0), TOLERANCE * loss_scale(Y)
     start = np.log(Y / w + 0.01 / len(Y)) if start is None else start
     F = np.repeat((start - start.mean(axis=0))[None], len(member), axis=0)
     A, b = Y - w * np.exp(log_softmax(F)), np.zeros((*F.shape[:2], 1))
@@ -68,7 +68,7 @@ def solve_logistic(
         offset = s_ * A_.sum(axis=2, keepdims=True) + AK[live] + b[live] - F_
         precision = np.float32 if step < _FLOAT32_STEPS else np.float64
         dA = _newton_direction(
-            kernels, own, [sketch.Z[g] for g in live], sketch.rest[live], patience,
+            kernels, own, [sketch.Z[g] for g in live], sketch.rest[live], tolerance, patience,
             *(x.astype(precision) for x in (q, residual, offset, s_)),
         )  # fmt: skip
         dAK = kernels.times(own, dA)
@@ -86,14 +86,14 @@ def solve_logistic(
         if step + 1 < _LEAD_IN:
             change *= _REACH / np.maximum(_REACH, np.ptp(change, axis=1, keepdims=True))
         F += change
-        live = live[~(decrement <= TOLERANCE)]
+        live = live[~(decrement <= tolerance)]
         if not len(live):
             return DualFit(A, b)
     raise ArithmeticError(f"{len(live)} logistic probes did not converge.")
 
 
 def solve_in_turn(kernels: Kernels, member: NDArray[np.bool_], Y: Floats) -> DualFit:
-    """Fit the groups one by one, each starting from the logits of the one before."""
+    """Fit the sets one by one, each starting from the logits of the one before."""
     fits, start = [], None
     for own in member[:, None]:
         fits.append(solve_logistic(kernels, own, Y, start))
@@ -106,6 +106,7 @@ def _newton_direction(
     member: NDArray[np.bool_],
     Z: Sequence[Floats],
     d: Floats,
+    tolerance: float,
     patience: float | None,
     q: Floats,
     residual: Floats,
@@ -130,7 +131,7 @@ def _newton_direction(
     for products in range(MAX_PRODUCTS):
         Hr = H(r)
         gain = np.abs(_dot(dA, v + r)) + _dot(v, residual - dA)
-        on &= _dot(r, Hr) > _FORCING * np.maximum(gain, TOLERANCE)
+        on &= _dot(r, Hr) > _FORCING * np.maximum(gain, tolerance)
         if not on.any():
             break
         if patience is not None and products > patience:
@@ -152,7 +153,7 @@ def _newton_direction(
 def step_length(
     Y: Floats, log_P: Floats, dF: Floats, linear: Floats | float, square: Floats | float
 ) -> Floats:
-    """Halve each group's step until its objective doesn't rise."""
+    """Halve each set's step until its objective doesn't rise."""
     before = -(Y * log_P).sum(axis=(1, 2))
     t = np.ones(len(dF))
     for _ in range(40):
@@ -162,6 +163,11 @@ def step_length(
             break
         t[worse] /= 2
     return t[:, None, None]
+
+
+def loss_scale(Y: Floats) -> float:
+    """Rows that weigh less than 1, as under a small C, shrink the loss. Tolerances must follow."""
+    return min(1.0, float(Y.sum(axis=0).min()))
 
 
 def log_softmax(F: Floats) -> Floats:

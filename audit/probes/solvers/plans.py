@@ -1,4 +1,4 @@
-"""Choose the solver for groups of one size by its cost, and cut the groups into jobs.
+"""Choose the solver for sets of one size by its cost, and cut the sets into jobs.
 
 Only shapes and counts of products decide, never a clock or the number of processors.
 """
@@ -6,7 +6,6 @@ Only shapes and counts of products decide, never a clock or the number of proces
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +17,7 @@ from wazn.audit.probes.solvers.primal import primal_cost, solve_primal, solve_re
 from wazn.audit.probes.solvers.ridge import solve_ridge, solve_ridge_primal
 from wazn.packages.arrays import Floats
 
-_GROUPS_A_JOB = 128
+_SETS_A_JOB = 128
 _LAYERS_IN_TURN = 3
 _LARGE = 10_000
 _VALUES_A_JOB = 1 << 20
@@ -30,53 +29,44 @@ _NEWTON_STEPS = 12
 
 
 @dataclass(frozen=True)
-class Probe:
-    """L2 logistic regression with C = 1, or a ridge classifier with this `alpha`."""
-
-    kind: Literal["logistic", "ridge"] = "logistic"
-    alpha: float = 1.0
-
-
-@dataclass(frozen=True)
 class Plan:
-    """A solver, the most groups for one job, and the bytes that such a job needs."""
+    """A solver, the most sets for one job, and the bytes that such a job needs."""
 
     solve: Callable[[Kernels, NDArray[np.bool_]], Fit]
-    groups: int
+    sets: int
     memory: int
 
     def jobs(self, member: NDArray[np.bool_]) -> list[NDArray[np.bool_]]:
-        """An even number of them, where there are groups enough."""
-        count = max(-(-len(member) // self.groups), min(2, len(member)))
+        """An even number of them, where there are sets enough."""
+        count = max(-(-len(member) // self.sets), min(2, len(member)))
         return np.array_split(member, count + count % 2 * (len(member) > count))
 
 
-def plan(kernels: Kernels, Y: Floats, probe: Probe, k: int, groups: int) -> Plan:
-    """For this many groups of k layers, and counts Y [class, row]."""
-    first, rows = kernels.layers[0], Y.shape[1]
-    width = k * first.width if isinstance(first, Features) else rows
-    if probe.kind == "ridge":
-        size = min(width, rows)
-        solve = partial(solve_ridge_primal if width < rows else solve_ridge, Y=Y, alpha=probe.alpha)
-        return Plan(solve, int(min(_GROUPS_A_JOB, _WORK_A_JOB / (size**3 / 6) + 1)), 12 * size**2)
+def ridge_plan(kernels: Kernels, Y: Floats, alpha: float, k: int, sets: int) -> Plan:
+    """For this many sets of k layers, and counts Y [class, row]."""
+    rows, width = Y.shape[1], _width(kernels, k)
+    size = min(width, rows)
+    solve = partial(solve_ridge_primal if width < rows else solve_ridge, Y=Y, alpha=alpha)
+    return Plan(solve, int(min(_SETS_A_JOB, _WORK_A_JOB / (size**3 / 6) + 1)), 12 * size**2)
+
+
+def logistic_plan(kernels: Kernels, Y: Floats, c: float, k: int, sets: int) -> Plan:
+    """As `ridge_plan`. Weighting every row by C poses the problem whose inverse penalty is C."""
+    (classes, rows), width = Y.shape, _width(kernels, k)
     # scikit-learn fits two classes with one weight vector, which halves the softmax form's C.
-    return _logistic_plan(kernels, Y / 2 if len(Y) == 2 else Y, k, groups, width)
-
-
-def _logistic_plan(kernels: Kernels, Y: Floats, k: int, groups: int, width: int) -> Plan:
-    classes, rows = Y.shape
+    Y = Y * (c / 2 if classes == 2 else c)
     in_turn = k == 1 and Y.size > _LARGE  # no product to share, but neighbours are alike
     primal, patience, start = None, None, None
     if kernels.dense and rows >= _PRIMAL_FROM_ROWS:
         cost, memory = primal_cost(rows, width, classes)
         read = rows * (width if isinstance(kernels.dense[0], Features) else k * rows / 2)
-        # A product is bound by memory, unless many groups share it.
-        product = read * max(40 / min(groups, 8) ** (k > 1), 6 * (classes - 1))
+        # A product is bound by memory, unless many sets share it.
+        product = read * max(40 / min(sets, 8) ** (k > 1), 6 * (classes - 1))
         if memory <= _PRIMAL_BYTES:
             solve = partial(solve_primal if width < rows else solve_reduced, Y=Y)
             primal, patience = Plan(solve, 1, memory), cost / product
-    if primal or (groups > 16 and not in_turn):
-        # A group spread over all depths shows how hard they are, and its logits are near theirs.
+    if primal or (sets > 16 and not in_turn):
+        # A set spread over all depths shows how hard they are, and its logits are near theirs.
         layers = len(kernels.layers)
         typical = np.isin(np.arange(layers), spread(k, layers))[None]
         try:
@@ -90,8 +80,14 @@ def _logistic_plan(kernels: Kernels, Y: Floats, k: int, groups: int, width: int)
     memory = rows * (4 * kernels.rank + 200 * classes)
     if in_turn:
         return Plan(partial(solve_in_turn, Y=Y), _LAYERS_IN_TURN, memory)
-    size = min(_GROUPS_A_JOB, _VALUES_A_JOB // Y.size + 1)
+    size = min(_SETS_A_JOB, _VALUES_A_JOB // Y.size + 1)
     return Plan(partial(solve_logistic, Y=Y, start=start), size, size * memory)
+
+
+def _width(kernels: Kernels, k: int) -> int:
+    """The features of k layers; for Gram matrices, the rows."""
+    first = kernels.layers[0]
+    return k * first.width if isinstance(first, Features) else len(first.diagonal)
 
 
 def spread(k: int, layers: int) -> tuple[int, ...]:

@@ -1,6 +1,6 @@
-"""Two ways to apply (I + K̃ H)⁻¹, for the sketch K̃ = ZᵀZ + diag(d) of each group's kernel.
+"""Two ways to apply (I + K̃ H)⁻¹, for the sketch K̃ = ZᵀZ + diag(d) of each set's kernel.
 
-Arrays are [group, class, row] unless noted. Results matter only up to a constant for each row,
+Arrays are [set, class, row] unless noted. Results matter only up to a constant for each row,
 which H ignores.
 """
 
@@ -38,7 +38,7 @@ class FewClasses:
     """Factorises one matrix of size classes × rank, by Woodbury's identity.
 
     The diagonal only damps the curvature: Ĥ = H (I + d H)⁻¹ is again of H's form. The low-rank
-    part goes a group at a time, so that its Z stays in the processor's cache.
+    part goes a set at a time, so that its Z stays in the processor's cache.
     """
 
     def __init__(self, Z: Sequence[Floats], d: Floats, H: Curvature) -> None:
@@ -47,7 +47,7 @@ class FewClasses:
         self._factors = [_factor(*own) for own in zip(Z, damped.q, damped.share, strict=True)]
 
     def __call__(self, R: Floats, on: NDArray[np.bool_]) -> Floats:
-        """Apply it to the groups that are `on`; the others' results mean nothing."""
+        """Apply it to the sets that are `on`; the others' results mean nothing."""
         low = self._damped(R)
         for g in np.flatnonzero(on).tolist():
             Z, own = self._Z[g], low[g, :-1]
@@ -87,7 +87,7 @@ class ManyClasses:
         self._factors = [_class_factors(*own) for own in zip(Z, self._q, strict=True)]
 
     def __call__(self, R: Floats, on: NDArray[np.bool_]) -> Floats:
-        """Apply it to the groups that are `on`; the others' results mean nothing."""
+        """Apply it to the sets that are `on`; the others' results mean nothing."""
         V = R.copy()
         for g in np.flatnonzero(on).tolist():
             total = np.einsum("cn,cn->n", self._q[g], self._by_class(g, R[g]))

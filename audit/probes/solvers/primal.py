@@ -1,4 +1,4 @@
-"""The logistic probe of one group with thousands of rows, by Newton's method on its weights.
+"""The logistic probe of one set with thousands of rows, by Newton's method on its weights.
 
 Real states leave such problems so ill-conditioned that the dual needs thousands of products. Here
 conjugate gradients need about a hundred, preconditioned by Cholesky's factors of X's weighted
@@ -7,6 +7,7 @@ zero, and the last feature is the intercept's.
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +17,13 @@ from wazn.audit.probes.solvers.curvature import Curvature
 from wazn.audit.probes.solvers.kernels import DualFit, Kernels, PrimalFit
 from wazn.audit.probes.solvers.lapack import cholesky, cholesky_solve, rough_cholesky
 from wazn.audit.probes.solvers.layers import Features
-from wazn.audit.probes.solvers.logistic import MAX_PRODUCTS, MAX_STEPS, log_softmax, step_length
+from wazn.audit.probes.solvers.logistic import (
+    MAX_PRODUCTS,
+    MAX_STEPS,
+    log_softmax,
+    loss_scale,
+    step_length,
+)
 from wazn.audit.probes.solvers.matrix_store import MatrixStore
 from wazn.audit.probes.solvers.preconditioners import SLACK
 from wazn.packages.arrays import Floats
@@ -31,7 +38,7 @@ _RESIDENT_BYTES = 1 << 27
 
 
 def primal_cost(rows: int, width: int, classes: int) -> tuple[float, int]:
-    """Roughly, the multiply-adds whose time one group takes, and its bytes."""
+    """Roughly, the multiply-adds whose time one set takes, and its bytes."""
     d = min(width, rows)
     factoring = 0.4 * classes * rows * d**2 + (classes - 1) * d**3 / 3
     products = 35 * classes * (rows * d * (40 + 2 * classes) + 2e7)
@@ -41,13 +48,13 @@ def primal_cost(rows: int, width: int, classes: int) -> tuple[float, int]:
 
 
 def solve_primal(kernels: Kernels, member: NDArray[np.bool_], Y: Floats) -> PrimalFit:
-    """Fit each group of `member` [group, layer], all of one size, for counts Y [class, row]."""
+    """Fit each set of `member` [set, layer], all of one size, for counts Y [class, row]."""
     solved = np.stack([_solve(_Design(kernels.features(own)), Y) for own in member])
     return PrimalFit(solved[:, :, :-1], solved[:, :, -1:])
 
 
 def solve_reduced(kernels: Kernels, member: NDArray[np.bool_], Y: Floats) -> DualFit:
-    """As `solve_primal`, for groups with more features than rows.
+    """As `solve_primal`, for sets with more features than rows.
 
     With K = UᵀU, the n features Uᵀ pose the same problem, and their weights are A Uᵀ.
     """
@@ -69,7 +76,7 @@ def solve_reduced(kernels: Kernels, member: NDArray[np.bool_], Y: Floats) -> Dua
 
 
 class _Design:
-    """A group's layers side by side, and a column of ones."""
+    """A set's layers side by side, and a column of ones."""
 
     def __init__(self, layers: Sequence[Features]) -> None:
         self._layers = layers
@@ -83,9 +90,12 @@ class _Design:
     def weights(self, V: Floats) -> Floats:
         return np.hstack([*(own.weights(V) for own in self._layers), V.sum(axis=1, keepdims=True)])
 
-    def factor(self, h: Floats) -> Floats:
-        """Of I + Xᵀ diag(h) X, without the rows that add less than the penalty does."""
-        kept, matrices = np.flatnonzero(h * self.norms > 1), [one.matrix() for one in self._layers]
+    def factor(self, h: Floats, least: float) -> Floats:
+        """Of I + Xᵀ diag(h) X, without the rows that add less than `least` to its trace."""
+        kept, matrices = (
+            np.flatnonzero(h * self.norms > least),
+            [one.matrix() for one in self._layers],
+        )
         total = np.eye(self.width, dtype=np.float32)
         total[-1, -1] = np.delete(h, kept).clip(min=0).sum() + 1e-12  # the intercept has no penalty
         for rows in np.array_split(kept, len(kept) // _ROWS_AT_ONCE + 1):
@@ -120,7 +130,7 @@ def _solve(X: _Design, Y: Floats) -> Floats:
         t = step_length(Y, log_P, dF[None], np.vdot(penalty * dW, W), np.vdot(penalty * dW, dW))
         W += t.item() * dW
         F += t.item() * dF
-        decrement = np.vdot(dW, descent)
+        decrement = np.vdot(dW, descent) / loss_scale(Y)
         if decrement <= _TOLERANCE and abs(dF).max() <= _LOGIT_TOLERANCE:
             return B.T @ W
     raise ArithmeticError("A logistic probe did not converge.")
@@ -132,7 +142,8 @@ def _precondition(X: _Design, B: Floats, q: Floats) -> Callable[[Floats], Floats
     V = np.linalg.eigh(B @ (np.diag(q.sum(axis=1)) - (q / w) @ q.T) @ B.T).eigenvectors
     R = V.T @ B
     h = R**2 @ q - (R @ q) ** 2 / w
-    factors = [X.factor(h[0])] * len(h) if np.allclose(h, h[0]) else list(map(X.factor, h))
+    factor = partial(X.factor, least=loss_scale(q))
+    factors = [factor(h[0])] * len(h) if np.allclose(h, h[0]) else list(map(factor, h))
     return lambda r: V @ np.stack(list(map(cholesky_solve, factors, V.T @ r)))
 
 

@@ -1,6 +1,6 @@
-"""Ridge classification of centred features, for many layer groups.
+"""Ridge classification of centred features, for many sets of layers.
 
-It regresses ±1 targets T on each group of `member` [group, layer], for counts Y [class, row]. The
+It regresses ±1 targets T on each set of `member` [set, layer], for counts Y [class, row]. The
 intercept b is T's mean under the row weights w.
 """
 
@@ -25,7 +25,7 @@ def solve_ridge(kernels: Kernels, member: NDArray[np.bool_], Y: Floats, alpha: f
 def solve_ridge_primal(
     kernels: Kernels, member: NDArray[np.bool_], Y: Floats, alpha: float
 ) -> PrimalFit:
-    """W = (T − b) w X (Xᵀ w X + α)⁻¹, for groups of one size."""
+    """W = (T − b) w X (Xᵀ w X + α)⁻¹, for sets of one size."""
     w, T, b = _targets(Y)
     solved = []
     for own in member:
