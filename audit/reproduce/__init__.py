@@ -16,7 +16,7 @@ from wazn.audit.reproduce.recalculate import agrees, recalculate
 from wazn.audit.run import open_bundles
 from wazn.audit.settings import Settings
 from wazn.audit.study.curves import Question, fit_follow_up, question_task, text_baseline
-from wazn.audit.tasks.stored import layers_of, probe_name, read_predictions
+from wazn.audit.tasks.stored import layers_of, probe_name
 from wazn.audit.tasks.task import Task, load_task
 from wazn.packages import progress, sealing
 from wazn.packages.arrays import Ints
@@ -24,6 +24,7 @@ from wazn.packages.bundle import Bundle
 from wazn.packages.errors import InputError, first_few
 from wazn.packages.report.files import read_report, report_folders
 from wazn.reports.findings import Predictions
+from wazn.reports.prediction_files import read_predictions
 
 
 @dataclass

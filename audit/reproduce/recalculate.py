@@ -12,7 +12,7 @@ from wazn.audit.inference.summaries import against_chance, compare, rival, score
 from wazn.audit.settings import Settings
 from wazn.audit.tasks.stored import probe_name
 from wazn.reports.findings import Comparison, Predictions, Selection
-from wazn.reports.folder import as_json
+from wazn.reports.records import as_json
 
 Figure = tuple[str, Any, Any]
 """Where it stands in report.json, what the report says, and what we get."""

@@ -1,19 +1,12 @@
 """Predictions as a report stores them."""
 
-import zipfile
 from collections.abc import Mapping, Sequence
-from pathlib import Path
-
-import numpy as np
 
 from wazn.audit.probes.fitting import LayerSet
 from wazn.audit.probes.kinds import Probe
 from wazn.audit.tasks.task import Task
 from wazn.packages.arrays import Ints
-from wazn.packages.errors import InputError
 from wazn.reports.findings import Predictions
-
-MAX_UNPACKED_BYTES = 2 << 30
 
 _PREFIX = "layers "
 _ITEM_COLUMNS = ("id", "surface", "group", "row")
@@ -55,25 +48,3 @@ def stored_predictions(
             probe_name(g): probe.penalty for g, probe in probes.items() if probe.kind == "ridge"
         },
     )
-
-
-def read_predictions(folder: Path, entry: Mapping[str, str]) -> Predictions:
-    """Read the file that an entry of report.json's `predictions` names."""
-    path = folder / "predictions" / Path(entry["file"]).name
-    with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-            raise InputError(f"{path} unpacks to more than the limit of 2 GiB.")
-    with np.load(path, allow_pickle=False) as stored:
-        names = stored["probes"].tolist()
-        count = sum(name.startswith("contest-") for name in stored)
-        return Predictions(
-            entry["bundle"],
-            entry["target"],
-            items={name: stored[name].tolist() for name in _ITEM_COLUMNS if name in stored},
-            classes=stored["classes"].tolist(),
-            truth=stored["truth"].astype(np.int32),
-            probes=dict(zip(names, stored["predictions"].astype(np.int32), strict=True)),
-            contests=[[names[i] for i in stored[f"contest-{n + 1}"]] for n in range(count)],
-            source={k: v for k, v in entry.items() if k not in ("bundle", "target", "file")},
-            alphas={n: a for n, a in zip(names, stored["alphas"].tolist(), strict=True) if a},
-        )

@@ -6,6 +6,7 @@ from typing import Any
 from wazn.reports.findings.common import INLINE, OMIT, About, Interval
 from wazn.reports.findings.inference import Bootstrap, Change, ClassChange, CrossCheck, Gain, Score
 from wazn.reports.findings.pilot import Condition, Pilot
+from wazn.reports.findings.predictions import Predictions
 from wazn.reports.findings.probes import (
     Baseline,
     Check,
@@ -13,7 +14,6 @@ from wazn.reports.findings.probes import (
     Controls,
     Layer,
     Notice,
-    Predictions,
     Quality,
     Resplits,
     Rival,
@@ -32,6 +32,7 @@ from wazn.reports.findings.study import (
 
 __all__ = [
     "INLINE",
+    "METHOD",
     "OMIT",
     "About",
     "Baseline",
@@ -65,11 +66,16 @@ __all__ = [
     "StudyCurve",
 ]
 
+METHOD = 2
+"""Goes up whenever the same bundle and settings come to give other findings, or other files."""
+
 
 @dataclass
 class Findings:
     """All that goes into one report."""
 
+    method: int = METHOD
+    environment: dict[str, str] = field(default_factory=dict)
     paper: str | None = None
     pilot: Pilot | None = None
     settings: dict[str, Any] = field(default_factory=dict)

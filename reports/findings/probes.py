@@ -1,11 +1,7 @@
 """Findings about probes, their comparisons and a paper's numbers."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
-
-import numpy as np
-from numpy.typing import NDArray
 
 from wazn.reports.findings.common import INLINE, OMIT, About, Interval
 from wazn.reports.findings.inference import Bootstrap, CrossCheck, Gain, Score
@@ -121,19 +117,3 @@ class Check:
     computed: Any
     status: Literal["holds", "fails", "unchecked"]
     reason: str
-
-
-@dataclass(frozen=True)
-class Predictions(About):
-    """Every probe's answers on the test items, as indices into `classes`."""
-
-    items: Mapping[str, Sequence[str]]
-    classes: Sequence[str]
-    truth: NDArray[np.integer[Any]]
-    probes: Mapping[str, NDArray[np.integer[Any]]]
-    contests: Sequence[Sequence[str]]
-    """For each comparison, the selected probe and then its controls."""
-    source: Mapping[str, str] = field(default_factory=dict)
-    """Which states and items were probed: `view`, and in a study `kind` and `lexicality`."""
-    alphas: Mapping[str, float] = field(default_factory=dict)
-    """The penalty of each ridge probe."""

@@ -1,0 +1,29 @@
+"""What each probe answered, which is all that the statistics need."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wazn.reports.findings.common import About
+
+
+@dataclass(frozen=True)
+class Predictions(About):
+    """Every probe's answers on the test items, as indices into `classes`."""
+
+    items: Mapping[str, Sequence[str]]
+    """Any columns of the test items, such as `id`, `surface`, `group` and `sentence`."""
+    classes: Sequence[str]
+    truth: NDArray[np.integer[Any]]
+    probes: Mapping[str, NDArray[np.integer[Any]]]
+    contests: Sequence[Sequence[str]]
+    """For each comparison, the selected probe and then its controls."""
+    source: Mapping[str, str] = field(default_factory=dict)
+    """Which states and items were probed: `view`, and in a study `kind` and `lexicality`."""
+    alphas: Mapping[str, float] = field(default_factory=dict)
+    """The penalty of each ridge probe."""
+    cs: Mapping[str, float] = field(default_factory=dict)
+    """Each logistic probe's C. A report of method 1 lists none, since C was always 1."""
