@@ -15,6 +15,30 @@ class Score:
 
 
 @dataclass(frozen=True)
+class ThinClass:
+    """A class so small that one of its test items moves macro-F1 by `step`."""
+
+    label: str
+    items: int
+    step: float
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What sets the width of a gain's interval, which is ± (t(`freedom`) · SE + `correction`)."""
+
+    items: int
+    groups: int
+    sentences: int | None
+    """None unless words of different groups share sentences."""
+    freedom: float
+    correction: float
+    control_error: float
+    """The part of the standard error that comes from the luck of drawing the controls."""
+    thin_classes: list[ThinClass]
+
+
+@dataclass(frozen=True)
 class Gain:
     delta: float
     standard_error: float
@@ -23,6 +47,7 @@ class Gain:
     p_rank: float
     p_rank_floor: float
     detectable: float
+    limits: Limits | None = None
 
 
 @dataclass(frozen=True)
