@@ -44,7 +44,5 @@ def stored_predictions(
         probes={**others, **{probe_name(group): own for group, own in groups.items()}},
         contests=[list(map(probe_name, contest)) for contest in contests],
         source={"view": task.view, **source},
-        alphas={
-            probe_name(g): probe.penalty for g, probe in probes.items() if probe.kind == "ridge"
-        },
+        alphas={probe_name(g): a for g, probe in probes.items() if (a := probe.value_of("alpha"))},
     )

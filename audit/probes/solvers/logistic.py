@@ -55,7 +55,8 @@ def solve_logistic(
     A, b = Y - w * np.exp(log_softmax(F)), np.zeros((*F.shape[:2], 1))
     # The free intercept moves as a feature of variance `s` whose penalty is centred on its
     # current value (an augmented Lagrangian), so the optimum is that of no penalty.
-    s = (10 if len(Y) < 50 else 3) * (member @ kernels.diagonals).mean(axis=1)[:, None, None] + 100
+    s = (10 if len(Y) < 50 else 3) * (member @ kernels.diagonals).mean(axis=1)[:, None, None]
+    s += 100 / loss_scale(Y)
     sketch = kernels.sketch(member, s)
     live = np.arange(len(A))
     AK = kernels.times(member, A)

@@ -1,0 +1,83 @@
+"""What a sceptic can read off the text with no model, as named features that are there or not."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+import numpy as np
+from scipy import sparse
+
+from wazn.packages.arrays import Ints
+
+LONGEST_NGRAM = 4
+NEIGHBOURS = 2
+"""On each side of a word in a sentence."""
+
+_START, _END = "\x02", "\x03"
+_LONGEST_AFFIX = 3
+_PLACES = 12
+_NOT_AN_AUGMENT = re.compile("[بثجحخدذرزشصضطظعغفقكهل]")
+
+
+def ngrams(text: str) -> Iterator[str]:
+    """The lower-cased character 1- to 4-grams, with a mark for each end of the text."""
+    text = f"{_START}{' '.join(text.lower().split())}{_END}"
+    for size in range(1, LONGEST_NGRAM + 1):
+        yield from (text[i : i + size] for i in range(len(text) - size + 1))
+
+
+def word_features(word: str) -> Iterator[str]:
+    """A word's n-grams, its letters by place, its length and its shape.
+
+    A vocalised word also gets those of its bare letters, whose places the vowels don't shift.
+    """
+    word = unicodedata.normalize("NFC", word).lower()
+    yield from _spelling(word, "word")
+    if (letters := _letters(word)) != word:
+        yield from _spelling(letters, "letters")
+    # A pattern puts letters between the radicals, so a root shows in pairs that don't touch.
+    yield from (f"pair {a}{b}" for a, b in combinations(letters[:_PLACES], 2))
+
+
+def neighbour_features(before: str, after: str) -> Iterator[str]:
+    """Of the words around one, from the sentence's text on each side of it."""
+    left, right = re.split(r"\s+", before.lower())[::-1], re.split(r"\s+", after.lower())
+    # Place 0 is what is written onto the word, as a clitic or a comma is.
+    for side, words in (("before", left), ("after", right)):
+        for place, word in enumerate([*words, *[""] * NEIGHBOURS][: NEIGHBOURS + 1]):
+            yield f"{side} {place} is {_letters(word)}"
+            for size in range(1, min(len(word), _LONGEST_AFFIX) + 1):
+                yield f"{side} {place} starts {word[:size]}"
+                yield f"{side} {place} ends {word[-size:]}"
+
+
+def feature_matrix(features: Sequence[Sequence[str]], train: Ints) -> sparse.csr_array:
+    """[row, feature], of 0 and 1. Features that no training row has, or all do, tell nothing."""
+    trained = [set(features[row]) for row in np.unique(train).tolist()]
+    telling = sorted(set.union(*trained) - set.intersection(*trained))
+    index = {name: column for column, name in enumerate(telling)}
+    columns = [sorted({index[name] for name in names if name in index}) for names in features]
+    indices = np.array([column for row in columns for column in row], np.int64)
+    starts = np.cumsum([0, *map(len, columns)])
+    shape = (len(features), max(len(index), 1))
+    return sparse.csr_array((np.ones(len(indices)), indices, starts), shape=shape)
+
+
+def _letters(word: str) -> str:
+    return "".join(char for char in word if unicodedata.category(char) != "Mn")
+
+
+def _spelling(word: str, name: str) -> Iterator[str]:
+    length = len(word)
+    yield from (f"{name} has {gram}" for gram in ngrams(word))
+    yield f"{name} length {length}"
+    for place in range(min(length, _PLACES)):
+        yield f"{name} {place} from the start {word[place]}"
+        yield f"{name} {place} from the end {word[-1 - place]}"
+        yield f"{name} {place} of {length} {word[place]}"
+    # The shape hides the consonants that can only be radicals: مكتوب and مشتوق have one shape.
+    shape = _NOT_AN_AUGMENT.sub("C", word)
+    yield f"{name} shape {shape}"
+    yield from (f"{name} shape has {gram}" for gram in ngrams(shape))
+    yield f"{name} ends {word[:1]} {word[-1:]}"
