@@ -6,7 +6,8 @@ from pathlib import Path
 from wazn.builder.data.items import prepare_items, used_items
 from wazn.builder.data.sources import Words
 from wazn.builder.data.user_data import Reading, tidy
-from wazn.builder.models.hub import ModelFiles, folder_digest, locate_model, read_settings
+from wazn.builder.models.files import ModelFiles, folder_digest, read_settings
+from wazn.builder.models.hub import locate_model
 from wazn.packages.bundle import open_bundle
 from wazn.packages.errors import InputError, first_few
 from wazn.packages.lora_plan import Shape

@@ -6,7 +6,8 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from wazn.builder.models.convert import CONVERTER_VERSION, convert_folder
-from wazn.builder.models.hub import ModelFiles, folder_digest, locate_model
+from wazn.builder.models.files import ModelFiles, folder_digest
+from wazn.builder.models.hub import locate_model
 from wazn.packages.errors import InputError
 from wazn.packages.runtime.publish import cached, check_new, published
 

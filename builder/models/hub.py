@@ -1,114 +1,151 @@
 """Find a model's files, on the disk or on the Hugging Face hub."""
 
-import hashlib
-import json
 import logging
 import os
+import re
+from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-from wazn.packages.errors import InputError
-from wazn.packages.runtime.digests import file_sha256
-from wazn.packages.tables.files import read_text
+from wazn.builder.models import files
+from wazn.builder.models.files import CONFIG, TOKENIZER_CONFIG, ModelFiles, part_names
+from wazn.builder.models.hub_errors import explained
+from wazn.packages.errors import InputError, first_few
 
 log = logging.getLogger(__name__)
 
-FILES = (
-    "config.json",
-    "generation_config.json",
-    "model*.safetensors",
-    "model.safetensors.index.json",
-    "tokenizer.json",
-    "tokenizer_config.json",
-    "chat_template.jinja",
-    "vocab.txt",
-)
-"""All that a conversion or a trainer reads."""
-
-
-def missing_part(folder: Path) -> str | None:
-    """The first file that the folder needs and lacks."""
-    shards = read_settings(folder / "model.safetensors.index.json").get("weight_map", {})
-    needed = ["config.json", *(sorted(set(shards.values())) or ["model.safetensors"])]
-    if not (folder / "vocab.txt").is_file():
-        needed.append("tokenizer.json")
-    return next((name for name in needed if not (folder / name).is_file()), None)
-
-
-def read_settings(path: Path) -> dict[str, Any]:
-    """One of a model's JSON files; empty if it is absent."""
-    try:
-        return dict(json.loads(read_text(path))) if path.is_file() else {}
-    except (ValueError, TypeError) as error:
-        raise InputError(f"{path} is not a JSON object: {error}.") from error
+Check = Callable[[Path, str, str], None]
+"""Raises if a model is of no use, given a folder with its config.json, its name, and the name of
+the file that holds or indexes its weights."""
 
 
 @dataclass(frozen=True)
-class ModelFiles:
-    """A GGUF file or a folder of safetensors. `name` is fit for a bundle: it has no path."""
+class HubName:
+    """`REPO[@REVISION][:FILE]`. An empty revision is the main branch."""
 
-    path: Path
-    name: str
-    revision: str | None = None
+    repo: str
+    revision: str
+    file: str
 
-    @cached_property
-    def sha256(self) -> str:
-        """Of a GGUF file, read once however many bundles name it."""
-        return file_sha256(self.path)
-
-
-def folder_digest(folder: Path) -> str:
-    """One SHA-256 for all the files of a model's folder that matter."""
-    files = sorted({file for pattern in FILES for file in folder.glob(pattern)})
-    listing = "".join(f"{file.name} {file_sha256(file)}\n" for file in files)
-    return hashlib.sha256(listing.encode()).hexdigest()
+    @classmethod
+    def parse(cls, model: str) -> "HubName":
+        versioned, _, file = model.partition(":")
+        repo, _, revision = versioned.partition("@")
+        if not revision and ".gguf@" in file:
+            file, _, revision = file.rpartition("@")
+        return cls(repo, revision, file)
 
 
 def is_local(model: str) -> bool:
     """Whether a model's name is a path, or can only be meant as one."""
-    repo = model.partition(":")[0]
+    repo = HubName.parse(model).repo
     like_a_path = repo.startswith((".", "/", "~")) or repo.endswith(".gguf") or repo.count("/") > 1
     return like_a_path or os.path.exists(model)
 
 
-def locate_model(model: str, revision: str | None = None) -> ModelFiles:
-    """A path, `REPO` or `REPO:FILE`. The network is used only if the hub's cache lacks it."""
+def short_name(model: str) -> str:
+    """A model's name without its owner, folders or suffix, as the stem of a file's name."""
+    name = HubName(model, "", "") if is_local(model) else HubName.parse(model)
+    stem = re.split(r"[/\\]", (name.file or name.repo).rstrip("/\\"))[-1]
+    stem = re.sub(r"(-\d{5}-of-\d{5})?\.gguf$", "", stem)
+    return f"{stem}-{name.revision.replace('/', '-')}" if name.revision else stem
+
+
+def locate_model(model: str, commit: str | None = None, check: Check | None = None) -> ModelFiles:
+    """A path or `REPO[@REVISION][:FILE]`. The network is used only if the hub's cache lacks it.
+
+    `commit` overrides the name's revision. `check` sees a model before its weights are fetched.
+    """
     if is_local(model):
-        if not (path := Path(os.path.abspath(os.path.expanduser(model)))).exists():
-            raise InputError(f"There is no model at {model}.")
+        return _local(model)
+    name = HubName.parse(model)
+    name = HubName(name.repo, commit or name.revision, name.file)
+    with explained(name.repo, name.revision):
+        if not (snapshot := _cached(name)):
+            log.info("Fetching %s from the Hugging Face hub", model)
+            snapshot = _fetch(name, model, check)
+    return ModelFiles(snapshot / part_names(name.file)[0], model, revision=snapshot.name)
+
+
+def _local(model: str) -> ModelFiles:
+    if not (path := Path(os.path.abspath(os.path.expanduser(model)))).exists():
+        raise InputError(f"There is no model at {model}.")
+    if path.is_dir():
+        if missing := files.missing_from_folder(path):
+            present = [file.name for file in path.iterdir()]
+            raise _lacking(model, missing, present, os.path.join(model, "FILE"))
         return ModelFiles(path, path.name)
-    repo, _, file = model.partition(":")
-    folder = _snapshot(repo, file, revision, offline=True)
-    if folder is None or _lacks(folder, file):
-        log.info("Fetching %s from the Hugging Face hub", model)
-        folder = _snapshot(repo, file, revision, offline=False)
-    if folder is None or _lacks(folder, file):
-        lacking = f": it has no {_lacks(folder, file)}" if folder else ""
-        raise InputError(f"Can't use {repo} from the hub{lacking}.")
-    return ModelFiles(folder / file, model, revision=folder.name)
-
-
-def _lacks(folder: Path, file: str) -> str | None:
-    return (None if (folder / file).is_file() else file) if file else missing_part(folder)
-
-
-def _snapshot(repo: str, file: str, revision: str | None, offline: bool) -> Path | None:
-    from huggingface_hub import snapshot_download
-
-    wanted = [file] if file else list(FILES)
-    try:
-        return Path(
-            snapshot_download(
-                repo, revision=revision, allow_patterns=wanted, local_files_only=offline
-            )
-        )
-    except Exception as error:  # the hub client passes on its HTTP library's errors as they are
-        if offline:
-            return None
-        cause = str(error.__cause__ or error).strip().partition("\n")[0]
+    parts = ModelFiles(path, path.name).parts
+    if absent := [part.name for part in parts if not part.is_file()]:
         raise InputError(
-            f"The model {repo} is not a file or folder here, and the hub didn't supply it "
-            f"({cause}). A gated model needs `hf auth login`."
-        ) from error
+            f"{model} is one of a model's {len(parts)} parts, and its folder lacks "
+            f"{first_few(absent)}."
+        )
+    return ModelFiles(parts[0], parts[0].name)
+
+
+def _cached(name: HubName) -> Path | None:
+    """The model's folder in the hub's cache, if all that we need is there."""
+    from huggingface_hub import try_to_load_from_cache
+
+    def look_up(file: str) -> object:
+        """A path; a mark that the hub has no such file; or None if the cache can't say."""
+        return try_to_load_from_cache(name.repo, file, revision=name.revision or None)
+
+    needed = part_names(name.file or CONFIG)
+    if not all(isinstance(look_up(file), str) for file in needed):
+        return None
+    snapshot = _snapshot_of(str(look_up(needed[0])), needed[0])
+    # Other programs leave parts of a model in this cache. Without the tokenizer's settings, a
+    # cased model would be taken for an uncased one.
+    if name.file or (look_up(TOKENIZER_CONFIG) and not files.missing_from_folder(snapshot)):
+        return snapshot
+    return None
+
+
+def _fetch(name: HubName, model: str, check: Check | None) -> Path:
+    from huggingface_hub import hf_hub_download, model_info
+    from huggingface_hub.errors import RemoteEntryNotFoundError
+
+    siblings = model_info(name.repo, revision=name.revision or None).siblings or []
+    offered = {sibling.rfilename for sibling in siblings}
+    first, *further_parts = needed = part_names(name.file or CONFIG)
+    if missing := (
+        first_few(file for file in needed if file not in offered)
+        if name.file
+        else files.missing_file(offered.__contains__)
+    ):
+        repository = f"{name.repo}@{name.revision}" if name.revision else name.repo
+        raise _lacking(repository, missing, offered, f"{repository}:FILE")
+    snapshot = _snapshot_of(
+        hf_hub_download(name.repo, first, revision=name.revision or None), first
+    )
+
+    def download(*wanted: str) -> None:
+        for file in wanted:  # all from one commit, even if the branch moves meanwhile
+            hf_hub_download(name.repo, file, revision=snapshot.name)
+
+    if name.file:
+        download(*further_parts)
+        return snapshot
+    weights = str(files.weights_entry(offered.__contains__))
+    if check:
+        check(snapshot, model, weights)
+    download(*(file for file in files.SETTINGS if file in offered), weights)
+    download(*files.weight_files(snapshot, weights))
+    with suppress(RemoteEntryNotFoundError):  # the cache then remembers that there is none
+        download(TOKENIZER_CONFIG)
+    return snapshot
+
+
+def _snapshot_of(cached_file: str, name_in_repository: str) -> Path:
+    return Path(cached_file).parents[name_in_repository.count("/")]
+
+
+def _lacking(place: str, missing: str, present: Collection[str], usage: str) -> InputError:
+    """Say what is missing, and list the GGUF files that could be meant."""
+    ggufs = sorted({part_names(file)[0] for file in present if file.endswith(".gguf")})
+    choice = "".join(f"\n  {file}" for file in ggufs)
+    advice = f" Name one of its GGUF files, as {usage}:{choice}" if ggufs else ""
+    return InputError(f"Can't use {place}: it has no {missing}.{advice}")

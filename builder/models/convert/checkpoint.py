@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
-from wazn.builder.models.hub import missing_part, read_settings
+from wazn.builder.models.files import missing_from_folder, read_settings
 from wazn.packages.errors import InputError, first_few
 
 ARCHITECTURES = ("llama", "qwen2", "qwen3", "gpt2", "bert")
@@ -18,7 +18,7 @@ class Checkpoint:
     """Reads a tensor only when asked, so that memory holds one at a time."""
 
     def __init__(self, folder: Path, name: str) -> None:
-        if missing := missing_part(folder):
+        if missing := missing_from_folder(folder):
             raise InputError(f"Can't convert {name}: {folder} has no {missing}.")
         self.folder, self.name = folder, name
         self.config = self.settings("config.json")
