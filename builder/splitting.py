@@ -1,12 +1,13 @@
 """`wazn split`: give a table a grouped split."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 
+from wazn.builder.data.holding_out import HoldOut
 from wazn.builder.data.items import prepare_items
 from wazn.builder.data.sources import Words
 from wazn.builder.data.user_data import Reading, tidy
-from wazn.packages.errors import InputError, first_few
 from wazn.packages.runtime.publish import published
 from wazn.packages.tables.files import read_table, write_json_lines
 from wazn.packages.tables.table import Table
@@ -20,16 +21,17 @@ def split_file(
     target: str = "pos",
     shares: Sequence[float] = (70, 15, 15),
     seed: int = 17,
+    share_sentences: bool = False,
     reading: Reading | None = None,
 ) -> Table:
     """Write the table as JSON Lines with new `group`, `split` and `held_out` columns; return it."""
-    if len(shares) != 3 or not all(0 < share < float("inf") for share in shares):
-        raise InputError(f"The shares {first_few(shares)} are not three positive numbers.")
+    plan = HoldOut(by, target.lower(), shares, seed, share_sentences)
     with published(Path(output)) as draft:
         table = read_table(Path(data))
         words = Words(table.with_columns(split=[""] * len(table)))
         table = tidy(words, reading or Reading(), ["root", "lemma", *by.split("+")]).table
-        items = prepare_items(table, by=by, target=target.lower(), shares=shares, seed=seed)
-        table = table.with_columns(**{name: items[name] for name in ("group", "split", "held_out")})
+        items = prepare_items(table, **asdict(plan))
+        added = ("source_group", "group", "split", "held_out")
+        table = table.with_columns(**{name: items[name] for name in added if name in items})
         write_json_lines(draft, table)
     return table

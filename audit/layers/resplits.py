@@ -16,7 +16,9 @@ from wazn.audit.probes.fitting import LayerSet
 from wazn.audit.settings import Settings
 from wazn.audit.tasks.task import Task
 from wazn.packages import progress, splits
+from wazn.packages.errors import InputError
 from wazn.packages.runtime.digests import seeded_hash
+from wazn.packages.splits.again import split_again
 from wazn.reports.findings import Resplits
 
 MAX_CONTROLS = 199
@@ -44,20 +46,25 @@ def resplit(task: Task, settings: Settings, seconds: float) -> list[Resplits]:
 
 
 def _effort(task: Task, settings: Settings) -> int:
-    """The layers in all the groups that are fitted."""
+    """The layers in all the layer sets that are fitted."""
     sizes = {1, *set_sizes(task, settings)}
     return sum(k * control_count(task.layers, k, settings.controls) for k in sizes)
 
 
 def _one_split(task: Task, index: int, settings: Settings) -> dict[int, tuple[LayerSet, float]]:
-    """For each K, the selected group and its gain."""
-    sizes = [len(task.split(name)) for name in splits.SPLITS]
+    """For each K, the selected layers and its gain."""
     seed = seeded_hash(settings.seed, f"resplit {index}")
-    split = splits.assign(task.items["group"], task.items[task.target], sizes, seed)
-    own = task.with_column("split", split)
-    own.check()
-    test, outcomes = own.held_out("test"), {}
-    for contest in fit_layer_sets(own, replace(settings, seed=seed), rivals=False)[1]:
+    split = split_again(task.items, task.target, seed)
+    used = [row for row, name in enumerate(split) if name != splits.UNUSED]
+    redrawn = task.with_column("split", split).take(used)
+    try:
+        redrawn.check()
+    except InputError as error:
+        raise InputError(
+            f"Re-split {index + 1} failed, so leave out --resplits. {error}"
+        ) from error
+    test, outcomes = redrawn.held_out("test"), {}
+    for contest in fit_layer_sets(redrawn, replace(settings, seed=seed), rivals=False)[1]:
         score = test.metrics(contest.predictions[contest.selected][None])[0, MACRO_F1]
         mean = test.metrics(contest.control_predictions())[:, MACRO_F1].mean()
         outcomes[contest.k] = contest.selected, float(score - mean)
@@ -65,11 +72,11 @@ def _one_split(task: Task, index: int, settings: Settings) -> dict[int, tuple[La
 
 
 def _summarise(task: Task, k: int, runs: list[tuple[LayerSet, float]], overlap: float) -> Resplits:
-    chosen, deltas = [group for group, _ in runs], np.array([delta for _, delta in runs])
+    chosen, deltas = [layers for layers, _ in runs], np.array([delta for _, delta in runs])
     # Nadeau and Bengio: the splits share items, so their mean varies more than s²/J says.
     error = np.sqrt((1 / len(runs) + overlap) * deltas.var(ddof=1))
     mean, half = float(deltas.mean()), float(t_quantile(len(runs) - 1) * error)
-    counts = Counter(layer for group in chosen for layer in group)
+    counts = Counter(layer for layers in chosen for layer in layers)
     return Resplits(
         bundle=task.bundle,
         target=task.target,

@@ -9,6 +9,7 @@ from wazn.audit.tasks.task import Task
 from wazn.packages import splits
 from wazn.packages.bundle import Bundle
 from wazn.packages.errors import first_few
+from wazn.packages.tables.table import Table
 
 _NOT_LABELS = {
     "id",
@@ -22,13 +23,16 @@ _NOT_LABELS = {
     "context",
     "start",
     "end",
+    "word_index",
+    "sent_id",
+    "source_group",
 }
 _SAMPLE = 500
 
 
 def find_flaws(bundle: Bundle, task: Task) -> Iterator[tuple[str, str]]:
     """Yield a (code, message) for each flaw."""
-    items, split = task.items, task.items["split"]
+    items = task.items
     if shown := revealed_columns(task, str(bundle.stated("recipe", "prompt") or "")):
         yield "prompt-reveals-labels", (
             f"The prompt shows label columns ({first_few(shown)}), so a probe may only be reading "
@@ -36,9 +40,22 @@ def find_flaws(bundle: Bundle, task: Task) -> Iterator[tuple[str, str]]:
         )  # fmt: skip
     if not any(items["prompt"]):
         yield "prompt-unknown", "The bundle has no prompts, so what the model saw can't be checked."
-    if leak := splits.describe_leak(items["group"], split):
+    yield from split_flaws(items)
+    yield from _label_flaws(bundle, task)
+    yield from tokenizer_flaws(bundle)
+    if (clusters := len(set(task.groups[task.split("test")]))) < 30:
+        yield "few-test-groups", (
+            f"The test split has only {clusters} groups. With so few, intervals are rough."
+        )  # fmt: skip
+
+
+def split_flaws(items: Table) -> Iterator[tuple[str, str]]:
+    """Whatever lets a test item resemble a training item more than the split should."""
+    if leak := splits.describe_leak(items["group"], items["split"]):
         yield "group-crosses-splits", leak
-    if repeated := splits.crossing(items.get("surface"), split):
+    if shared := splits.describe_shared_sentences(items):
+        yield "sentence-crosses-splits", shared
+    if repeated := splits.crossing(items.get("surface"), items["split"]):
         yield "duplicates-across-splits", (
             f"{len(repeated):,} words occur in more than one split ({first_few(repeated, 5)})."
         )  # fmt: skip
@@ -48,16 +65,11 @@ def find_flaws(bundle: Bundle, task: Task) -> Iterator[tuple[str, str]]:
             f"{fake.total():,} items have no real root ({first_few(sorted(fake))}). They are "
             "grouped by lemma and surface only, so a relative of theirs may lie in another split."
         )  # fmt: skip
-    if (held_out := items.get("held_out")[0]) and not held_out.startswith("root"):
+    if "root" not in (units := splits.held_out_units(items)) and (units or not leak):
+        new = f"What is new in test is the {' and the '.join(units)}. " if units else ""
         yield "roots-not-held-out", (
-            f"The split holds out the {held_out}, so where this report says new roots, read new "
-            f"{held_out}s."
-        )  # fmt: skip
-    yield from _label_flaws(bundle, task)
-    yield from tokenizer_flaws(bundle)
-    if (clusters := len(set(task.groups[task.split("test")]))) < 30:
-        yield "few-test-groups", (
-            f"The test split has only {clusters} groups. With so few, intervals are rough."
+            f"{new}The roots of the test words are unknown or also occur in train or dev, so the "
+            "scores don't show that anything carries over to new roots."
         )  # fmt: skip
 
 
@@ -100,7 +112,7 @@ def revealed_columns(task: Task, template: str) -> list[str]:
     rest = list(items["prompt"])
     for column in ("sentence", "text", "context", "surface"):
         pairs = zip(rest, items.get(column), strict=True)
-        rest = [prompt.replace(own, " ") if own else prompt for prompt, own in pairs]
+        rest = [prompt.replace(text, " ") if text else prompt for prompt, text in pairs]
     return [
         name
         for name, cells in items.columns.items()

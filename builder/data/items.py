@@ -1,28 +1,18 @@
 """Turn a table of words into items: tidy labels, an id, a group and a split for each."""
 
 import logging
-import math
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
-from wazn.builder.data.grouping import LINKS, find_groups, keys_of
+from wazn.builder.data.holding_out import HoldOut, new_split
 from wazn.packages import splits
-from wazn.packages.errors import InputError, first_few
+from wazn.packages.errors import InputError
 from wazn.packages.runtime.digests import seeded_hash
+from wazn.packages.splits.grouping import find_groups, roots_of
 from wazn.packages.tables.table import Table
 
-HOLD_OUTS = (*LINKS, "root+pattern")
-UNUSED = "unused"
-"""The split of an item whose root and pattern went to different splits."""
-
 _CASELESS = ("pos", "upos", "gender", "number", "label")
-_SPLIT_NAMES = {
-    **dict.fromkeys(["train", "training"], "train"),
-    **dict.fromkeys(["dev", "development", "val", "valid", "validation"], "dev"),
-    **dict.fromkeys(["test", "testing"], "test"),
-    UNUSED: UNUSED,
-}
 
 log = logging.getLogger(__name__)
 
@@ -34,45 +24,42 @@ def prepare_items(
     target: str = "pos",
     shares: Sequence[float] = (70, 15, 15),
     seed: int = 17,
+    share_sentences: bool = False,
 ) -> Table:
     """Add `id`, `root_key`, `group`, `split` and `held_out`, balancing the classes of `target`.
 
-    The table's own `split` column is kept; if it leaks, that is logged.
+    The table's own `split` column is kept; if it leaks, that is logged. Its own `group` column
+    links items, and is kept as `source_group`.
     """
     if "" in table["surface"]:
         raise InputError(f"{table.place(table['surface'].index(''))}: the surface is empty.")
     table = table.with_columns(**{n: _one_spelling(table[n]) for n in _CASELESS if n in table})
-    supplied = any(table.get("split"))
-    if supplied:
-        by = table.get("held_out")[0] or by
-    if by not in HOLD_OUTS:
-        raise InputError(f"Can't hold out {by!r}. The choices are {first_few(HOLD_OUTS)}.")
-    groups = find_groups(table, by.partition("+")[0])
-    split = (
-        _supplied_split(table) if supplied else _new_split(table, by, groups, target, shares, seed)
-    )
+    if "held_out" not in table and any(table.get("group")):
+        table = table.with_columns(source_group=table["group"])
+    if supplied := any(table.get("split")):
+        plan = HoldOut(table.get("held_out")[0] or by)
+        # The groups of an earlier `wazn split` go with that split, and not with a new one.
+        groups = find_groups(table, plan.grouped_by, table.get("group"))
+        split = _supplied_split(table)
+    else:
+        plan = HoldOut(by, target, shares, seed, share_sentences)
+        groups = find_groups(table, plan.grouped_by, table.get("source_group"))
+        split = new_split(table, groups, plan)
     items = table.with_columns(
         id=_ids(table),
-        root_key=keys_of(table, "root"),
+        root_key=roots_of(table),
         group=groups,
         split=split,
-        held_out=[by] * len(table),
+        held_out=[plan.by] * len(table),
     )
-    used = used_items(items)
-    if len(used) < len(items):
-        log.warning(
-            "%d of %d items are unused: their root and pattern are in different splits.",
-            len(items) - len(used),
-            len(items),
-        )
-    if leak := splits.describe_leak(used["group"], used["split"]):
-        log.warning(leak)
+    if supplied:
+        _report_supplied(used_items(items))
     return items
 
 
 def used_items(items: Table) -> Table:
     """The items that are in a split."""
-    return items.take(row for row, split in enumerate(items["split"]) if split != UNUSED)
+    return items.take(row for row, split in enumerate(items["split"]) if split != splits.UNUSED)
 
 
 def sample_items(items: Table, limit: int, seed: int) -> Table:
@@ -85,30 +72,6 @@ def sample_items(items: Table, limit: int, seed: int) -> Table:
     return items.take(sorted(sorted(place, key=place.__getitem__)[:limit]))
 
 
-def _new_split(
-    table: Table, by: str, groups: list[str], target: str, shares: Sequence[float], seed: int
-) -> list[str]:
-    for column in by.split("+"):
-        if not any(keys_of(table, column)) and not any(table.get("group")):
-            raise InputError(
-                f"{table.source} gives no {column} for any item, so none can be held out. Add a "
-                f"{column} column, or hold out something else with --by."
-            )
-    labels = table.get(target)
-    if "+" not in by:
-        return splits.assign(groups, labels, shares, seed)
-    # A split keeps the product of its shares of the roots and of the patterns.
-    parts = [math.sqrt(share) for share in shares]
-    by_root = splits.assign(groups, labels, parts, seed)
-    by_pattern = splits.assign(find_groups(table, "pattern"), [""] * len(table), parts, seed)
-    both = [a if a == b else UNUSED for a, b in zip(by_root, by_pattern, strict=True)]
-    if empty := [name for name in splits.SPLITS if name not in both]:
-        raise InputError(
-            f"No item of {table.source} has both its root and its pattern in {empty[0]}."
-        )
-    return both
-
-
 def _one_spelling(cells: Sequence[str]) -> list[str]:
     """Give labels that differ only in how they were typed their most frequent spelling."""
     counts = Counter(cells)
@@ -118,10 +81,31 @@ def _one_spelling(cells: Sequence[str]) -> list[str]:
 
 
 def _supplied_split(table: Table) -> list[str]:
-    for row, name in enumerate(table["split"]):
-        if name.lower() not in _SPLIT_NAMES:
-            raise InputError(f"{table.place(row)}: the split is {name!r}, not train, dev or test.")
-    return [_SPLIT_NAMES[name.lower()] for name in table["split"]]
+    cells = table["split"]
+    names = {cell: splits.split_name(cell) or cell.lower() for cell in dict.fromkeys(cells)}
+    for cell, name in names.items():
+        if name not in (*splits.SPLITS, splits.UNUSED):
+            place = table.place(cells.index(cell))
+            raise InputError(f"{place}: the split is {cell!r}, not train, dev or test.")
+    if set(names.values()) == {splits.UNUSED}:
+        raise InputError(f"Every item of {table.source} is marked as unused.")
+    return [names[cell] for cell in cells]
+
+
+def _report_supplied(items: Table) -> None:
+    for leak in (
+        splits.describe_leak(items["group"], items["split"]),
+        splits.describe_shared_sentences(items),
+    ):
+        if leak:
+            log.warning(leak)
+    if empty := [name for name in splits.SPLITS if name not in items["split"]]:
+        log.warning(
+            "The split of %s has no %s items, and `audit run` needs all three splits. `wazn split` "
+            "makes a new one.",
+            items.source,
+            " or ".join(empty),
+        )
 
 
 def _ids(table: Table) -> list[str]:

@@ -12,6 +12,7 @@ from wazn.builder.data.sources import Source, Words
 from wazn.lexicon.lookup import FIELDS, look_up
 from wazn.packages import progress
 from wazn.packages.errors import InputError, first_few
+from wazn.packages.splits.grouping import roots_of
 from wazn.packages.tables.table import Table
 
 _OTHER_NAMES = {"surface": ("word", "form", "token"), "pos": ("upos",)}
@@ -77,19 +78,21 @@ def _filled(words: Words, lexicon: str | Path | None) -> Words:
     """A gap is filled only if one value fits. The `lookup` column tells what was left, and why."""
     from wazn.lexicon.camel import open_camel
 
-    table, camel, clues = words.table, open_camel(lexicon), ("root", "lemma", "pos")
+    table, clues = words.table, ("root", "lemma", "pos")
+    queries = zip(table["surface"], roots_of(table), *map(table.get, clues[1:]), strict=True)
+    camel = open_camel(lexicon)
     columns = {name: list(table.get(name)) for name in (*FIELDS, "lookup", "root_candidates")}
     find = cache(lambda word, *known: look_up(camel, word, dict(zip(clues, known, strict=True))))
     filled: Counter[str] = Counter()
     left: dict[str, list[str]] = {"ambiguous": [], "unanalysed": []}
     with progress.task("Looking words up", len(table)) as advance:
-        for row, key in enumerate(zip(*map(table.get, ("surface", *clues)), strict=True)):
+        for row, key in enumerate(queries):
             if gaps := {name: find(*key)[name] for name in FIELDS if not columns[name][row]}:
                 for name, candidates in gaps.items():
                     if len(candidates) == 1:
                         columns[name][row] = candidates[0]
                         filled[name] += 1
-                open_ = [f"{name} {' or '.join(own)}" for name, own in gaps.items() if len(own) > 1]
+                open_ = [f"{name} {' or '.join(fits)}" for name, fits in gaps.items() if fits[1:]]
                 status = "ambiguous" if open_ else "filled" if any(gaps.values()) else "unanalysed"
                 left.get(status, []).append(key[0])
                 columns["lookup"][row] = f"{status}: {'; '.join(open_)}" if open_ else status
@@ -99,10 +102,10 @@ def _filled(words: Words, lexicon: str | Path | None) -> Words:
     log.info(
         "%s filled in %s.", camel.name, first_few(f"{filled[name]:,} {name}s" for name in FIELDS)
     )
-    for status, own in left.items():
-        if own:
+    for status, surfaces in left.items():
+        if surfaces:
             message = "%s items are %s, so they keep gaps; the `lookup` column lists them all: %s."
-            log.warning(message, f"{len(own):,}", status, first_few(dict.fromkeys(own)))
+            log.warning(message, f"{len(surfaces):,}", status, first_few(dict.fromkeys(surfaces)))
     kept = {name: cells for name, cells in columns.items() if any(cells)}
     return replace(
         words, table=table.with_columns(**kept), lexicons=(*words.lexicons, Source.of(camel))

@@ -5,13 +5,19 @@ Keys err towards merging: a false merge only makes a split coarser, a missed one
 
 import re
 import unicodedata
+from itertools import product
 
 PLACEHOLDERS = frozenset(
-    {"ntws", "o", "foreign", "digit", "punc", "noan", "na", "nan", "none", "null", "unk", "unknown"}
+    {"ntws", "o", "foreign", "digit", "punc", "noan", "oov"}  # from CAMeL and PADT
+    | {"na", "nan", "nil", "none", "null", "unk", "unknown", "missing", "noroot"}
 )
+ARABIC_FOR_PERSIAN = dict(zip("یےکڪھہەۀۃ", "ييككههههة", strict=True))
+"""Letters that a Persian or Urdu keyboard gives in place of Arabic ones."""
 
 _TATWEEL = "\u0640"
-_ONE_LETTER = str.maketrans("ٱىیکھ", "اييكه")
+_DAGGER_ALIF = "\u0670"
+_MOST_DAGGERS = 3
+_ONE_LETTER = str.maketrans({"ٱ": "ا", "ى": "ي", **ARABIC_FOR_PERSIAN})
 # CAMeL writes '#' for waw, ya and hamza alike; a root typed from a word may show an alif.
 _WEAK = str.maketrans("ءاوي", "####")
 _SENSE = re.compile(r"(?<=[\u0621-\u0671])(-[a-z]*)?(_\d+)?$")
@@ -36,14 +42,41 @@ def lemma_key(lemma: str) -> str:
     return "" if key in PLACEHOLDERS or not any(map(str.isalnum, key)) else key
 
 
+def is_placeholder(cell: str) -> bool:
+    """Whether a cell only says that there is no value, as `NTWS`, `N/A` and `_` do."""
+    signs = "".join(char for char in word_key(cell) if char.isalnum() or char in "$*'`<>&}")
+    return not signs or signs.strip("<>") in PLACEHOLDERS
+
+
 def root_key(root: str) -> str:
-    """A root as dotted radicals, with `#` for each weak one. Empty for a placeholder."""
-    radicals = [char for char in word_key(root) if char.isalnum() or char in "#$*'ʾʿ"]
+    """A root in Arabic letters as dotted radicals, with `#` for each weak one.
+
+    Empty for a placeholder. For roots that may be in Latin letters, see `roots.root_keys`.
+    """
+    radicals = [char for char in word_key(root) if char.isalpha() or char == "#"]
     if "".join(radicals) in PLACEHOLDERS or len(radicals) < 2:
         return ""
     if len(radicals) == 2:  # a doubled root written once, as مدّ
         radicals.append(radicals[1])
     return ".".join(radicals).translate(_WEAK)
+
+
+def with_alifs(word: str) -> str:
+    """A word with each dagger alif written out: كِتَٰب as كِتَاب, صَلَوٰة as صَلَاة, and عَلَىٰ as عَلَى."""
+    word = re.sub(f"(?<=ى){_DAGGER_ALIF}(?![\u0621-\u064a])", "", word)
+    return re.sub(f"(ى|و(?={_DAGGER_ALIF}ة))?{_DAGGER_ALIF}", "ا", word)
+
+
+def usual_spellings(word: str) -> list[str]:
+    """How a word may be spelt without dagger alifs, from the fullest spelling to the barest.
+
+    Usage writes some of them out, as in كتاب, and drops others, as in هذا.
+    """
+    if _DAGGER_ALIF not in word:
+        return [word]
+    first, *rest = word.split(_DAGGER_ALIF, _MOST_DAGGERS)
+    choices = product(*([_DAGGER_ALIF + part, part] for part in rest))
+    return list(dict.fromkeys(with_alifs(first + "".join(parts)) for parts in choices))
 
 
 def strip_diacritics(word: str) -> str:

@@ -1,0 +1,130 @@
+"""Make a new split of a table's items, and say what it cost or why it can't be used."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from wazn.packages.errors import InputError, first_few
+from wazn.packages.splits import SPLITS, UNUSED, assign_crossed, crossing
+from wazn.packages.splits.grouping import LINKS, find_groups, find_links, keys_of, sentences_of
+from wazn.packages.tables.table import Table
+
+HOLD_OUTS = (*LINKS, "root+pattern")
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class HoldOut:
+    """What a new split keeps apart, and in which proportions."""
+
+    by: str = "root"
+    target: str = "pos"
+    """The column whose classes each split gets its share of."""
+    shares: Sequence[float] = (70, 15, 15)
+    seed: int = 17
+    share_sentences: bool = False
+
+    def __post_init__(self) -> None:
+        if self.by not in HOLD_OUTS:
+            raise InputError(f"Can't hold out {self.by!r}. The choices are {first_few(HOLD_OUTS)}.")
+        if len(self.shares) != 3 or not all(0 < share < float("inf") for share in self.shares):
+            raise InputError(f"The shares {first_few(self.shares)} are not three positive numbers.")
+
+    @property
+    def grouped_by(self) -> str:
+        return self.by.partition("+")[0]
+
+
+def new_split(table: Table, groups: Sequence[str], plan: HoldOut) -> list[str]:
+    """Each item's split, or `UNUSED`."""
+    for column in plan.by.split("+"):
+        if not any(keys_of(table, column)) and not any(table.get("source_group")):
+            raise InputError(
+                f"{table.source} gives no {column} for any item, so none can be held out. Add a "
+                f"{column} column, or hold out something else with --by."
+            )
+    if (count := len(set(groups))) < len(SPLITS):
+        raise InputError(
+            f"Three splits need three groups, and the items of {table.source} form {count}. "
+            + _largest_group(table, groups, plan)
+        )
+    patterns = find_groups(table, "pattern") if "+" in plan.by else ()
+    sentences = [""] * len(table) if plan.share_sentences else sentences_of(table)
+    split = assign_crossed(
+        groups,
+        table.get(plan.target),
+        plan.shares,
+        plan.seed,
+        patterns=patterns,
+        sentences=sentences,
+    )
+    others = ["pattern"] * bool(patterns) + ["sentence"] * bool(crossing(sentences, groups))
+    _check_sizes(table, groups, split, plan, others)
+    if unused := split.count(UNUSED):
+        log.warning(
+            "%s of %s items are unused, since their %s went to one split and their %s to another. "
+            "That leaves %s.",
+            f"{unused:,}", f"{len(split):,}", plan.grouped_by, " or ".join(others), _sizes(split),
+        )  # fmt: skip
+    return split
+
+
+def _check_sizes(
+    table: Table, groups: Sequence[str], split: Sequence[str], plan: HoldOut, others: Sequence[str]
+) -> None:
+    """Refuse a split that gets under a quarter of its share, unless that is plenty all the same."""
+    sizes, used = Counter(split), len(split) - split.count(UNUSED)
+    shares = dict(zip(SPLITS, plan.shares, strict=True))
+    filled = {name: sizes[name] * sum(plan.shares) / (shares[name] * used or 1) for name in SPLITS}
+    name = min(SPLITS, key=filled.__getitem__)
+    if filled[name] >= 0.5 or (sizes[name] and used < 50):
+        return
+    if others and 2 * max(Counter(groups).values()) < len(groups):
+        cause = (
+            f"Too few items have their {plan.grouped_by} and their {' and '.join(others)} in one "
+            f"split. Add more {others[-1]}s, or hold out less with "
+            f"{'--share-sentences' if 'sentence' in others else '--by'}."
+        )
+    else:
+        cause = _largest_group(table, groups, plan)
+    if filled[name] < 0.25 and sizes[name] < 200:
+        raise InputError(
+            f"The split of {table.source} would leave {name} nearly empty: {_sizes(split)}. {cause}"
+        )
+    log.warning("The split gives %s under half of its share: %s. %s", name, _sizes(split), cause)
+
+
+def _sizes(split: Sequence[str]) -> str:
+    return ", ".join(f"{split.count(name):,} in {name}" for name in SPLITS)
+
+
+def _largest_group(table: Table, groups: Sequence[str], plan: HoldOut) -> str:
+    """What holds the largest group together, and what the user can do about it."""
+    largest, size = Counter(groups).most_common(1)[0]
+    members = table.take(row for row, group in enumerate(groups) if group == largest)
+    links = find_links(members, plan.grouped_by, members.get("source_group"))
+    (_, key, column), count = Counter(link for item in links for link in set(item)).most_common(1)[
+        0
+    ]
+    start = f"One group holds {size:,} of the {len(groups):,} items"
+    if 2 * count > size:
+        return (
+            f"{start}, and {count:,} of them have the {column} {key}. If that stands for a missing "
+            "value, leave those cells empty; otherwise add other words, or choose another --by."
+        )
+    if len(set(members.get("source_group")) - {""}) > 1:
+        return (
+            f"{start}, because the values of your `group` column share {plan.grouped_by}s, which "
+            "chains them together. Drop or rename that column, or choose another --by."
+        )
+    if any(members.get("root_candidates")):
+        return (
+            f"{start}, because words with several possible roots chain those roots together. Give "
+            "their roots or lemmas, or choose another --by."
+        )
+    return (
+        f"{start}, because words that share a {' or a '.join(LINKS[plan.grouped_by])} form a "
+        "chain. Choose another --by."
+    )
