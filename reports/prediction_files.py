@@ -56,8 +56,9 @@ def write_predictions(stored: Predictions, path: Path) -> None:
 
 def read_predictions(folder: Path, entry: Mapping[str, str]) -> Predictions:
     """Read the file that an entry of report.json's `predictions` names."""
-    path = folder / "predictions" / Path(entry["file"]).name
-    arrays = read_arrays(path)
+    if not re.fullmatch(r"predictions/\d{1,9}\.npz", entry["file"]):
+        raise InputError(f"{folder}: {entry['file']!r} is not the name of a file of predictions.")
+    arrays = read_arrays(path := folder / entry["file"])
     try:
         return _predictions(arrays, entry)
     except InputError as error:
