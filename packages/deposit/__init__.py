@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import unicodedata
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -10,50 +11,53 @@ from wazn.packages import progress, sealing
 from wazn.packages.bundle import Bundle, open_bundle
 from wazn.packages.bundle.float16 import write_float16
 from wazn.packages.deposit.card import data_card
+from wazn.packages.deposit.item_tables import write_items
 from wazn.packages.deposit.metadata import Deposit, Entry, citation, croissant
 from wazn.packages.errors import InputError, first_few
-from wazn.packages.report.files import read_report, zip_folder
+from wazn.packages.report.archives import zip_folder
+from wazn.packages.report.files import read_report
 from wazn.packages.runtime.publish import check_new, check_space, published
 from wazn.packages.sealing.signatures import load_signer
-from wazn.packages.tables.files import write_rows
 
 MAX_FILES = 100
 MAX_BYTES = 50 * 10**9
 """Zenodo's limits for one record."""
 
-_OWN_FILES = 6
+_METADATA_FILES = 6
+_NAME_BYTES = 160
+_LIMITS = f"A deposit needs a bundle, and holds at most {MAX_FILES} files and 50 GB."
 
 
 def pack_deposit(
-    parts: Sequence[str | Path],
+    parts: str | Path | Sequence[str | Path],
     output: str | Path,
     *,
     title: str | None = None,
-    authors: Sequence[str] = (),
+    authors: str | Sequence[str] = (),
+    url: str | None = None,
     float16: bool = False,
     key: str | Path | None = None,
 ) -> Path:
     """Pack bundles and report folders, with their items, a data card and citation metadata.
 
-    An author is "Family, Given" or an organisation. With `float16` the bundles' states are
-    rounded, and their provenance names the originals.
+    An author is "Family, Given" or an organisation. `url` is where the deposit will be
+    published, such as a reserved DOI's address. With `float16` the bundles' states are rounded,
+    and their provenance names the originals.
     """
     check_new(output := Path(output), folder=True)
-    paths = list(dict.fromkeys(map(Path, parts)))
+    if url is not None and not re.fullmatch(r"https?://\S+", url):
+        raise InputError(f"The deposit's address must start with https://, which {url!r} doesn't.")
+    paths = list(dict.fromkeys(map(Path, [parts] if isinstance(parts, str | Path) else parts)))
+    authors = [a for a in ([authors] if isinstance(authors, str) else authors) if a.strip(", ")]
     names, reports = _file_names(paths), [path for path in paths if path.is_dir()]
     with ExitStack() as stack:
         bundles = {
             p: stack.enter_context(open_bundle(p, verify=True)) for p in paths if p not in reports
         }
         size = sum(path.stat().st_size for path in bundles) // (2 if float16 else 1)
-        if (
-            not bundles
-            or 2 * len(bundles) + len(reports) + _OWN_FILES > MAX_FILES
-            or size > MAX_BYTES
-        ):
-            raise InputError(
-                f"A deposit needs a bundle, and holds at most {MAX_FILES} files and 50 GB."
-            )
+        files = 2 * len(bundles) + len(reports) + _METADATA_FILES
+        if not bundles or files > MAX_FILES or size > MAX_BYTES:
+            raise InputError(_LIMITS)
         for report in reports:
             _check_report(report, list(bundles.values()))
         signer = load_signer(key)
@@ -69,15 +73,12 @@ def pack_deposit(
                 else:
                     zip_folder(path, draft / f"{names[path]}.zip")
                 advance(1)
+            if files + sum(bool(entry.workbook) for entry in entries) > MAX_FILES:
+                raise InputError(_LIMITS)
             named = (
                 title or f"Hidden states of Arabic words: {first_few(names[p] for p in bundles)}"
             )
-            deposit = Deposit(
-                named,
-                [a for a in authors if a.strip(", ")],
-                entries,
-                [f"{names[r]}.zip" for r in reports],
-            )
+            deposit = Deposit(named, authors, entries, [f"{names[r]}.zip" for r in reports], url)
             for name, text in [
                 ("README.md", data_card(deposit)),
                 ("CITATION.cff", citation(deposit)),
@@ -92,13 +93,21 @@ def _file_names(paths: Sequence[Path]) -> dict[Path, str]:
     """Plain and distinct, even where letter case is ignored."""
     names: dict[Path, str] = {}
     for path in paths:
-        own = path.resolve().name.removesuffix(".h5")
-        name = stem = re.sub(r"[^A-Za-z0-9_]+", "-", own).strip("-")[:80] or "part"
+        name = stem = _plain(path.resolve().name.removesuffix(".h5")) or "part"
         taken = {other.lower() for p, other in names.items() if p.is_dir() == path.is_dir()}
         for number in range(2, len(paths) + 2):
             name = f"{stem}-{number}" if name.lower() in taken else name
         names[path] = name
     return names
+
+
+def _plain(name: str) -> str:
+    """The letters, marks and digits of any script stay, and all else becomes a hyphen."""
+    kept = "".join(
+        char if char == "_" or unicodedata.category(char)[0] in "LMN" else "-"
+        for char in unicodedata.normalize("NFC", name)
+    )
+    return re.sub("-+", "-", kept).strip("-").encode()[:_NAME_BYTES].decode(errors="ignore")
 
 
 def _check_report(folder: Path, bundles: Sequence[Bundle]) -> None:
@@ -109,7 +118,9 @@ def _check_report(folder: Path, bundles: Sequence[Bundle]) -> None:
         digest for bundle in bundles for digest in (bundle.digest, bundle.stated("derived_from"))
     }
     audited = read_report(folder).get("bundles", [])
-    if lacking := [one.get("name") for one in audited if one.get("content_digest") not in given]:
+    if lacking := [
+        entry.get("name") for entry in audited if entry.get("content_digest") not in given
+    ]:
         raise InputError(
             f"{folder} is about bundles that are not among those given: {first_few(lacking)}."
         )
@@ -120,8 +131,6 @@ def _add_bundle(bundle: Bundle, target: Path, float16: bool) -> Entry:
         write_float16(bundle, target)
     else:
         shutil.copyfile(bundle.path, target)
-    columns = {**bundle.items.columns, "row": list(map(str, bundle.rows))}
-    table = target.with_name(f"{target.stem}-items.tsv")
-    write_rows(table, [list(columns), *zip(*columns.values(), strict=True)], "\t")
+    workbook = write_items(bundle, table := target.with_name(f"{target.stem}-items.tsv"))
     with open_bundle(target) as packed:
-        return Entry(target.name, table.name, packed.summary())
+        return Entry(target.name, table.name, workbook.name if workbook else None, packed.summary())

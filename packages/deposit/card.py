@@ -33,7 +33,8 @@ with h5py.File("{file}") as bundle:
     states = bundle[{view}][0][rows]  # layer 0, as [item, width]
 ```
 
-The same items are in the TSV files, where text that a spreadsheet would run starts with a `'`.
+The same items are in the TSV files. There, a cell that a spreadsheet would run as a formula, such
+as `=1+1`, starts with a no-break space, which `str.strip` removes.
 
 ## Check it
 
@@ -86,6 +87,8 @@ def _bundle(entry: Entry) -> Iterator[str]:
     summary = entry.summary
     splits = ", ".join(f"{count:,} {name}" for name, count in summary["splits"].items())
     yield f"### `{entry.file}` and `{entry.items_file}`\n"
+    if entry.workbook:
+        yield f"In a spreadsheet, open `{entry.workbook}`, where a label such as `-u` stays text.\n"
     yield f"- Content digest: {_text(summary['content_digest'])}"
     yield f"- Items: {summary['items']:,} in {summary['groups']:,} groups ({splits})"
     states = _text(", ".join(summary["states"]))

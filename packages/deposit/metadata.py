@@ -30,9 +30,11 @@ _CONTEXT = {
     "dataType": {"@id": "cr:dataType", "@type": "@vocab"},
     **{term: f"cr:{term}" for term in _CROISSANT_TERMS},
 }
+_UNSTATED = "not stated"
 _MEDIA = {
     ".h5": "application/x-hdf5",
     ".tsv": "text/tab-separated-values",
+    ".xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
     ".zip": "application/zip",
 }
 
@@ -43,6 +45,7 @@ class Entry:
 
     file: str
     items_file: str
+    workbook: str | None
     summary: dict[str, Any]
 
 
@@ -52,6 +55,7 @@ class Deposit:
     authors: Sequence[str]
     bundles: Sequence[Entry]
     reports: Sequence[str]
+    url: str | None = None
 
     @property
     def description(self) -> str:
@@ -83,27 +87,31 @@ def citation(deposit: Deposit) -> str:
         "abstract": deposit.description,
         "authors": authors,
         "date-released": date.today().isoformat(),
+        **({"url": deposit.url} if deposit.url else {}),
     }
     return str(yaml.safe_dump(document, allow_unicode=True, sort_keys=False))
 
 
 def croissant(deposit: Deposit, folder: Path) -> str:
     """Croissant 1.0, with a record set for each table of items."""
-    files = [name for e in deposit.bundles for name in (e.file, e.items_file)] + [*deposit.reports]
+    files = [name for e in deposit.bundles for name in (e.file, e.items_file, e.workbook) if name]
+    licences = {str(source.get("licence") or _UNSTATED) for source in deposit.sources}
     document = {
         "@context": _CONTEXT,
         "@type": "sc:Dataset",
         "conformsTo": "http://mlcommons.org/croissant/1.0",
         "name": deposit.title,
         "description": deposit.description,
+        # Until it has an address, a deposit is the folder that this file is in.
+        "url": deposit.url or "./",
         "citeAs": "See CITATION.cff.",
         "datePublished": date.today().isoformat(),
         "version": "1.0.0",
         "inLanguage": "ar",
-        "license": sorted({str(source.get("licence")) for source in deposit.sources}),
+        "license": [_licence(name) for name in sorted(licences or {_UNSTATED})],
         "creator": [
             {"@type": "sc:Person" if "," in a else "sc:Organization", "name": a}
-            for a in deposit.authors
+            for a in deposit.authors or ["Anonymous"]
         ],
         "distribution": [
             {
@@ -115,11 +123,17 @@ def croissant(deposit: Deposit, folder: Path) -> str:
                 "encodingFormat": _MEDIA[Path(name).suffix],
                 "sha256": file_sha256(folder / name),
             }
-            for name in files
+            for name in [*files, *deposit.reports]
         ],
         "recordSet": [_record_set(entry) for entry in deposit.bundles],
     }
     return json.dumps(document, ensure_ascii=False, indent=1) + "\n"
+
+
+def _licence(name: str) -> str | dict[str, str]:
+    """Croissant takes an address or a creative work, and no bare text."""
+    is_address = name.startswith(("https://", "http://"))
+    return name if is_address else {"@type": "sc:CreativeWork", "name": name}
 
 
 def _record_set(entry: Entry) -> dict[str, Any]:
@@ -128,6 +142,7 @@ def _record_set(entry: Entry) -> dict[str, Any]:
         {
             "@type": "cr:Field",
             "@id": f"{name}/{column if column.isascii() and column.isidentifier() else index}",
+            "name": column,
             "dataType": "sc:Integer" if column == "row" else "sc:Text",
             "source": {"fileObject": {"@id": entry.items_file}, "extract": {"column": column}},
         }

@@ -2,12 +2,14 @@
 
 import os
 import re
+import unicodedata
+from collections.abc import Container
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from wazn.packages.errors import InputError, first_few
-from wazn.packages.report.files import unzipped
+from wazn.packages.report.archives import as_folder, is_clutter, is_zip
 from wazn.packages.runtime.digests import file_sha256
 from wazn.packages.sealing import signatures
 
@@ -36,24 +38,27 @@ class Verification:
 def seal(folder: Path, signer: signatures.Signer) -> None:
     """Add the signer's public key, the checksums of all files, and their signature."""
     (folder / SIGNER).write_bytes(f"{signer.public_key}\n".encode())
-    listing = "".join(f"{file_sha256(folder / name)}  {name}\n" for name in _files(folder)).encode()
+    files = files_of(folder)
+    listing = "".join(f"{file_sha256(files[name])}  {name}\n" for name in files).encode()
     (folder / SUMS).write_bytes(listing)
     (folder / SIGNATURE).write_bytes(signer.sign(listing))
 
 
 def verify(path: str | Path, signers: str | Path | None = None) -> Verification:
-    """Check a sealed folder (a report or a deposit), a zipped report or a bundle.
+    """Check a sealed folder (a report or a deposit), a zip file of one, or a bundle.
 
     With `signers`, only the keys in that file are trusted; without it, the personal key.
     """
     path = Path(path)
-    if path.suffix == ".zip" and path.is_file():
-        with unzipped(path) as folder:
-            return verify(folder, signers)
-    if path.is_file():
+    if path.is_file() and not is_zip(path):
         return _verify_bundle(path)
-    if not any((path / name).exists() for name in (SUMS, SIGNATURE, SIGNER, "report.json")):
-        raise InputError(f"{path} is not a report, a bundle or a deposit: it has no {SUMS}.")
+    with as_folder(path) as folder:
+        if not any((folder / name).exists() for name in (SUMS, SIGNATURE, SIGNER, "report.json")):
+            raise InputError(f"{path} is not a report, a bundle or a deposit: it has no {SUMS}.")
+        return _verify_folder(folder, signers)
+
+
+def _verify_folder(path: Path, signers: str | Path | None) -> Verification:
     if lost := [name for name in (SUMS, SIGNATURE) if not _is_plain(path / name)]:
         return Verification("altered", problem="It is not signed.", missing=lost)
     if any((path / name).stat().st_size > _MAX_LIST_BYTES for name in (SUMS, SIGNATURE)):
@@ -62,14 +67,15 @@ def verify(path: str | Path, signers: str | Path | None = None) -> Verification:
     fingerprint = signatures.fingerprint(listing, path / SIGNATURE)
     if fingerprint is None:
         return Verification("altered", problem=f"{SIGNATURE} is no signature of {SUMS}.")
-    listed, present = parse_sums(listing, path / SUMS), set(_files(path))
+    listed = parse_sums(listing, path / SUMS)
+    present = files_of(path, listed)
     # Only files that the walk found are opened, so no line of the list can lead outside.
     changed = [
         name
-        for name in sorted(present & listed.keys())
-        if not _is_plain(path / name) or file_sha256(path / name) != listed[name]
+        for name in sorted(present.keys() & listed.keys())
+        if not _is_plain(present[name]) or file_sha256(present[name]) != listed[name]
     ]
-    missing, added = sorted(listed.keys() - present), sorted(present - listed.keys())
+    missing, added = sorted(listed.keys() - present), sorted(present.keys() - listed.keys())
     if changed or missing or added:
         problem = "Its files are not those that were signed."
         return Verification("altered", None, fingerprint, None, problem, changed, missing, added)
@@ -100,13 +106,24 @@ def _is_plain(path: Path) -> bool:
     return path.is_file() and not path.is_symlink()
 
 
-def _files(folder: Path) -> list[str]:
-    """All but the folders and the seal itself. A link counts as a file, and is not followed."""
-    names = []
+def files_of(folder: Path, signed: Container[str] = ()) -> dict[str, Path]:
+    """Name → file, for all but the checksums, their signature and macOS's unsigned clutter.
+
+    A link counts as a file, and is not followed. A `signed` name is found even if a file system
+    has decomposed its letters, as some do with أ.
+    """
+    names = set()
     for top, folders, files in os.walk(folder):
         links = [name for name in folders if Path(top, name).is_symlink()]
-        names += [Path(top, name).relative_to(folder).as_posix() for name in files + links]
-    return sorted(set(names) - {SUMS, SIGNATURE})
+        names |= {Path(top, name).relative_to(folder).as_posix() for name in files + links}
+    found: dict[str, Path] = {}
+    for name in sorted(names - {SUMS, SIGNATURE}):
+        composed = unicodedata.normalize("NFC", name)
+        if composed in signed and composed not in names and composed not in found:
+            found[composed] = folder / name
+        elif name in signed or not is_clutter(folder, name):
+            found[name] = folder / name
+    return found
 
 
 def require_intact(folder: Path) -> None:
