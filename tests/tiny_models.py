@@ -1,6 +1,10 @@
 """Small random-weight models, made by transformers, with tokenizers of the real kinds."""
 
+import copy
 import json
+import re
+import string
+import struct
 
 import gguf
 import tokenizers
@@ -23,6 +27,12 @@ _LLAMA3_SPLIT = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}"
     r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 )
+_TEKKEN_SPLIT = (
+    r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+"
+    r"|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*"
+    r"|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+_GEMMA_SPECIALS = ["<pad>", "<eos>", "<bos>", "<unk>"]
 _CHAT = (
     "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
     "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
@@ -41,11 +51,12 @@ _ROPE = {"factor": 32.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0}
 _LLAMA3_ROPE = {"rope_type": "llama3", "original_max_position_embeddings": 32, **_ROPE}
 
 
-def _byte_level(specials):
-    tokenizer = tokenizers.Tokenizer(models.BPE(ignore_merges=True))
-    split = pre_tokenizers.Split(tokenizers.Regex(_LLAMA3_SPLIT), "isolated")
-    to_bytes = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
-    tokenizer.pre_tokenizer = pre_tokenizers.Sequence([split, to_bytes])
+def _byte_level(specials, rule=_LLAMA3_SPLIT):
+    tokenizer = tokenizers.Tokenizer(models.BPE(ignore_merges=bool(rule)))
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=not rule)
+    if rule:
+        split = pre_tokenizers.Split(tokenizers.Regex(rule), "isolated")
+        tokenizer.pre_tokenizer = pre_tokenizers.Sequence([split, tokenizer.pre_tokenizer])
     tokenizer.decoder = decoders.ByteLevel()
     alphabet = pre_tokenizers.ByteLevel.alphabet()
     trainer = trainers.BpeTrainer(
@@ -55,9 +66,11 @@ def _byte_level(specials):
     return tokenizer
 
 
-def _with_bos(tokenizer, bos, eos):
-    own = [(bos, tokenizer.token_to_id(bos))]
-    tokenizer.post_processor = processors.TemplateProcessing(f"{bos} $A", special_tokens=own)
+def _framed(tokenizer, bos, eos, closes=False):
+    """A tokenizer that starts each text with `bos`, and with `closes` ends it with `eos`."""
+    marks = [(mark, tokenizer.token_to_id(mark)) for mark in ([bos, eos] if closes else [bos])]
+    template = f"{bos} $A {eos}" if closes else f"{bos} $A"
+    tokenizer.post_processor = processors.TemplateProcessing(template, special_tokens=marks)
     return transformers.PreTrainedTokenizerFast(
         tokenizer_object=tokenizer, bos_token=bos, eos_token=eos
     )
@@ -73,49 +86,164 @@ def _qwen_tokenizer():
     return tokenizer
 
 
-def _sentencepiece():
+def _llama3_tokenizer():
+    marks = ["<|begin_of_text|>", "<|end_of_text|>"]
+    return _framed(_byte_level(marks), *marks)
+
+
+def _tekken_tokenizer():
+    return _framed(_byte_level(["<s>", "</s>"], _TEKKEN_SPLIT), "<s>", "</s>")
+
+
+def _modernbert_tokenizer():
+    tokenizer = _byte_level(["[CLS]", "[SEP]"], rule=None)
+    tokenizer.normalizer = normalizers.NFC()
+    return _framed(tokenizer, "[CLS]", "[SEP]", closes=True)
+
+
+def _learnt_pieces():
+    """Pieces of words, each word's first one starting with ▁, and the merges that make them."""
     tokenizer = tokenizers.Tokenizer(models.BPE())
     tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
     tokenizer.train_from_iterator(_CORPUS, trainers.BpeTrainer(vocab_size=150, show_progress=False))
     learnt = json.loads(tokenizer.to_str())["model"]
-    names = ["<unk>", "<s>", "</s>", *(f"<0x{byte:02X}>" for byte in range(256)), *learnt["vocab"]]
-    vocabulary = {name: index for index, name in enumerate(names)}
-    merges = [tuple(pair) for pair in learnt["merges"]]
+    return list(learnt["vocab"]), [tuple(pair) for pair in learnt["merges"]]
+
+
+def _numbered(names):
+    return {name: index for index, name in enumerate(names)}
+
+
+def _sentencepiece(specials):
+    pieces, merges = _learnt_pieces()
+    vocabulary = _numbered([*specials, *(f"<0x{byte:02X}>" for byte in range(256)), *pieces])
     tokenizer = tokenizers.Tokenizer(
         models.BPE(vocabulary, merges, unk_token="<unk>", byte_fallback=True)
     )
-    tokenizer.normalizer = normalizers.Sequence(
-        [normalizers.Prepend("▁"), normalizers.Replace(" ", "▁")]
+    tokenizer.normalizer = normalizers.Replace(" ", "▁")
+    tokenizer.add_special_tokens(specials)
+    return tokenizer
+
+
+def _llama2_tokenizer():
+    tokenizer = _sentencepiece(["<unk>", "<s>", "</s>"])
+    tokenizer.normalizer = normalizers.Sequence([normalizers.Prepend("▁"), tokenizer.normalizer])
+    return _framed(tokenizer, "<s>", "</s>")
+
+
+def _gemma_tokenizer():
+    return _framed(_sentencepiece(_GEMMA_SPECIALS), "<bos>", "<eos>")
+
+
+def _mmbert_tokenizer():
+    tokenizer = _sentencepiece(_GEMMA_SPECIALS)
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+    tokenizer.add_tokens([tokenizers.AddedToken("\n", normalized=False)])
+    return _framed(tokenizer, "<bos>", "<eos>", closes=True)
+
+
+def _unigram_tokenizer():
+    pieces = sorted({*_learnt_pieces()[0], *string.ascii_letters})
+    scores = (-5 - 5 * torch.rand(len(pieces), generator=torch.Generator().manual_seed(0))).tolist()
+    specials = [(name, 0.0) for name in ("<s>", "<pad>", "</s>", "<unk>", "<mask>")]
+    # SentencePiece's table of replacements is a trie in an array. This one makes a newline a space.
+    trie, node = [0] * 768, 256 ^ ord("\n")
+    trie[0], trie[node], trie[512] = 256 << 10, (node ^ 512) << 10 | 1 << 8 | ord("\n"), 1 << 31
+    return transformers.XLMRobertaTokenizer(
+        vocab=[*specials, *zip(pieces, scores, strict=True)],
+        _spm_precompiled_charsmap=struct.pack("<769I", 4 * len(trie), *trie) + b" \0",
     )
-    tokenizer.add_special_tokens(names[:3])
-    return _with_bos(tokenizer, "<s>", "</s>")
 
 
-def save(kind, folder):
-    """Kinds: qwen2, qwen3, llama3.2 (rope scaling, tied, bfloat16), llama2 (SentencePiece)."""
+def _wordpiece_tokenizer():
+    pieces = {*_learnt_pieces()[0], *string.ascii_letters}
+    bare = sorted({piece.lstrip("▁") for piece in pieces} - {""})
+    names = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *bare, *(f"##{p}" for p in bare)]
+    return transformers.BertTokenizer(vocab=_numbered(names), do_lower_case=False)
+
+
+def _rope(base, **scaling):
+    return {"rope_type": "default", "rope_theta": float(base), **scaling}
+
+
+# Windows are shorter than the tests' prompts, and neighbouring settings differ from each other, so
+# that a mistake in any of them changes the states.
+_GEMMA = {"head_dim": 32, "query_pre_attn_scalar": 24, "sliding_window": 6}
+_GEMMA3 = {
+    **_GEMMA,
+    "layer_types": [
+        "sliding_attention",
+        "sliding_attention",
+        "full_attention",
+        "sliding_attention",
+    ],
+    "rope_parameters": {
+        "full_attention": _rope(1e6, rope_type="linear", factor=8.0),
+        "sliding_attention": _rope(100),
+    },
+}
+_MODERNBERT = {
+    "local_attention": 8,
+    "pad_token_id": 0,
+    "cls_token_id": None,
+    "sep_token_id": None,
+    "rope_parameters": {"full_attention": _rope(160_000), "sliding_attention": _rope(100)},
+}
+_VISION = {
+    "hidden_size": 8,
+    "intermediate_size": 8,
+    "num_hidden_layers": 1,
+    "num_attention_heads": 1,
+    "image_size": 28,
+    "patch_size": 14,
+}
+KINDS = {
+    "qwen2": ("qwen2", _qwen_tokenizer, {}),
+    "qwen3": ("qwen3", _qwen_tokenizer, {"head_dim": 32}),
+    "llama3.2": (
+        "llama",
+        _llama3_tokenizer,
+        {"tie_word_embeddings": True, "rope_parameters": _rope(5e5, **_LLAMA3_ROPE)},
+    ),
+    "llama2": ("llama", _llama2_tokenizer, {}),
+    "mistral": ("mistral", _llama2_tokenizer, {"sliding_window": 64}),
+    "mistral-nemo": ("mistral", _tekken_tokenizer, {"sliding_window": None, "head_dim": 32}),
+    "gemma2": ("gemma2", _gemma_tokenizer, _GEMMA),
+    "gemma3": ("gemma3_text", _gemma_tokenizer, _GEMMA3),
+    "gemma3-vision": ("gemma3_text", _gemma_tokenizer, _GEMMA3),
+    "bert": ("bert", _wordpiece_tokenizer, {}),
+    "xlm-roberta": ("xlm-roberta", _unigram_tokenizer, {"type_vocab_size": 1}),
+    "modernbert": ("modernbert", _modernbert_tokenizer, _MODERNBERT),
+    "mmbert": ("modernbert", _mmbert_tokenizer, _MODERNBERT),
+}
+"""Each kind's model_type, tokenizer and settings."""
+
+
+def save(kind, folder, **changes):
+    """Write a model of one of the `KINDS`, with `changes` to its config.
+
+    llama3.2 is stored as bfloat16. Gemma 3's residuals exceed float16, as the real ones do.
+    """
     torch.manual_seed(0)
-    if kind.startswith("qwen"):
-        tokenizer = _qwen_tokenizer()
-        options = {"head_dim": 32} if kind == "qwen3" else {}
-    elif kind == "llama3.2":
-        marks = ["<|begin_of_text|>", "<|end_of_text|>"]
-        tokenizer = _with_bos(_byte_level(marks), *marks)
-        options = {
-            "tie_word_embeddings": True,
-            "rope_parameters": {**_LLAMA3_ROPE, "rope_theta": 5e5},
-        }
-    else:
-        tokenizer, options = _sentencepiece(), {}
+    model_type, make_tokenizer, options = KINDS[kind]
+    tokenizer, encoder = make_tokenizer(), "bert" in model_type
     ids = {"bos_token_id": tokenizer.bos_token_id, "eos_token_id": tokenizer.eos_token_id}
-    family = kind if kind.startswith("qwen") else "llama"
-    config = transformers.AutoConfig.for_model(
-        family, vocab_size=len(tokenizer) + 5, **_SHAPE, **ids, **options
-    )
-    model = transformers.AutoModelForCausalLM.from_config(config)
-    with torch.no_grad():  # biases of 0 and norms of 1 would hide a tensor in the wrong place
-        for parameter in model.parameters():
-            if parameter.ndim == 1:
+    settings = {"vocab_size": len(tokenizer) + 5, **_SHAPE, **ids, **options, **changes}
+    if encoder:
+        del settings["num_key_value_heads"]
+    config = transformers.AutoConfig.for_model(model_type, **copy.deepcopy(settings))
+    if kind == "gemma3-vision":
+        config = transformers.Gemma3Config(
+            text_config=config, vision_config=_VISION, mm_tokens_per_image=4
+        )
+    task = transformers.AutoModelForMaskedLM if encoder else transformers.AutoModelForCausalLM
+    model = task.from_config(config)
+    with torch.no_grad():
+        for name, parameter in model.named_parameters():
+            if parameter.ndim == 1:  # biases of 0 and norms of 1 would hide a misplaced tensor
                 parameter += 0.2 * torch.randn_like(parameter)
+            if model_type == "gemma3_text" and re.search(r"layers\.[1-9]\.post_", name):
+                parameter.add_(1).mul_(20_000)
     model.to(torch.bfloat16 if kind == "llama3.2" else torch.float32).save_pretrained(
         folder, max_shard_size="300KB"
     )

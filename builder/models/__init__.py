@@ -5,32 +5,38 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from wazn.builder.models.convert import CONVERTER_VERSION, convert_folder
 from wazn.builder.models.files import ModelFiles, folder_digest
-from wazn.builder.models.hub import locate_model
+from wazn.builder.models.hub import locate_model, short_name
 from wazn.packages.errors import InputError
 from wazn.packages.runtime.publish import cached, check_new, published
 
+# The converter is imported where it is used. It needs llama.cpp, which the LoRA pilot, another
+# user of this package, is installed without.
+
 
 def find_gguf(model: str | Path) -> ModelFiles:
-    """Resolve a GGUF file, `REPO:FILE.gguf`, a hub name or a folder to a local GGUF file."""
-    found = locate_model(str(model))
+    """Resolve a GGUF file, a folder, or `REPO[@REVISION][:FILE.gguf]` to a local GGUF file."""
+    from wazn.builder.models import convert
+
+    found = locate_model(str(model), check=convert.check_before_download)
     if found.path.is_file():
         return found
-    key = hashlib.sha256(
-        f"{CONVERTER_VERSION} {found.name} {folder_digest(found.path)}".encode()
-    ).hexdigest()
-    gguf = user_cache_path("wazn") / "models" / f"{Path(found.name).name}-{key[:16]}.gguf"
-    cached(gguf, lambda draft: convert_folder(found.path, draft, found.name, "f16"))
+    version = convert.converter_version(found.path, found.name)
+    key = hashlib.sha256(f"{version} {found.name} {folder_digest(found.path)}".encode()).hexdigest()
+    gguf = user_cache_path("wazn") / "models" / f"{short_name(found.name)}-{key[:16]}.gguf"
+    cached(gguf, lambda draft: convert.convert_folder(found.path, draft, found.name, "f16"))
     return ModelFiles(gguf, found.name, found.revision)
 
 
 def convert_model(model: str | Path, output: str | Path, weights: str = "f16") -> Path:
-    """Write the GGUF of a hub model or folder with safetensors, as f16, f32, bf16 or q8_0."""
+    """Write the GGUF of a transformers model on the hub or in a folder: f16, f32, bf16 or q8_0."""
+    from wazn.builder.models import convert
+
     check_new(output := Path(output))
-    found = locate_model(str(model))
+    convert.check_weight_type(weights)
+    found = locate_model(str(model), check=convert.check_before_download)
     if found.path.is_file():
-        raise InputError(f"{model} is a file. Give the hub name or folder of a safetensors model.")
+        raise InputError(f"{model} is a file. Give the hub name or folder of a transformers model.")
     with published(output) as draft:
-        convert_folder(found.path, draft, found.name, weights)
+        convert.convert_folder(found.path, draft, found.name, weights)
     return output

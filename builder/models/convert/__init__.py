@@ -1,18 +1,18 @@
-"""Write a GGUF file from safetensors, without torch and one tensor at a time."""
+"""Write a GGUF file from a transformers model, one tensor at a time."""
 
 from pathlib import Path
 
 import gguf
 import numpy as np
 
-from wazn.builder.models.convert.architectures import Tensor, describe_model
-from wazn.builder.models.convert.checkpoint import Checkpoint
-from wazn.builder.models.convert.vocabulary import add_vocabulary, check_vocabulary, load_tokenizer
+from wazn.builder.models.convert.architectures import converting, read_config
+from wazn.builder.models.convert.checkpoint import read_tensors, require_torch
+from wazn.builder.models.convert.record import Tensor, is_bidirectional_decoder
+from wazn.builder.models.convert.tokenizer import check_casing, check_vocabulary, load_tokenizer
+from wazn.builder.models.convert.vocabulary import SPACE, add_vocabulary
+from wazn.builder.models.files import PICKLED, VOCABULARIES
 from wazn.packages import progress
 from wazn.packages.errors import InputError, first_few
-
-CONVERTER_VERSION = 1
-"""Part of the cache key: raise it whenever the output changes."""
 
 _Type = gguf.GGMLQuantizationType
 _WEIGHTS = {
@@ -25,22 +25,49 @@ _WEIGHTS = {
 _ALWAYS_F32 = ("position_embd.weight", "token_types.weight")
 
 
-def convert_folder(folder: Path, output: Path, name: str, weights: str) -> None:
-    """Convert a llama, qwen2, qwen3, gpt2 or bert checkpoint, storing matrices as `weights`."""
+def check_before_download(folder: Path, name: str, weights_file: str) -> None:
+    """Refuse a model whose config, or the format of whose weights, rules out its conversion."""
+    read_config(folder, name)
+    if weights_file.startswith(PICKLED):
+        require_torch(name)
+
+
+def converter_version(folder: Path, name: str) -> int:
+    """The version that last changed this model's GGUF. It is part of the cache's key.
+
+    Whenever the output changes for some models, return a higher number for those.
+    """
+    _, config = read_config(folder, name)
+    check_casing(folder, name)  # an earlier version's GGUF mustn't stand in for a refusal
+    vocabulary = next(folder / file for file in VOCABULARIES if (folder / file).is_file())
+    retires_pieces = f"##{SPACE}".encode() in vocabulary.read_bytes()
+    return 2 if is_bidirectional_decoder(config) or retires_pieces else 1
+
+
+def check_weight_type(weights: str) -> None:
+    """Refuse a type in which the converter can't store matrices."""
     if weights not in _WEIGHTS:
         raise InputError(f"The weight type {weights!r} is not one of {first_few(_WEIGHTS)}.")
+
+
+def convert_folder(folder: Path, output: Path, name: str, weights: str) -> None:
+    """Convert the model in a folder, storing its matrices as `weights`."""
     matrix_type, file_type = _WEIGHTS[weights]
-    checkpoint = Checkpoint(folder, name)
-    writer = gguf.GGUFWriter(output, checkpoint.architecture)
+    architecture, config = read_config(folder, name)
+    check_casing(folder, name)
+    writer = gguf.GGUFWriter(output, architecture.gguf_name)
     writer.add_name(name)
     writer.add_file_type(file_type)
     writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
-    try:
-        tensors = describe_model(checkpoint, writer)
-        tokenizer = load_tokenizer(checkpoint)
-        add_vocabulary(checkpoint, tokenizer, writer)
-    except (KeyError, TypeError, ValueError, ZeroDivisionError) as error:
-        raise InputError(f"Can't convert {name}: its settings lack or garble {error}.") from error
+    with converting(name):
+        tensors = read_tensors(folder, architecture, config) + architecture.describe(config, writer)
+        tokenizer = load_tokenizer(folder)
+        add_vocabulary(folder, config, tokenizer, writer)
+        _write(writer, tensors, matrix_type, name)
+    check_vocabulary(tokenizer, output, name)
+
+
+def _write(writer: gguf.GGUFWriter, tensors: list[Tensor], matrix_type: _Type, name: str) -> None:
     types = [_storage(tensor, matrix_type) for tensor in tensors]
     for tensor, kind in zip(tensors, types, strict=True):
         size = int(np.prod(gguf.quant_shape_to_byte_shape(tensor.shape, kind)))
@@ -62,7 +89,6 @@ def convert_folder(folder: Path, output: Path, name: str, weights: str) -> None:
                 advance(1)
     finally:
         writer.close()
-    check_vocabulary(tokenizer, output, name)
 
 
 def _storage(tensor: Tensor, matrix_type: _Type) -> _Type:

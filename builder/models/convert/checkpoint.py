@@ -1,49 +1,100 @@
-"""A transformers model folder: its settings and its safetensors."""
+"""A transformers model's weights, from safetensors or from PyTorch's own format."""
 
+import re
+import zipfile
+from collections.abc import Iterator
+from functools import partial
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+import gguf
 import ml_dtypes  # noqa: F401  (teaches NumPy bfloat16, in which most checkpoints are stored)
 import numpy as np
-from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
-from wazn.builder.models.files import missing_from_folder, read_settings
-from wazn.packages.errors import InputError, first_few
+from wazn.builder.models.convert.record import (
+    Architecture,
+    Config,
+    Tensor,
+    UnsupportedError,
+    Values,
+)
+from wazn.builder.models.files import PICKLED, weight_files
+from wazn.packages.errors import InputError
 
-ARCHITECTURES = ("llama", "qwen2", "qwen3", "gpt2", "bert")
+_SAFE_TORCH = (2, 6)
+"""Before this version, a file could run code even under `weights_only` (CVE-2025-32434)."""
+_NEVER_USED = re.compile(r"(^|\.)(classifier|qa_outputs|score)\.|position_ids$|inv_freq$")
 
 
-class Checkpoint:
-    """Reads a tensor only when asked, so that memory holds one at a time."""
+def read_tensors(folder: Path, architecture: Architecture, config: Config) -> list[Tensor]:
+    """The tensors that llama.cpp needs, under its names and in its layouts."""
+    stored = [
+        tensor
+        for file in weight_files(folder)
+        for tensor in (_safetensors if file.endswith(".safetensors") else _pickled)(folder / file)
+    ]
+    kind = next(k for k, name in gguf.MODEL_ARCH_NAMES.items() if name == architecture.gguf_name)
+    names = gguf.get_tensor_name_map(kind, config.get("num_hidden_layers") or config["n_layer"])
+    tensors = []
+    for tensor in sorted(stored, key=lambda tensor: tensor.name):
+        if _NEVER_USED.search(tensor.name) or re.search(architecture.unused, tensor.name):
+            continue
+        key = re.sub(f"^{architecture.prefix}", "", tensor.name)
+        key = key.replace(".gamma", ".weight").replace(".beta", ".bias")
+        found = (names.get_name(start + key, (".weight", ".bias")) for start in ("model.", ""))
+        if not (name := next(filter(None, found), None)):
+            raise UnsupportedError(f"{tensor.name} is no {config['model_type']} tensor")
+        # llama.cpp reuses the embeddings where there is no output matrix.
+        if not (name == "output.weight" and config.get("tie_word_embeddings")):
+            tensors.append(architecture.adjust(config, Tensor(name, tensor.shape, tensor.load)))
+    return tensors
 
-    def __init__(self, folder: Path, name: str) -> None:
-        if missing := missing_from_folder(folder):
-            raise InputError(f"Can't convert {name}: {folder} has no {missing}.")
-        self.folder, self.name = folder, name
-        self.config = self.settings("config.json")
-        self.architecture: str = self.config.get("model_type", "")
-        if self.architecture not in ARCHITECTURES:
-            raise InputError(
-                f"Can't convert {name}: its model_type is {self.architecture!r}, and wazn converts "
-                f"{first_few(ARCHITECTURES)}. Give a GGUF file of it instead."
-            )
-        self.shapes: dict[str, tuple[int, ...]] = {}
-        self._homes: dict[str, Path] = {}
-        for file in sorted(folder.glob("model*.safetensors")):
-            try:
-                with safe_open(file, "numpy") as shard:
-                    for key in shard.keys():  # noqa: SIM118
-                        self.shapes[key] = tuple(shard.get_slice(key).get_shape())
-                        self._homes[key] = file
-            except SafetensorError as error:
-                raise InputError(f"{file} is damaged: {error}.") from error
 
-    def settings(self, file: str) -> dict[str, Any]:
-        """One of the folder's JSON files; empty if it is absent."""
-        return read_settings(self.folder / file)
+def require_torch(name: str) -> None:
+    """Refuse pickled weights, with both ways out, unless a torch that reads them safely is here."""
+    try:
+        version = tuple(map(int, re.findall(r"\d+", metadata.version("torch"))[:2]))
+    except metadata.PackageNotFoundError:
+        version = ()
+    if version < _SAFE_TORCH:
+        raise InputError(
+            f"Can't convert {name}: its weights are only in {PICKLED}, which takes torch to read. "
+            "Either run `pip install 'torch>=2.6'`, or name a copy that has safetensors. The hub "
+            "often has one in a pull request, listed under the model's Community tab: name that "
+            "as REPO@refs/pr/NUMBER."
+        )
 
-    def tensor(self, key: str) -> NDArray[np.float32]:
-        """A tensor's values."""
-        with safe_open(self._homes[key], "numpy") as shard:
+
+def _safetensors(file: Path) -> Iterator[Tensor]:
+    def load(key: str) -> Values:
+        with safe_open(file, "numpy") as shard:
             return np.asarray(shard.get_tensor(key), np.float32)
+
+    try:
+        with safe_open(file, "numpy") as shard:
+            for key in shard.keys():  # noqa: SIM118
+                yield Tensor(key, tuple(shard.get_slice(key).get_shape()), partial(load, key))
+    except SafetensorError as error:
+        raise InputError(f"{file} is damaged: {error}.") from error
+
+
+def _pickled(file: Path) -> Iterator[Tensor]:
+    require_torch(str(file.parent))
+    import torch
+
+    def load(stored: Any) -> Values:
+        return stored.detach().float().numpy()
+
+    try:
+        # Only the newer format, a zip archive, can be mapped rather than read whole.
+        state = torch.load(file, "cpu", weights_only=True, mmap=zipfile.is_zipfile(file))
+        for key, stored in state.items():
+            yield Tensor(str(key), tuple(stored.shape), partial(load, stored))
+    except Exception as error:  # unpickling may raise anything
+        # torch's own message advises loading the file without the safeguard.
+        raise InputError(
+            f"{file} is damaged, or holds more than tensors, which wazn won't load because it "
+            f"could run code ({type(error).__name__})."
+        ) from error
