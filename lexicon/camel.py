@@ -6,7 +6,6 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 from wazn.lexicon.download import R13_SHA256, fetch_r13
 from wazn.lexicon.errors import LexiconError
@@ -22,7 +21,7 @@ _R13_CREDIT = (
 
 @dataclass(frozen=True)
 class Camel:
-    """A loaded database, with camel-tools' analyzer and generator on it."""
+    """A loaded database, with camel-tools' analyzer on it."""
 
     name: str
     sha256: str
@@ -30,7 +29,6 @@ class Camel:
     credit: str
     database: Any
     analyzer: Any
-    generator: Any
 
 
 def open_camel(source: str | Path | None = None) -> Camel:
@@ -39,7 +37,6 @@ def open_camel(source: str | Path | None = None) -> Camel:
     from camel_tools.morphology.analyzer import Analyzer
     from camel_tools.morphology.database import MorphologyDB
     from camel_tools.morphology.errors import MorphologyError
-    from camel_tools.morphology.generator import Generator
 
     installed = _installed()
     path = fetch_r13() if source is None else installed.get(str(source), Path(source))
@@ -68,7 +65,6 @@ def open_camel(source: str | Path | None = None) -> Camel:
         credit=_R13_CREDIT if is_r13 else "",
         database=database,
         analyzer=Analyzer(database, backoff="NONE"),
-        generator=Generator(database),
     )
 
 
@@ -80,8 +76,15 @@ def _import_offline() -> None:
         empty = '{"version": "none", "packages": {}, "components": {}}'
         Path(scratch, "catalogue.json").write_text(empty)
         folder = str(home) if (home / "catalogue.json").is_file() else scratch
-        with patch.dict(os.environ, CAMELTOOLS_DATA=folder):
+        before = os.environ.get("CAMELTOOLS_DATA")
+        os.environ["CAMELTOOLS_DATA"] = folder
+        try:
             import camel_tools.data  # noqa: F401
+        finally:
+            if before is None:
+                del os.environ["CAMELTOOLS_DATA"]
+            else:
+                os.environ["CAMELTOOLS_DATA"] = before
 
 
 def _installed() -> dict[str, Path]:

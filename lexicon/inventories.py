@@ -43,7 +43,9 @@ def load_inventories(camel: Camel) -> list[Inventory]:
     from tashaphyne import roots_const
 
     stems = (
-        (s.get("root", ""), lemma) for lemma, own in camel.database.lemma_hash.items() for s in own
+        (stem.get("root", ""), lemma)
+        for lemma, entries in camel.database.lemma_hash.items()
+        for stem in entries
     )
     file = Path(str(resources.files("arramooz") / "data" / "arabicdictionary.sqlite"))
     with closing(sqlite3.connect(f"{file.as_uri()}?immutable=1", uri=True)) as database:

@@ -30,7 +30,7 @@ class Draw:
 
 def is_legal(root: str) -> bool:
     """Three different sound consonants, no two of them from one place class."""
-    clash = any(a in own and b in own for a, b in combinations(root, 2) for own in PLACE_CLASSES)
+    clash = any({a, b} <= set(place) for a, b in combinations(root, 2) for place in PLACE_CLASSES)
     return len(set(root) & set(SOUND)) == 3 and not clash
 
 
@@ -54,7 +54,7 @@ def draw_nonce_roots(
     rejected: Counter[str] = Counter()
     candidates = []
     for root in map("".join, permutations(SOUND, 3)):
-        listed = next((one.name for one in inventories if root in one.roots), None)
+        listed = next((lexicon.name for lexicon in inventories if root in lexicon.roots), None)
         if not is_legal(root):
             rejected["two consonants of one place class"] += 1
         elif listed:
@@ -125,8 +125,8 @@ def _draw_matched(
             [[3 * SOUND.index(c) + i for i, c in enumerate(r)] for r in roots], np.int64
         ).reshape(-1, 3)
 
-    own, theirs = cells(candidates), cells(filter(is_legal, real.roots))
-    frequency, unit = np.bincount(theirs.ravel(), minlength=3 * len(SOUND)), len(theirs)
+    letters, real_letters = cells(candidates), cells(filter(is_legal, real.roots))
+    frequency, unit = np.bincount(real_letters.ravel(), minlength=3 * len(SOUND)), len(real_letters)
     # Up to three roots' worth of luck, so that seeds differ in more than their tie-breaks.
     luck = np.array(
         [int.from_bytes(ticket(seed, root)[:4]) % (3 * unit + 1) for root in candidates]
@@ -134,10 +134,10 @@ def _draw_matched(
     lack, left = frequency.copy(), np.arange(len(candidates))
     roots: list[str] = []
     while len(roots) < count and len(left):
-        best = left[np.argmax(lack[own[left]].sum(axis=1) + luck[left])]
+        best = left[np.argmax(lack[letters[left]].sum(axis=1) + luck[left])]
         left = left[left != best]
         if accept(candidates[best]):
             roots.append(candidates[best])
             lack += frequency
-            lack[own[best]] -= unit
+            lack[letters[best]] -= unit
     return roots

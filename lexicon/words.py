@@ -1,32 +1,26 @@
-"""Draw real, unambiguous word forms from a CAMeL database."""
+"""Draw real, unambiguous word forms from a CAMeL database, inflected as in running text."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
-from typing import Any
 
+from wazn.lexicon import readings
 from wazn.lexicon.camel import Camel
-from wazn.packages.spelling.keys import root_key, strip_diacritics
+from wazn.lexicon.inflections import INFLECTIONS, Entry, Inflection, spellings
+from wazn.packages.spelling.keys import root_key
 
-PARTS_OF_SPEECH = ("NOUN", "ADJ", "VERB")
+PARTS_OF_SPEECH = tuple(INFLECTIONS)
 
-_NOMINAL = [
-    {"num": num, "prc0": article, "stt": state, "cas": "u"}
-    for num, (article, state) in product("sp", [("0", "i"), ("Al_det", "d")])
-]
-_VERBAL = [
-    {"asp": aspect, "per": "3", "num": num, "vox": "a"} for aspect, num in product("pi", "sp")
-]
-_NO_CLITICS = {"prc1": "0", "prc2": "0", "prc3": "0", "enc0": "0"}
-_GENDER = {"m": "masc", "f": "fem"}
-_NUMBER = {"s": "sg", "d": "du", "p": "pl"}
-_UNSEEN = -99.0
+_FREQUENT = 2e-5
+"""A lemma this frequent may take a rare inflection."""
 
 
 @dataclass(frozen=True)
 class Word:
-    """An unvocalised form and one reading of it. `pattern` is the template of its stem."""
+    """An unvocalised form and its common reading. `pattern` is the template of its stem.
+
+    `gender` and `number` are empty where they are in doubt.
+    """
 
     surface: str
     vocalised: str
@@ -41,41 +35,28 @@ class Word:
 def draw_words(camel: Camel, pos: str, seed: int) -> Iterator[Word]:
     """Yield one form of each lemma of this part of speech, in a seeded order.
 
-    Lemmas that the database saw in a corpus come first. A form is used only if all of its
-    analyses, clitic readings included, agree on part of speech, root, gender and number.
+    Lemmas that the database saw in a corpus come first. Each takes the inflection that the words
+    so far most lack, among those in which it is unambiguous. Drawing inflections at random would
+    leave out the ones that are often ambiguous, such as the feminine imperfect.
     """
-
-    stems = {
-        lemma: own
-        for lemma, entries in camel.database.lemma_hash.items()
-        if (own := [e for e in entries if e["pos"] == pos.lower() and root_key(e.get("root", ""))])
-    }
-    used: set[str] = set()
-    for lemma in sorted(stems, key=lambda one: (not _is_seen(stems[one]), ticket(seed, one))):
-        patterns = {stem["diac"]: stem.get("pattern", "") for stem in stems[lemma]}
-        for form in _forms(camel, lemma, pos, seed):
-            surface = strip_diacritics(form["diac"])
-            if surface in used or form["stem"] not in patterns or not root_key(form["root"]):
-                continue
-            if {_labels(one) for one in camel.analyzer.analyze(surface)} == {_labels(form)}:
-                used.add(surface)
-                _, root, gender, number = _labels(form)
-                pattern = patterns[form["stem"]]
-                yield Word(surface, form["diac"], root, lemma, pattern, pos, gender, number)
-                break
-
-
-def _forms(camel: Camel, lemma: str, pos: str, seed: int) -> Iterator[dict[str, Any]]:
-    """The lemma's inflections without conjunctions, prepositions or pronouns, shuffled."""
-
-    def best_draw(cell: dict[str, str]) -> bytes:
-        # Running text is mostly singular, so a singular draws three tickets.
-        return min(ticket(seed, lemma, cell, n) for n in range(3 if cell["num"] == "s" else 1))
-
-    for cell in sorted(_VERBAL if pos == "VERB" else _NOMINAL, key=best_draw):
-        forms = camel.generator.generate(lemma, {"pos": pos.lower(), **_NO_CLITICS, **cell})
-        # The generator's own order follows Python's string hashes, which change from run to run.
-        yield from sorted(forms, key=lambda f: ticket(seed, f["diac"], f["stem"], _labels(f)))
+    lemmas = _lemmas(camel, pos)
+    frequencies = {lemma: max(map(readings.frequency, stems)) for lemma, stems in lemmas.items()}
+    # A database without frequencies has all its lemmas level, and then any may take any form.
+    frequent = min(_FREQUENT, max(frequencies.values(), default=0))
+    counts, used = dict.fromkeys(INFLECTIONS[pos], 0), set[str]()
+    for lemma in sorted(lemmas, key=lambda x: (frequencies[x] == readings.UNSEEN, ticket(seed, x))):
+        forms = (
+            (inflection, word)
+            # Sainte-Laguë's rule, so that what one inflection can't fill is shared in proportion.
+            for inflection in sorted(counts, key=lambda i: (2 * counts[i] + 1) / i.share)
+            if not inflection.is_rare or frequencies[lemma] >= frequent
+            for word in _inflect(camel, lemmas[lemma], inflection, seed)
+            if word.surface not in used
+        )
+        if drawn := next(forms, None):
+            counts[drawn[0]] += 1
+            used.add(drawn[1].surface)
+            yield drawn[1]
 
 
 def ticket(*parts: object) -> bytes:
@@ -83,12 +64,40 @@ def ticket(*parts: object) -> bytes:
     return hashlib.sha256(" ".join(map(str, parts)).encode()).digest()
 
 
-def _labels(analysis: dict[str, Any]) -> tuple[str, str, str, str]:
-    gender = _GENDER.get(analysis.get("gen", ""), "")
-    number = _NUMBER.get(analysis.get("num", ""), "")
-    return analysis["pos"], analysis.get("root", ""), gender, number
+def _lemmas(camel: Camel, pos: str) -> dict[str, list[Entry]]:
+    """The lemmas that have a root and are surely of this part of speech, with their stems."""
+    lemmas = {}
+    for lemma, entries in camel.database.lemma_hash.items():
+        stems = [e for e in entries if e["pos"] == pos.lower() and root_key(e.get("root", ""))]
+        if stems and not any(map(readings.has_doubtful_pos, stems)):
+            lemmas[lemma] = stems
+    return lemmas
 
 
-def _is_seen(stems: list[dict[str, Any]]) -> bool:
-    scores = (stem.get("pos_lex_freq") or stem.get("pos_lex_logprob") for stem in stems)
-    return any(float(score or _UNSEEN) > _UNSEEN for score in scores)
+def _inflect(
+    camel: Camel, stems: Sequence[Entry], inflection: Inflection, seed: int
+) -> Iterator[Word]:
+    """The lemma's forms in this inflection, if that is how a reader would take them.
+
+    All of a form's analyses, clitic readings included, must agree on part of speech and root.
+    """
+    lemma, pos = stems[0]["lex"], stems[0]["pos"]
+    patterns = {stem["diac"]: stem.get("pattern", "") for stem in stems}
+    for surface, stem in sorted(spellings(inflection, stems), key=lambda s: ticket(seed, *s)):
+        analyses = camel.analyzer.analyze(surface)
+        if len({(analysis["pos"], analysis.get("root")) for analysis in analyses}) != 1:
+            continue
+        for reading in readings.common_readings(analyses):
+            is_meant = (reading["lex"], reading["pos"], reading["stem"]) == (lemma, pos, stem)
+            if is_meant and reading["source"] != "spvar" and inflection.describes(reading):
+                yield Word(
+                    surface,
+                    reading["diac"],
+                    reading["root"],
+                    lemma,
+                    patterns[stem],
+                    pos.upper(),
+                    readings.sure_label(analyses, readings.gender),
+                    readings.sure_label(analyses, readings.number),
+                )
+                break

@@ -6,11 +6,12 @@ from itertools import islice
 
 import pytest
 
-from wazn.lexicon import download
+from wazn.lexicon import download, readings
 from wazn.lexicon.camel import open_camel
 from wazn.lexicon.errors import LexiconError
+from wazn.lexicon.inflections import INFLECTIONS, Inflection, spellings
 from wazn.lexicon.words import PARTS_OF_SPEECH, draw_words
-from wazn.packages.spelling.keys import lemma_key, root_key, word_key
+from wazn.packages.spelling.keys import lemma_key, root_key, strip_diacritics, word_key
 
 
 @pytest.mark.parametrize("root", ["س.#.ل", "سأل", "س-ء-ل", "س ئ ل", "سؤل", "\u200fس.و.ل", "ﺳﺄﻝ"])
@@ -32,17 +33,123 @@ def test_words_are_equal_however_they_were_pasted():
     assert lemma_key("عامّ") != lemma_key("عام")
 
 
+@pytest.fixture(scope="module")
+def drawn(camel):
+    return {pos: list(islice(draw_words(camel, pos, seed=3), 300)) for pos in PARTS_OF_SPEECH}
+
+
+def share(words, holds):
+    return sum(map(holds, words)) / len(words)
+
+
+def labels(camel, surface):
+    analyses = camel.analyzer.analyze(surface)
+    return tuple(readings.sure_label(analyses, of) for of in (readings.gender, readings.number))
+
+
 @pytest.mark.real
 @pytest.mark.parametrize("pos", PARTS_OF_SPEECH)
-def test_every_analysis_of_a_drawn_word_has_its_labels(camel, pos):
-    words = list(islice(draw_words(camel, pos, seed=3), 60))
+def test_every_analysis_of_a_drawn_word_has_its_part_of_speech_and_root(camel, drawn, pos):
+    words = drawn[pos][:60]
     assert len({word.surface for word in words}) == 60
-    assert words != list(islice(draw_words(camel, pos, seed=4), 60))
+    assert words[:10] != list(islice(draw_words(camel, pos, seed=4), 10))
     for word in words:
         analyses = camel.analyzer.analyze(word.surface)
         assert {(a["pos"].upper(), a["root"]) for a in analyses} == {(pos, word.root)}
         assert word.lemma in {a["lex"] for a in analyses}
-        assert all([word.pattern, word.gender, word.number])
+        assert word.pattern
+        assert strip_diacritics(word.vocalised) == word.surface
+    assert share(drawn[pos], lambda word: bool(word.gender and word.number)) > 0.85
+
+
+@pytest.mark.real
+def test_nouns_and_adjectives_are_inflected_as_in_running_text(drawn):
+    """The bounds lie around the shares in two treebanks, which docs/recipes.md gives."""
+    nouns, adjectives = drawn["NOUN"], drawn["ADJ"]
+    plurals = [word for word in nouns if word.number == "pl"]
+    assert 0.2 < len(plurals) / len(nouns) < 0.3
+    assert 0.3 < share(plurals, lambda word: word.surface.endswith("ات")) < 0.45
+    assert 0.02 < share(plurals, lambda word: word.vocalised.endswith(("ُونَ", "ِينَ"))) < 0.15
+    assert 0.4 < share(nouns, lambda word: word.surface.startswith("ال")) < 0.5
+    plurals = [word for word in adjectives if word.number == "pl"]
+    assert len(plurals) / len(adjectives) < 0.05
+    assert share(plurals, lambda word: word.surface.endswith(("ون", "ين"))) > 0.6
+    for words in (nouns, adjectives):
+        bare = [word.surface for word in words if not word.surface.startswith("ال")]
+        assert 0.1 < sum(surface.endswith("ة") for surface in bare) / len(words) < 0.2
+
+
+@pytest.mark.real
+def test_verbs_are_inflected_as_in_running_text(camel, drawn):
+    def is_imperfect(word):
+        analyses = camel.analyzer.analyze(word.surface)
+        return any(a["asp"] == "i" and a["diac"] == word.vocalised for a in analyses)
+
+    imperfects = list(filter(is_imperfect, drawn["VERB"]))
+    assert 0.43 < len(imperfects) / len(drawn["VERB"]) < 0.58
+    assert 0.5 < share(imperfects, lambda word: word.surface[0] == "ي") < 0.65
+    assert 0.28 < share(imperfects, lambda word: word.surface[0] == "ت") < 0.44
+    assert 0.04 < share(imperfects, lambda word: word.surface[0] in "نأ") < 0.1
+    assert share(drawn["VERB"], lambda word: (word.gender, word.number) == ("fem", "pl")) < 0.02
+
+
+@pytest.mark.parametrize("pos", PARTS_OF_SPEECH)
+def test_the_inflections_shares_make_a_thousand(pos):
+    assert sum(inflection.share for inflection in INFLECTIONS[pos]) == 1_000
+
+
+@pytest.mark.real
+@pytest.mark.parametrize(
+    ("lemma", "expected"),
+    [("قال", "يقول"), ("رَمَى", "يرمي"), ("مَدّ", "يمد"), ("غَط\u0651\u064eى", "يغطي")],
+)
+def test_an_imperfect_is_an_indicative_and_not_a_jussive(camel, lemma, expected):
+    stems = [stem for stem in camel.database.lemma_hash[lemma] if stem["pos"] == "verb"]
+    imperfect = Inflection(1, "imperfect", "ي")
+    assert {surface for surface, _ in spellings(imperfect, stems)} == {expected}
+
+
+@pytest.mark.real
+@pytest.mark.parametrize(("lemma", "expected"), [("إِجْراء", True), ("إِدْلاء", False)])
+def test_a_verbal_noun_gets_a_plural_only_if_the_database_lists_one(camel, lemma, expected):
+    plural = Inflection(1, "any", suffix="ات")
+    assert any(spellings(plural, camel.database.lemma_hash[lemma])) == expected
+
+
+@pytest.mark.real
+@pytest.mark.parametrize(
+    ("surface", "expected"),
+    [
+        ("تجاويف", ("", "")),  # r13 calls these three singular
+        ("تقاويم", ("", "")),
+        ("الصيارفة", ("", "")),
+        ("الحرب", ("", "sg")),  # and these masculine
+        ("الأرض", ("", "sg")),
+        ("نستخدم", ("", "pl")),
+        ("المدارس", ("fem", "pl")),
+        ("الحضاري", ("masc", "sg")),
+        ("المستثمرين", ("masc", "pl")),  # rarely a dual
+        ("تستخدم", ("fem", "sg")),  # rarely "you use"
+        ("استخدمت", ("fem", "sg")),
+    ],
+)
+def test_labels_are_the_common_readings_or_empty_if_in_doubt(camel, surface, expected):
+    assert labels(camel, surface) == expected
+
+
+@pytest.mark.real
+def test_the_common_reading_is_the_frequent_lemmas_in_the_active(camel):
+    common = readings.common_readings(camel.analyzer.analyze("يكتب"))
+    assert {(reading["lex"], reading["vox"]) for reading in common} == {("كَتَب", "a")}
+
+
+@pytest.mark.real
+@pytest.mark.parametrize(
+    ("lemma", "expected"), [("أَصْعَب", True), ("حَزِين", True), ("طَبِيب", False), ("كِتاب", False)]
+)
+def test_adjectives_that_the_database_calls_nouns_are_known(camel, lemma, expected):
+    stems = [stem for stem in camel.database.lemma_hash[lemma] if stem["pos"] == "noun"]
+    assert any(map(readings.has_doubtful_pos, stems)) == expected
 
 
 @pytest.mark.real
