@@ -45,7 +45,7 @@ def lemma_key(lemma: str) -> str:
 def is_placeholder(cell: str) -> bool:
     """Whether a cell only says that there is no value, as `NTWS`, `N/A` and `_` do."""
     signs = "".join(char for char in word_key(cell) if char.isalnum() or char in "$*'`<>&}")
-    return not signs or signs.strip("<>") in PLACEHOLDERS
+    return (not signs and cell.count("#") < 2) or signs.strip("<>") in PLACEHOLDERS
 
 
 def root_key(root: str) -> str:

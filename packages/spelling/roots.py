@@ -72,7 +72,7 @@ class _Column:
 
     def key(self, cell: str, text: str, found: Readings) -> str:
         if not found:
-            return self._key_without_radicals(cell, _HOMONYM_NUMBER.sub("", text))
+            return self._key_without_radicals(cell, text)
         roots = next(found[scheme] for scheme in self.schemes if scheme in found)
         roots = {root for root in roots if len(root) == 3} or roots
         if self.has_ayn_sign:  # so an apostrophe is a hamza
@@ -87,9 +87,9 @@ class _Column:
         return keys.pop()
 
     def _key_without_radicals(self, cell: str, text: str) -> str:
-        if self.is_arabtex and (word := arabtex_word(text)) is not None:
+        if self.is_arabtex and (word := arabtex_word(_HOMONYM_NUMBER.sub("", text))) is not None:
             return root_key(word)
-        if len(text) == 1 == len(cell.strip()) or not any(map(str.isalpha, cell)):
+        if len(text) == 1 or not any(map(str.isalpha, cell)):
             return ""  # an abbreviation, or a number
         raise UnreadableRootError(
             cell,

@@ -44,6 +44,7 @@ def test_every_scheme_gives_the_arabic_key(signs, separator, roots, number):
         ("ر.خ.ص", ["r__h_.s", "r _h .s", "rxS", "r-kh-ṣ"]),
         ("م.د.د", ["md~", "مدّ", "m-d-d", "md"]),
         ("ق.#.ل", ["qwl", "qAl", "قول/قيل", "q.#.l"]),
+        ("#.#.#", ["#.#.#", "أوى", "'wy"]),
         ("", ["OOV", "NTWS", "", "_", "#N/A", "<unk>", "2010", "b", "-"]),
     ],
 )

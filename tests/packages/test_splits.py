@@ -11,7 +11,6 @@ from tests import synthetic
 from wazn.builder.data.items import prepare_items
 from wazn.packages import splits
 from wazn.packages.errors import InputError
-from wazn.packages.tables.files import read_table
 from wazn.packages.tables.table import Table
 
 
@@ -21,12 +20,12 @@ def table(rows):
 
 @given(st.lists(st.lists(st.integers(0, 25), min_size=1, max_size=3), min_size=1, max_size=25))
 def test_groups_are_scipys_connected_components(keys):
-    edges = np.array([(own[0], key) for own in keys for key in own]).T
+    edges = np.array([(linked[0], key) for linked in keys for key in linked]).T
     component = csgraph.connected_components(coo_array((np.ones(edges.shape[1]), edges), (26, 26)))[
         1
     ]
-    ours = splits.connect([[(key,) for key in own] for own in keys])
-    theirs = [component[own[0]] for own in keys]
+    ours = splits.connect([[(key,) for key in linked] for linked in keys])
+    theirs = [component[linked[0]] for linked in keys]
     assert len(set(zip(ours, theirs, strict=True))) == len(set(ours)) == len(set(theirs))
 
 
@@ -34,7 +33,7 @@ def test_groups_are_scipys_connected_components(keys):
 def test_no_root_crosses_and_row_order_is_irrelevant(roots, seed, random):
     rows = synthetic.words(roots, seed)
     shuffled = random.sample(rows, len(rows))
-    first, second = (prepare_items(table(own), seed=seed) for own in (rows, shuffled))
+    first, second = (prepare_items(table(order), seed=seed) for order in (rows, shuffled))
     assert set(first["split"]) == set(splits.SPLITS)
     assert not splits.crossing(first["root"], first["split"])
     assert set(zip(first["surface"], first["split"], strict=True)) == set(
@@ -61,15 +60,17 @@ def test_roots_lemmas_and_surfaces_link_but_placeholders_do_not():
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_the_pilots_words_split_with_classes_and_frequent_roots_spread(pilot_file, seed):
-    words = read_table(pilot_file)
-    items = prepare_items(words.with_columns(split=[""] * len(words)), seed=seed)
+def test_words_split_with_classes_and_frequent_roots_spread(seed):
+    rng, vocabulary = np.random.default_rng(1), synthetic.words(700)
+    weights = 1 / np.arange(60, len(vocabulary) + 60)
+    drawn = rng.choice(len(vocabulary), 1400, p=weights / weights.sum())
+    items = prepare_items(table([vocabulary[i] for i in drawn]), seed=seed)
     sizes, counts = Counter(items["group"]), Counter(zip(items["split"], items["pos"], strict=True))
     for split, share in zip(splits.SPLITS, (0.7, 0.15, 0.15), strict=True):
         for pos, total in Counter(items["pos"]).items():
             assert counts[split, pos] / total == pytest.approx(share, abs=0.015)
-        own = {g for g, s in zip(items["group"], items["split"], strict=True) if s == split}
-        assert sum(sizes[group] > 5 for group in own) >= 5
+        groups = {g for g, s in zip(items["group"], items["split"], strict=True) if s == split}
+        assert sum(sizes[group] > 5 for group in groups) >= 5
 
 
 def test_a_supplied_split_is_kept_and_its_leak_reported_by_both_tools(wazn, audit, tmp_path):
