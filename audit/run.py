@@ -8,8 +8,8 @@ from pathlib import Path
 from time import monotonic
 from typing import NamedTuple
 
+from wazn.audit.analysis import analyse
 from wazn.audit.inference.comparison import judge_family
-from wazn.audit.layers.analysis import analyse
 from wazn.audit.layers.probing import set_sizes
 from wazn.audit.layers.resplits import resplit
 from wazn.audit.layers.selection import control_count
@@ -127,24 +127,11 @@ def audit_jobs(found: Findings, jobs: Sequence[Job], family: Settings) -> None:
         described = {"name": task.bundle, "audited_states": task.view, **bundle.summary()}
         found.bundles += [] if described in found.bundles else [described]
         began = monotonic()
-        own = analyse(task, settings)
-        for code, message in [*find_flaws(bundle, task), *_text_does_as_well(own)]:
-            own.warnings.append(Notice(code, message, task.bundle, task.target))
+        audited = analyse(task, settings)
+        flaws = find_flaws(bundle, task)
+        audited.warnings[:0] = (Notice(*flaw, task.bundle, task.target) for flaw in flaws)
         if settings.resplits:
-            own.resplits = resplit(task, settings, monotonic() - began)
-        found.extend(own)
+            audited.resplits = resplit(task, settings, monotonic() - began)
+        found.extend(audited)
+    found.beyond_text = judge_family(found.beyond_text, family.margin)
     found.comparisons = judge_family(found.comparisons, family.margin)
-
-
-def _text_does_as_well(own: Findings) -> Iterator[tuple[str, str]]:
-    texts = [baseline for baseline in own.baselines if baseline.name.endswith("-text")]
-    if not texts:
-        return
-    best = max(texts, key=lambda baseline: baseline.score.macro_f1)
-    if all(rival.interval[0] <= 0 for rival in own.rivals if rival.name == best.name):
-        top = max(comparison.score.correct for comparison in own.comparisons)
-        yield "text-baseline-not-beaten", (
-            f"With no model at all, the {best.name.removesuffix('-text')}'s characters get "
-            f"{best.score.correct:,} of {best.score.tested:,} test items right. The best selected "
-            f"group gets {top:,}, and none is reliably better than that baseline in macro-F1."
-        )  # fmt: skip

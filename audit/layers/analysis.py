@@ -1,4 +1,4 @@
-"""Turn a task's predictions into findings."""
+"""Turn the layers' predictions into findings."""
 
 from collections.abc import Mapping, Sequence
 
@@ -8,115 +8,124 @@ from wazn.audit.inference.resampling import jackknife_variance
 from wazn.audit.inference.scoring import ACCURACY, HeldOut
 from wazn.audit.inference.summaries import against_chance, compare, rival, score
 from wazn.audit.layers import capacity
-from wazn.audit.layers.probing import LayerSets, fit_baselines, fit_layer_sets
+from wazn.audit.layers.probing import LayerSets
 from wazn.audit.layers.selection import Curve
 from wazn.audit.probes.fitting import LayerSet
+from wazn.audit.probes.kinds import KINDS, Probe
 from wazn.audit.settings import Settings
-from wazn.audit.tasks.stored import stored_predictions
 from wazn.audit.tasks.task import Task
 from wazn.packages import progress
 from wazn.packages.arrays import Ints
+from wazn.packages.splits import held_out_units
 from wazn.reports import findings
 from wazn.reports.findings import Findings
 
 
-def analyse(task: Task, settings: Settings) -> Findings:
-    """Fit a task's probes and test them. Verdicts wait for the whole family."""
-    curve, contests = fit_layer_sets(task, settings)
-    test = task.held_out("test")
-    with progress.task("Fitting the baselines and the online code"):
-        baselines = fit_baselines(task)
-        quality = _quality(task, test, curve, contests, settings)
+def analyse_layers(
+    task: Task,
+    curve: Curve,
+    by_size: Sequence[LayerSets],
+    baselines: Mapping[str, Ints],
+    settings: Settings,
+) -> Findings:
+    """Score every layer, and test each selected set. Verdicts wait for the whole family."""
+    test, about = task.held_out("test"), (task.bundle, task.target)
+    with progress.task("Measuring chance and the online code"):
+        quality = _quality(task, test, curve, by_size, settings)
     found = Findings(samples=[_sample(task, test, curve)])
     for layer, predictions in enumerate(curve.test_predictions):
+        rankings = (float(curve.rankings[name][layer]) for name in ("dev", "separation", "cka"))
+        dev_macro_f1, separation, cka = rankings
         found.layers.append(
             findings.Layer(
-                task.bundle,
-                task.target,
+                *about,
                 layer,
-                float(curve.rankings["dev"][layer]),
-                float(curve.rankings["separation"][layer]),
-                float(curve.rankings["cka"][layer]),
+                dev_macro_f1,
+                separation,
+                cka,
                 score(test, predictions),
                 quality[layer,],
             )
         )
-    for name, predictions in baselines.items():
-        found.baselines.append(
-            findings.Baseline(task.bundle, task.target, name, score(test, predictions))
-        )
-    with progress.task("Testing", len(contests)) as advance:
-        for contest in contests:
-            found.comparisons.append(_comparison(task, test, contest, quality, settings))
-            found.rivals += _rivals(task, test, contest, baselines, settings)
+    with progress.task("Testing", len(by_size)) as advance:
+        for sets in by_size:
+            found.comparisons.append(_comparison(task, test, sets, quality, settings))
+            selected = sets.predictions[sets.selected]
+            others = {name: sets.predictions[layers] for name, layers in sets.rivals.items()}
+            found.rivals += [
+                rival(
+                    about,
+                    test,
+                    sets.k,
+                    name,
+                    sets.rivals.get(name, ()),
+                    selected,
+                    answers,
+                    settings,
+                )
+                for name, answers in {**baselines, **others}.items()
+            ]
             advance(1)
-    found.predictions.append(_predictions(task, curve, contests, baselines))
     return found
 
 
 def _comparison(
     task: Task,
     test: HeldOut,
-    contest: LayerSets,
+    sets: LayerSets,
     quality: Mapping[LayerSet, findings.Quality],
     settings: Settings,
 ) -> findings.Comparison:
-    alpha = contest.probes[contest.selected].value_of("alpha")
+    probe = sets.probes[sets.selected]
     return compare(
         (task.bundle, task.target),
         test,
         task.classes,
-        contest.predictions[contest.selected],
-        contest.control_predictions(),
-        "all" if contest.exhaustive else "sampled",
+        sets.predictions[sets.selected],
+        sets.control_predictions(),
+        "all" if sets.exhaustive else "sampled",
         settings,
         findings.Selection(
-            contest.k, contest.selected, contest.tied, alpha, quality[contest.selected]
+            sets.k,
+            sets.selected,
+            sets.tied,
+            alpha=probe.value_of("alpha"),
+            c=probe.value_of("c"),
+            quality=quality[sets.selected],
         ),
     )
 
 
-def _rivals(
-    task: Task, test: HeldOut, contest: LayerSets, baselines: Mapping[str, Ints], settings: Settings
-) -> list[findings.Rival]:
-    selected, rivals = contest.predictions[contest.selected], []
-    others = {name: contest.predictions[group] for name, group in contest.rivals.items()}
-    for name, predictions in {**baselines, **others}.items():
-        layers = contest.rivals.get(name, ())
-        about = (task.bundle, task.target)
-        rivals.append(rival(about, test, contest.k, name, layers, selected, predictions, settings))
-    return rivals
-
-
 def _quality(
-    task: Task, test: HeldOut, curve: Curve, contests: Sequence[LayerSets], settings: Settings
+    task: Task, test: HeldOut, curve: Curve, by_size: Sequence[LayerSets], settings: Settings
 ) -> dict[LayerSet, findings.Quality]:
-    """Chance, the control task and the online code, for each layer and each selected group."""
-    predictions = curve.by_group()
+    """Chance, the control task and the online code, for each layer and each selected set."""
+    predictions = curve.by_set()
     probes = dict.fromkeys(predictions, curve.probe)
-    for contest in contests:
-        predictions[contest.selected] = contest.predictions[contest.selected]
-        probes[contest.selected] = contest.probes[contest.selected]
+    for sets in by_size:
+        predictions[sets.selected] = sets.predictions[sets.selected]
+        probes[sets.selected] = sets.probes[sets.selected]
     stack, rows = np.stack(list(predictions.values())), task.rows[task.split("test")]
     chance = against_chance(test, stack, rows, settings)
     control = capacity.control_accuracies(task, probes, settings.seed)
-    compression = capacity.compression(task, list(probes), settings.seed)
+    if not KINDS[settings.probe].gives_logits:  # a code needs probabilities
+        probes = dict.fromkeys(probes, Probe("logistic", settings.c or 1.0))
+    compression = capacity.compression(task, probes, settings.seed)
     accuracy = (stack == test.labels).mean(axis=1)
     return {
-        group: findings.Quality(
-            chance_macro_f1=chance[i][0],
-            p_chance=chance[i][1],
-            compression=float(compression[i]),
-            selectivity=float(accuracy[i] - control[group]) if control else None,
+        layers: findings.Quality(
+            *chance[i],
+            compression=compression[layers],
+            selectivity=float(accuracy[i] - control[layers]) if control else None,
         )
-        for i, group in enumerate(probes)
+        for i, layers in enumerate(probes)
     }
 
 
 def _sample(task: Task, test: HeldOut, curve: Curve) -> findings.Sample:
     # Kish: as many independent items would measure the layers' accuracy as well as these do.
     accuracy = test.metrics(curve.test_predictions)[:, ACCURACY]
-    variance = sum(jackknife_variance(test, own)[ACCURACY] for own in curve.test_predictions)
+    variance = sum(jackknife_variance(test, layer)[ACCURACY] for layer in curve.test_predictions)
     tested = len(test.labels)
     effective = (accuracy * (1 - accuracy)).sum() / variance if variance > 1e-20 else tested
     return findings.Sample(
@@ -129,16 +138,5 @@ def _sample(task: Task, test: HeldOut, curve: Curve) -> findings.Sample:
         test_groups=test.clusters,
         effective_test_items=float(min(effective, tested)),
         test_words_in_train=capacity.shared_word_share(task),
-    )
-
-
-def _predictions(
-    task: Task, curve: Curve, contests: Sequence[LayerSets], baselines: Mapping[str, Ints]
-) -> findings.Predictions:
-    groups, probes = curve.by_group(), dict.fromkeys(curve.by_group(), curve.probe)
-    for contest in contests:
-        groups |= contest.predictions
-        probes |= contest.probes
-    return stored_predictions(
-        task, groups, probes, baselines, [[c.selected, *c.controls] for c in contests]
+        held_out=held_out_units(task.items),
     )

@@ -4,7 +4,8 @@ Hewitt and Liang, "Designing and Interpreting Probes with Control Tasks" (2019);
 "Information-Theoretic Probing with Minimum Description Length" (2020).
 """
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping
 from itertools import pairwise
 
 import numpy as np
@@ -13,7 +14,6 @@ from scipy import special
 from wazn.audit.probes.fitting import LayerSet
 from wazn.audit.probes.kinds import Probe
 from wazn.audit.tasks.task import Task
-from wazn.packages.arrays import Floats
 from wazn.packages.runtime.digests import seeded_hash
 
 MIN_SHARED_WORDS = 0.1
@@ -47,19 +47,18 @@ def control_accuracies(
         return {}
     training = control.training()
     accuracies: dict[LayerSet, float] = {}
-    for probe in dict.fromkeys(probes.values()):
-        groups = [group for group, own in probes.items() if own == probe]
-        right = training.predict(groups, task.rows[test], probe) == control.labels[test]
-        accuracies.update(zip(groups, right.mean(axis=1).tolist(), strict=True))
+    for probe, sets in _by_probe(probes).items():
+        right = training.predict(sets, task.rows[test], probe) == control.labels[test]
+        accuracies.update(zip(sets, right.mean(axis=1).tolist(), strict=True))
     return accuracies
 
 
-def compression(task: Task, groups: Sequence[LayerSet], seed: int) -> Floats:
+def compression(task: Task, probes: Mapping[LayerSet, Probe], seed: int) -> dict[LayerSet, float]:
     """How many times shorter the online code of the training labels is than the uniform code.
 
-    Labels are sent in blocks of whole split groups, each block coded by the logistic probe of
-    the blocks before it. The probe is mixed with one item's weight of the uniform code, so that
-    a class that it hasn't yet seen costs a finite number of bits.
+    Labels are sent in blocks of whole split groups, each block coded by the probe of the
+    blocks before it. The probe is mixed with one item's weight of the uniform code, so that
+    a class that it hasn't yet seen costs a finite number of bits. `probes` must be logistic.
     """
     train = task.split("train")
     order = train[
@@ -70,16 +69,25 @@ def compression(task: Task, groups: Sequence[LayerSet], seed: int) -> Floats:
     starts = np.flatnonzero(np.r_[True, task.groups[order][1:] != task.groups[order][:-1], True])
     cuts = np.unique([0, *starts[np.searchsorted(starts, np.multiply(_FRACTIONS, len(order)))]])
     classes = len(set(task.labels[train].tolist()))
-    layers = sorted({layer for group in groups for layer in group})
-    bits = np.zeros(len(groups))
+    layers = sorted(set().union(*probes))
+    bits = dict.fromkeys(probes, 0.0)
     for sent, end in pairwise(cuts):
         block = order[sent:end]
         if len(set(task.labels[order[:sent]].tolist())) < 2:
-            bits += len(block) * np.log2(classes)
+            bits = {key: spent + len(block) * np.log2(classes) for key, spent in bits.items()}
             continue
         training = task.training(order[:sent], layers)
         is_true = training.classes[:, None] == task.labels[block]
-        scores = training.scores(groups, task.rows[block], Probe())
-        p = np.concatenate([(special.softmax(own, axis=1) * is_true).sum(axis=1) for own in scores])
-        bits -= np.log2((sent * p + 1 / classes) / (sent + 1)).sum(axis=1)
-    return len(order) * np.log2(classes) / bits
+        for probe, sets in _by_probe(probes).items():
+            scores = np.concatenate(list(training.scores(sets, task.rows[block], probe)))
+            p = (special.softmax(scores, axis=1) * is_true).sum(axis=1)
+            costs = -np.log2((sent * p + 1 / classes) / (sent + 1)).sum(axis=1)
+            bits |= {key: bits[key] + cost for key, cost in zip(sets, costs, strict=True)}
+    return {key: float(len(order) * np.log2(classes) / spent) for key, spent in bits.items()}
+
+
+def _by_probe(probes: Mapping[LayerSet, Probe]) -> dict[Probe, list[LayerSet]]:
+    sets = defaultdict(list)
+    for layers, probe in probes.items():
+        sets[probe].append(layers)
+    return sets

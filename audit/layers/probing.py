@@ -1,7 +1,6 @@
 """Fit every probe of a task. What comes out is predictions, and statistics come later."""
 
 import math
-from collections import Counter
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
@@ -12,7 +11,6 @@ from wazn.audit.layers.selection import Curve, choose_probe, draw_controls, fit_
 from wazn.audit.probes.fitting import LayerSet
 from wazn.audit.probes.kinds import Probe
 from wazn.audit.probes.solvers.plans import spread
-from wazn.audit.probes.text import predict_from_text
 from wazn.audit.settings import DEFAULT_K, Settings
 from wazn.audit.tasks.task import Task
 from wazn.packages.arrays import Ints
@@ -21,7 +19,7 @@ from wazn.packages.errors import InputError
 
 @dataclass(frozen=True)
 class LayerSets:
-    """The selected group of k layers, its controls and its rivals."""
+    """The k selected layers, their controls and their rivals."""
 
     k: int
     selected: LayerSet
@@ -31,11 +29,11 @@ class LayerSets:
     rivals: dict[str, LayerSet]
     predictions: dict[LayerSet, Ints]
     probes: dict[LayerSet, Probe]
-    """The test predictions of each of those groups, and how each was fitted."""
+    """The test predictions of each of those sets, and how each was fitted."""
 
     def control_predictions(self) -> Ints:
         """[control, test item]."""
-        return np.stack([self.predictions[group] for group in self.controls])
+        return np.stack([self.predictions[layers] for layers in self.controls])
 
 
 def set_sizes(task: Task, settings: Settings) -> list[int]:
@@ -50,11 +48,11 @@ def set_sizes(task: Task, settings: Settings) -> list[int]:
 def fit_layer_sets(
     task: Task, settings: Settings, rivals: bool = True
 ) -> tuple[Curve, list[LayerSets]]:
-    """The layer curve, and a contest for each K."""
+    """The layer curve, and the sets of layers for each K."""
     training = task.training()
     curve = fit_curve(task, training, settings)
-    known = curve.by_group()
-    # Ridge's penalty suits a group's size, and a rival may be of another size than k.
+    known = curve.by_set()
+    # A penalty suits a set's size, and a rival may be of another size than k.
     probe_for = cache(
         lambda k: curve.probe if k == 1 else choose_probe(task, training, k, settings)
     )
@@ -84,22 +82,11 @@ def fit_layer_sets(
             controls,
             len(controls) == math.comb(task.layers, k),
             others,
-            {group: known[group] for group in needed[k]},
-            {group: probe_for(len(group)) for group in needed[k]},
+            {layers: known[layers] for layers in needed[k]},
+            {layers: probe_for(len(layers)) for layers in needed[k]},
         )
         for k, (selected, tied, controls, others) in plans.items()
     ]
-
-
-def fit_baselines(task: Task) -> dict[str, Ints]:
-    """Test predictions that use no model."""
-    train, test = task.split("train"), task.split("test")
-    counts = Counter(task.labels[train].tolist())
-    baselines = {"majority": np.full(len(test), max(sorted(counts), key=counts.__getitem__))}
-    for column in ("surface", "prompt"):
-        if any(texts := task.items.get(column)):
-            baselines[f"{column}-text"] = predict_from_text(texts, task.labels, train, test)
-    return baselines
 
 
 def _rivals(curve: Curve, k: int, settings: Settings) -> dict[str, LayerSet]:

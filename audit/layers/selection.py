@@ -30,9 +30,9 @@ class Curve:
     rankings: dict[str, Floats]
     """For each way to rank, the layers' scores."""
 
-    def by_group(self) -> dict[LayerSet, Ints]:
-        """The test predictions of each one-layer group."""
-        return {(layer,): own for layer, own in enumerate(self.test_predictions)}
+    def by_set(self) -> dict[LayerSet, Ints]:
+        """The test predictions of each set of one layer."""
+        return {(layer,): answers for layer, answers in enumerate(self.test_predictions)}
 
 
 def fit_curve(task: Task, training: TrainingSet, settings: Settings) -> Curve:
@@ -66,7 +66,7 @@ def control_count(layers: int, k: int, most: int | str) -> int:
     count = total if isinstance(most, str) or total <= most + 1 else most
     if count > MAX_CONTROLS:
         raise InputError(
-            f"{layers} layers form {total:,} groups of {k}, and the limit is {MAX_CONTROLS:,} "
+            f"{layers} layers form {total:,} sets of {k}, and the limit is {MAX_CONTROLS:,} "
             "controls. Give --controls a number."
         )
     return count
@@ -101,4 +101,4 @@ def choose_probe(task: Task, training: TrainingSet, k: int, settings: Settings) 
         return dev_score(training, sets, Probe(settings.probe, penalty), dev, rows)
 
     with progress.task(f"Choosing the penalty for K = {k}"):
-        return Probe(settings.probe, best_penalty(kind.penalties, score))
+        return Probe(settings.probe, best_penalty(kind.penalties, score)[0])

@@ -6,6 +6,7 @@ from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from wazn.audit.parallel.workers import Threads, Workers
 from wazn.audit.probes.kinds import KINDS, Probe
@@ -27,7 +28,8 @@ class TrainingSet:
     """Labelled rows with their kernels, ready for any number of probes.
 
     `read(layer)` gives [row, width], and `rows` and `labels` have an entry for each training
-    item. Features are standardised over those items, unless `standardise` is off (logistic only).
+    item. Features are standardised over those items, unless they are sparse or `standardise` is
+    off; both are for logistic regression only.
     """
 
     def __init__(
@@ -58,7 +60,7 @@ class TrainingSet:
         """A layer's features for the distinct training rows, and then for each of `others`."""
         states = self._read(layer)
         parts = [states[rows].astype(np.float64) for rows in (self._rows, *others)]
-        if self._standardise:
+        if self._standardise and not sparse.issparse(states):
             if layer not in self._scaling:
                 self._scaling[layer] = mean_and_scale(parts[0], self.counts.sum(axis=0))
             for part in parts:

@@ -27,8 +27,10 @@ def dev_score(
     return macro_f1, float((special.log_softmax(scores, axis=1) * is_true).sum(axis=1).mean())
 
 
-def best_penalty(penalties: Iterable[float], score: Callable[[float], DevScore]) -> float:
-    """The one with the best macro-F1. `penalties` run from the strongest to the weakest.
+def best_penalty(
+    penalties: Iterable[float], score: Callable[[float], DevScore]
+) -> tuple[float, DevScore]:
+    """The one with the best macro-F1, and its score. They run from the strongest to the weakest.
 
     Weak penalties are the slowest to fit. So where there is a likelihood, which unlike macro-F1
     changes smoothly, the search ends at the first step that improves neither.
@@ -40,4 +42,4 @@ def best_penalty(penalties: Iterable[float], score: Callable[[float], DevScore])
         if len(previous) > 1 and all(np.less_equal(current, previous)):
             break
         previous = current
-    return max(scores, key=scores.__getitem__)
+    return max(scores.items(), key=lambda pair: pair[1])

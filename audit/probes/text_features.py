@@ -17,7 +17,7 @@ NEIGHBOURS = 2
 _START, _END = "\x02", "\x03"
 _LONGEST_AFFIX = 3
 _PLACES = 12
-_NOT_AN_AUGMENT = re.compile("[بثجحخدذرزشصضطظعغفقكهل]")
+_RADICAL = re.compile("[بثجحخدذرزسشصضطظعغفقكلنه]")
 
 
 def ngrams(text: str) -> Iterator[str]:
@@ -76,8 +76,9 @@ def _spelling(word: str, name: str) -> Iterator[str]:
         yield f"{name} {place} from the start {word[place]}"
         yield f"{name} {place} from the end {word[-1 - place]}"
         yield f"{name} {place} of {length} {word[place]}"
-    # The shape hides the consonants that can only be radicals: مكتوب and مشتوق have one shape.
-    shape = _NOT_AN_AUGMENT.sub("C", word)
+    # The shape keeps only the letters that patterns are mostly made of, so that مشروب and مفعول
+    # have the same.
+    shape = _RADICAL.sub("C", word)
     yield f"{name} shape {shape}"
     yield from (f"{name} shape has {gram}" for gram in ngrams(shape))
     yield f"{name} ends {word[:1]} {word[-1:]}"

@@ -4,10 +4,11 @@ import logging
 from collections.abc import Mapping
 from dataclasses import replace
 
+from wazn.audit.beyond_text.baselines import fit_text_baselines, strongest
 from wazn.audit.parallel.workers import Workers
 from wazn.audit.settings import Settings
 from wazn.audit.study.answers import summarise_answers
-from wazn.audit.study.curves import Question, ask, question_task, text_baseline
+from wazn.audit.study.curves import Question, ask, question_task
 from wazn.audit.study.similarity import similarities
 from wazn.audit.study.subspaces import entanglement
 from wazn.audit.tasks.design_flaws import tokenizer_flaws
@@ -86,7 +87,7 @@ def _probe(
     effort = {question: 15 + len(tasks[0].classes) for question, tasks in asked.items()}
     with progress.task("Probing every layer", sum(effort.values()) * len(views)) as advance:
         for question, tasks in asked.items():
-            text = text_baseline(tasks[0])
+            text = strongest(fit_text_baselines(tasks[0], settings))
             for task in tasks:
                 found.extend(ask(replace(task, workers=workers), question, text, settings))
                 advance(effort[question])

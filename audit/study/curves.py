@@ -6,15 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wazn.audit.beyond_text.baselines import TextBaseline
 from wazn.audit.inference.scoring import MACRO_F1
 from wazn.audit.inference.summaries import against_chance, score
 from wazn.audit.layers.selection import fit_curve, top_layers
 from wazn.audit.probes.fitting import TrainingSet
 from wazn.audit.probes.kinds import Probe
 from wazn.audit.probes.solvers.plans import spread
-from wazn.audit.probes.text import predict_from_text
 from wazn.audit.settings import Settings
-from wazn.audit.tasks.stored import stored_predictions
+from wazn.audit.tasks.stored import probe_name, stored_predictions
 from wazn.audit.tasks.task import Task, all_items
 from wazn.packages import splits
 from wazn.packages.arrays import Ints
@@ -71,29 +71,24 @@ def question_task(bundle: Bundle, name: str, view: str, question: Question, seed
     return task
 
 
-def text_baseline(task: Task) -> Ints:
-    """What the prompts' characters tell, with no model."""
-    return predict_from_text(
-        task.items["prompt"], task.labels, task.split("train"), task.split("test")
-    )
-
-
-def ask(task: Task, question: Question, text: Ints, settings: Settings) -> Findings:
+def ask(task: Task, question: Question, text: TextBaseline, settings: Settings) -> Findings:
     """The question's curve at the task's site, with its predictions."""
     training, test = task.training(), task.held_out("test")
     curve, rows = fit_curve(task, training, settings), task.rows[task.split("test")]
     chance = against_chance(test, curve.test_predictions, rows, settings)
     points = [
-        CurvePoint(layer, float(curve.rankings["dev"][layer]), score(test, own), *chance[layer])
-        for layer, own in enumerate(curve.test_predictions)
+        CurvePoint(layer, float(curve.rankings["dev"][layer]), score(test, answers), *chance[layer])
+        for layer, answers in enumerate(curve.test_predictions)
     ]
     at_chance = [point.layer for point in points if point.p_chance > _CHANCE_LEVEL]
     layers = [at_chance[i] for i in spread(min(MAX_FOLLOW_UPS, len(at_chance)), len(at_chance))]
-    others, follow_ups = {"text": text}, []
+    fitted: dict[str, tuple[Probe | None, Ints]] = {"text": (text.probe, text.predictions)}
+    follow_ups = []
     for layer in layers:
-        others[f"mlp {layer}"] = own = fit_follow_up(task, training, layer, settings.seed)
-        p = against_chance(test, own[None], rows, settings)[0][1]
-        follow_ups.append(FollowUp(layer, score(test, own), p))
+        answers = fit_follow_up(task, training, layer, settings.seed)
+        fitted[f"mlp {layer}"] = None, answers
+        p = against_chance(test, answers[None], rows, settings)[0][1]
+        follow_ups.append(FollowUp(layer, score(test, answers), p))
     found = StudyCurve(
         task.bundle,
         task.target,
@@ -102,16 +97,13 @@ def ask(task: Task, question: Question, text: Ints, settings: Settings) -> Findi
         site=task.view.split("/")[1],
         held_out="pattern" if task.target == "root" else task.items.get("held_out")[0] or "root",
         classes=len(test.classes),
-        text_macro_f1=float(test.metrics(text[None])[0, MACRO_F1]),
+        text_macro_f1=float(test.metrics(text.predictions[None])[0, MACRO_F1]),
         peak_layer=top_layers(curve.rankings["dev"], 1)[0][0],
         points=points,
         follow_ups=follow_ups,
     )
-    groups = curve.by_group()
-    probes: dict[tuple[int, ...], Probe] = dict.fromkeys(groups, curve.probe)
-    stored = stored_predictions(
-        task, groups, probes, others, kind=question.kind, lexicality=question.lexicality
-    )
+    fitted |= {probe_name(layer): (curve.probe, a) for layer, a in curve.by_set().items()}
+    stored = stored_predictions(task, fitted, kind=question.kind, lexicality=question.lexicality)
     return Findings(curves=[found], predictions=[stored])
 
 

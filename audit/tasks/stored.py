@@ -8,13 +8,16 @@ from wazn.audit.tasks.task import Task
 from wazn.packages.arrays import Ints
 from wazn.reports.findings import Predictions
 
+Answers = Mapping[str, tuple[Probe | None, Ints]]
+"""By a probe's name: how it was fitted, if it is a linear one, and its test predictions."""
+
 _PREFIX = "layers "
 _ITEM_COLUMNS = ("id", "surface", "group", "row")
 
 
-def probe_name(group: Sequence[int]) -> str:
+def probe_name(layers: Sequence[int]) -> str:
     """`layers 7+8`."""
-    return _PREFIX + "+".join(map(str, group))
+    return _PREFIX + "+".join(map(str, layers))
 
 
 def layers_of(name: str) -> LayerSet | None:
@@ -25,24 +28,29 @@ def layers_of(name: str) -> LayerSet | None:
 
 
 def stored_predictions(
-    task: Task,
-    groups: Mapping[LayerSet, Ints],
-    probes: Mapping[LayerSet, Probe],
-    others: Mapping[str, Ints],
-    contests: Sequence[Sequence[LayerSet]] = (),
-    **source: str,
+    task: Task, answers: Answers, contests: Sequence[Sequence[LayerSet]] = (), **source: str
 ) -> Predictions:
-    """A task's test predictions, with all that it takes to score them and to fit them again."""
+    """A task's test predictions, with all that it takes to score them and to fit them again.
+
+    Each of `contests` lists a selected set of layers, and then its controls.
+    """
     test = task.take(task.split("test").tolist())
     items = test.items.with_columns(row=list(map(str, test.rows)))
+    columns = [*_ITEM_COLUMNS, *["sentence"] * any(items.get("sentence"))]
+
+    def penalties(parameter: str) -> dict[str, float]:
+        values = {name: probe and probe.value_of(parameter) for name, (probe, _) in answers.items()}
+        return {name: value for name, value in values.items() if value}
+
     return Predictions(
         task.bundle,
         task.target,
-        items={name: items.get(name) for name in _ITEM_COLUMNS},
+        items={name: items.get(name) for name in columns},
         classes=task.classes,
         truth=task.labels[task.split("test")],
-        probes={**others, **{probe_name(group): own for group, own in groups.items()}},
-        contests=[list(map(probe_name, contest)) for contest in contests],
-        source={"view": task.view, **source},
-        alphas={probe_name(g): a for g, probe in probes.items() if (a := probe.value_of("alpha"))},
+        probes={name: predictions for name, (_, predictions) in answers.items()},
+        contests=[list(map(probe_name, sets)) for sets in contests],
+        source={"view": str(task.view), **source},
+        alphas=penalties("alpha"),
+        cs=penalties("c"),
     )

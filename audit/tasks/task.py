@@ -61,7 +61,8 @@ class Task:
 
     def held_out(self, name: str) -> HeldOut:
         """A split's labels and clusters, for scoring."""
-        return HeldOut(self.labels[self.split(name)], self.groups[self.split(name)])
+        items, sentences = self.split(name), self.items.get("sentence")
+        return HeldOut(self.labels[items], self.groups[items], [sentences[i] for i in items])
 
     def training(self, items: Ints | None = None, layers: Sequence[int] = ()) -> TrainingSet:
         """Prepare to fit probes, by default on the train split and every layer."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+from wazn.reports.findings.beyond_text import BeyondText, LayerGain
 from wazn.reports.findings.common import INLINE, OMIT, About, Interval
 from wazn.reports.findings.inference import Bootstrap, Change, ClassChange, CrossCheck, Gain, Score
 from wazn.reports.findings.pilot import Condition, Pilot
@@ -37,6 +38,7 @@ __all__ = [
     "About",
     "Baseline",
     "Behaviour",
+    "BeyondText",
     "Bootstrap",
     "Change",
     "Check",
@@ -53,6 +55,7 @@ __all__ = [
     "Gain",
     "Interval",
     "Layer",
+    "LayerGain",
     "Notice",
     "Pilot",
     "Predictions",
@@ -80,6 +83,8 @@ class Findings:
     pilot: Pilot | None = None
     settings: dict[str, Any] = field(default_factory=dict)
     bundles: list[dict[str, Any]] = field(default_factory=list)
+    beyond_text: list[BeyondText] = field(default_factory=list)
+    beyond_text_by_layer: list[LayerGain] = field(default_factory=list)
     samples: list[Sample] = field(default_factory=list)
     layers: list[Layer] = field(default_factory=list)
     comparisons: list[Comparison] = field(default_factory=list)

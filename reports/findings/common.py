@@ -1,6 +1,6 @@
 """What all findings share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 Interval = tuple[float, float]
 
@@ -16,3 +16,5 @@ class About:
 
     bundle: str
     target: str
+    position: str | None = field(default=None, kw_only=True)
+    """Of the states that were probed, where an audit may have several."""

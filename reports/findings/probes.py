@@ -24,6 +24,8 @@ class Sample(About):
     test_groups: int
     effective_test_items: float
     test_words_in_train: float
+    held_out: tuple[str, ...] = ()
+    """What is new in test, such as `root` and `sentence`."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class Layer(About):
 class Baseline(About):
     name: str
     score: Score = field(metadata=INLINE)
+    dev_macro_f1: float | None = None
+    c: float | None = None
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,7 @@ class Selection:
     alpha: float | None = None
     quality: Quality | None = field(default=None, metadata=INLINE)
     system: str | None = None
+    c: float | None = None
 
 
 @dataclass(frozen=True)
@@ -106,6 +111,7 @@ class Notice:
     message: str
     bundle: str | None = None
     target: str | None = None
+    position: str | None = None
 
 
 @dataclass(frozen=True)

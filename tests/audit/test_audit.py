@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.metrics import f1_score
 from tests import sklearn_oracle, synthetic
 from wazn.audit.layers.selection import draw_controls, top_layers
 from wazn.audit.probes.kinds import Probe
+from wazn.audit.probes.penalties import best_penalty
 from wazn.audit.run import run_audit
 from wazn.audit.settings import Settings
 from wazn.packages.bundle import open_bundle
@@ -66,7 +68,8 @@ def test_the_report_equals_the_whole_procedure_in_scikit_learn(document, report,
 
     def predict(group, items):
         features = X[:, group].reshape(len(X), -1)
-        return sklearn_oracle.fit(features[train], y[train], Probe()).predict(features[items])
+        probe = Probe("logistic", document["comparisons"][len(group) - 1]["c"])
+        return sklearn_oracle.fit(features[train], y[train], probe).predict(features[items])
 
     dev_scores = [f1_score(y[dev], predict([layer], dev), average="macro") for layer in range(8)]
     assert [layer["dev_macro_f1"] for layer in document["layers"]] == pytest.approx(dev_scores)
@@ -96,8 +99,12 @@ def test_test_labels_never_change_the_selection(tmp_path, split_rows, options):
         for name, rows in [("a.h5", split_rows), ("b.h5", relabelled)]
     )
     assert [row.dev_macro_f1 for row in first.layers] == [row.dev_macro_f1 for row in second.layers]
+    assert first.predictions[0].cs == second.predictions[0].cs
+    assert [row.baseline for row in first.beyond_text] == [
+        row.baseline for row in second.beyond_text
+    ]
     for a, b in zip(first.comparisons, second.comparisons, strict=True):
-        assert (a.selection.layers, a.selection.alpha) == (b.selection.layers, b.selection.alpha)
+        assert replace(a.selection, quality=None) == replace(b.selection, quality=None)
         assert a.score.macro_f1 > b.score.macro_f1 + 0.1
 
 
@@ -124,6 +131,22 @@ def test_bundles_and_targets_form_one_holm_family(planted, tmp_path):
     expected = np.maximum.accumulate([(4 - i) * one.gain.p_swap for i, one in enumerate(ordered)])
     assert [one.p_holm for one in ordered] == pytest.approx(expected.clip(max=1))
     assert {one.gain.p_rank_floor for one in ordered} == {0.1}
+
+
+def test_logistic_regression_chooses_its_penalty_on_dev_for_selected_and_controls_alike(tmp_path):
+    rows = synthetic.words(400)
+    values = synthetic.states(rows, [1.5, 1.5], width=350)
+    path = synthetic.bundle(tmp_path / "x.h5", rows, values)
+    tuned, fixed = (run_audit(path, settings=Settings(k=(1,), c=c, **QUICK)) for c in (None, 1.0))
+    assert tuned.comparisons[0].selection.c < fixed.comparisons[0].selection.c == 1
+    assert tuned.comparisons[0].score.accuracy > fixed.comparisons[0].score.accuracy + 0.04
+    assert tuned.predictions[0].cs["layers 0"] == tuned.predictions[0].cs["layers 1"]
+    assert set(fixed.predictions[0].cs.values()) == {1}
+
+
+def test_the_search_for_a_penalty_crosses_a_plateau_and_stops_past_the_peak():
+    scores = {1: (0.3, -9), 2: (0.3, -8), 3: (0.8, -5), 4: (0.9, -6), 5: (0.7, -7)}
+    assert best_penalty(range(1, 9), scores.__getitem__) == (4, (0.9, -6))
 
 
 def test_ridge_chooses_its_penalty_on_dev(tmp_path):

@@ -1,4 +1,3 @@
-import json
 from contextlib import contextmanager
 from itertools import combinations
 from unittest.mock import Mock
@@ -7,7 +6,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics import calinski_harabasz_score
 from sklearn.preprocessing import scale
 
@@ -18,7 +16,6 @@ from wazn.audit.probes.geometry import label_cka, separation
 from wazn.audit.probes.kinds import Probe
 from wazn.audit.probes.solvers import matrix_store, plans
 from wazn.audit.probes.solvers.logistic import TooManyProductsError
-from wazn.audit.probes.text import predict_from_text
 from wazn.audit.tasks.task import load_task
 from wazn.builder.build import build_bundle
 from wazn.packages.bundle import open_bundle
@@ -152,9 +149,9 @@ def test_results_do_not_depend_on_the_processor_count():
 
 
 @pytest.mark.real
-@pytest.mark.parametrize("probe", [Probe(), Probe("ridge", 100)])
-def test_predictions_on_gpt2s_states_equal_scikit_learns(probe, gpt2_pilot):
-    with open_bundle(gpt2_pilot) as bundle:
+@pytest.mark.parametrize("probe", [Probe(), Probe("logistic", 1e-3), Probe("ridge", 100)])
+def test_predictions_on_gpt2s_states_equal_scikit_learns(probe, gpt2_words):
+    with open_bundle(gpt2_words) as bundle:
         task = load_task(bundle, "x", "pos", bundle.view())
         train, test = task.split("train"), task.split("dev", "test")
         groups = [(0,), (11,), (3, 4), (0, 7), (1, 2, 9, 11)]
@@ -168,24 +165,9 @@ def test_predictions_on_gpt2s_states_equal_scikit_learns(probe, gpt2_pilot):
 
 
 @pytest.fixture(scope="module")
-def gpt2_pilot(pilot_file, tmp_path_factory):
+def gpt2_words(tmp_path_factory):
     output = tmp_path_factory.mktemp("gpt2") / "x.h5"
-    return build_bundle("pos", output, model="openai-community/gpt2", data=pilot_file)
-
-
-def test_the_text_baselines_equal_scikit_learns_on_the_pilot(pilot_file):
-    from wazn.builder.recipes import load_recipe
-
-    rows = [json.loads(line) for line in pilot_file.read_text("utf-8").splitlines()]
-    labels = np.unique([row["pos"] for row in rows], return_inverse=True)[1]
-    train, test = (np.flatnonzero([r["split"] == name for r in rows]) for name in ("train", "test"))
-    for template, correct in [(load_recipe("geometry-pilot").prompt[0], 185), ("{surface}", 139)]:
-        texts = np.array([template.format(**row) for row in rows])
-        counter = CountVectorizer(analyzer="char", ngram_range=(1, 4), binary=True, dtype=float)
-        theirs = sklearn_oracle.logistic().fit(counter.fit_transform(texts[train]), labels[train])
-        ours = predict_from_text(texts.tolist(), labels, train, test)
-        np.testing.assert_array_equal(ours, theirs.predict(counter.transform(texts[test])))
-        assert (ours == labels[test]).sum() == correct
+    return build_bundle("pos", output, model="openai-community/gpt2", limit=600)
 
 
 @pytest.mark.parametrize("width", [5, 80])

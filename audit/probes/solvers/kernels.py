@@ -60,7 +60,8 @@ class Kernels:
         self._store, self._w = MatrixStore(), w
         self._moments: dict[tuple[int, int], StoredMatrix] = {}
         self.layers = layers = [kernel_of(X, count, self._store) for X in features]
-        self.dense = [layer for layer in layers if isinstance(layer, Dense)]
+        dense = [layer for layer in layers if isinstance(layer, Dense)]
+        self.dense = dense if len(dense) == len(layers) else []
         """All of the layers, or none."""
         self.diagonals = np.stack([layer.diagonal for layer in layers])
         self.rank = min(rank, len(w))

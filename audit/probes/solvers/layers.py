@@ -19,6 +19,7 @@ class Gram:
 
     def __init__(self, X: Floats, store: MatrixStore) -> None:
         K = X @ X.T
+        K = K.toarray() if sparse.issparse(K) else K  # type: ignore[attr-defined]
         self.gram, self._single = store.keep(K), store.keep(K.astype(np.float32))
         self.diagonal = K.diagonal().copy()
 
@@ -98,8 +99,10 @@ Kernel = Dense | SparseFeatures
 
 def kernel_of(X: Floats, layers: int, store: MatrixStore) -> Kernel:
     """K if products with it are the cheaper, unless so many would be the larger and not fit."""
-    if sparse.issparse(X):
-        return SparseFeatures(X)
     rows, width = X.shape
+    if sparse.issparse(X):
+        # BLAS gets through a dense product some twenty times as fast as a sparse one.
+        cheaper = rows**2 <= 20 * X.size and 12 * rows**2 <= RESIDENT_BYTES // layers
+        return Gram(X, store) if cheaper else SparseFeatures(X)
     fits = 12 * rows**2 <= max(RESIDENT_BYTES // layers, 4 * rows * width)
     return (Gram if rows <= 2 * width and fits else Features)(X, store)

@@ -1,0 +1,115 @@
+"""What can be predicted with no model: the commonest class, and probes on the text itself."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from wazn.audit.probes.fitting import TrainingSet
+from wazn.audit.probes.kinds import Probe
+from wazn.audit.probes.penalties import DevScore, best_penalty, dev_score
+from wazn.audit.probes.text_features import (
+    feature_matrix,
+    neighbour_features,
+    ngrams,
+    word_features,
+)
+from wazn.audit.settings import Settings
+from wazn.audit.tasks.task import Task
+from wazn.packages.arrays import Ints
+from wazn.packages.tables.table import Table
+
+_PENALTIES = (0.01, 0.1, 1.0, 10.0, 100.0)
+"""Values of C. Features of 0 and 1 bear a weaker penalty than a layer's standardised ones."""
+
+Features = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class TextBaseline:
+    """A logistic regression on features of the text."""
+
+    name: str
+    features: sparse.csr_array
+    rows: Ints
+    """Each item's row of the features."""
+    probe: Probe
+    dev: DevScore
+    predictions: Ints
+
+
+def majority_class(task: Task) -> Ints:
+    """The commonest class of train, as a prediction for each test item."""
+    commonest = np.bincount(task.labels[task.split("train")]).argmax()
+    return np.full(len(task.split("test")), commonest)
+
+
+def fit_text_baselines(task: Task, settings: Settings) -> list[TextBaseline]:
+    """One for the word, one with its neighbours, and one with all the rest of the prompt.
+
+    Each has the features of the one before it, and is left out where the items lack its text.
+    """
+    baselines: list[TextBaseline] = []
+    features: list[Features] = [()] * len(task.items)
+    for name, added in _added_features(task.items):
+        features = [old + new for old, new in zip(features, added, strict=True)]
+        if baselines and len(set(added)) == 1:  # a fixed instruction tells nothing
+            baselines.append(replace(baselines[-1], name=name))
+        else:
+            baselines.append(_fit(name, features, task, settings))
+    return baselines
+
+
+def strongest(baselines: Sequence[TextBaseline]) -> TextBaseline:
+    """The best on dev, and the simplest among equals."""
+    return max(baselines, key=lambda baseline: baseline.dev)
+
+
+def _added_features(items: Table) -> Iterator[tuple[str, list[Features]]]:
+    words, prompts = items.get("surface"), items.get("prompt")
+    if any(words):
+        of_word = {word: tuple(word_features(word)) for word in set(words)}
+        yield "surface-text", [of_word[word] for word in words]
+    contexts = list(map(_context, words, prompts, *map(items.get, ("sentence", "start", "end"))))
+    if any(contexts):
+        yield "context-text", [tuple(neighbour_features(*c)) if c else () for c in contexts]
+    if any(prompts):
+        rests = [
+            " ".join(prompt.rsplit(word, 1)) if word else prompt
+            for word, prompt in zip(words, prompts, strict=True)
+        ]
+        of_rest = {
+            rest: tuple(f"prompt {gram}" for gram in set(ngrams(rest))) for rest in set(rests)
+        }
+        yield "prompt-text", [of_rest[rest] for rest in rests]
+
+
+def _context(word: str, prompt: str, sentence: str, start: str, end: str) -> tuple[str, str] | None:
+    """The text before and after a word in its sentence, unless the model wasn't shown that."""
+    if not sentence or (prompt and sentence not in prompt):
+        return None
+    if start.isdecimal():
+        return sentence[: int(start)], sentence[
+            int(end) if end.isdecimal() else int(start) + len(word) :
+        ]
+    first = f" {sentence} ".find(f" {word} ")
+    first = sentence.find(word) if first < 0 else first
+    return (sentence[:first], sentence[first + len(word) :]) if word and first >= 0 else None
+
+
+def _fit(name: str, features: Sequence[Features], task: Task, settings: Settings) -> TextBaseline:
+    distinct = {names: row for row, names in enumerate(dict.fromkeys(features))}
+    rows = np.array([distinct[names] for names in features])
+    train, dev, test = map(task.split, ("train", "dev", "test"))
+    matrix = feature_matrix(list(distinct), rows[train])
+    training = TrainingSet(lambda _: matrix, [0], rows[train], task.labels[train])
+
+    def score(c: float) -> DevScore:
+        return dev_score(training, [(0,)], Probe("logistic", c), task.held_out("dev"), rows[dev])
+
+    c, best = best_penalty([settings.c] if settings.c else _PENALTIES, score)
+    probe = Probe("logistic", c)
+    return TextBaseline(
+        name, matrix, rows, probe, best, training.predict([(0,)], rows[test], probe)[0]
+    )

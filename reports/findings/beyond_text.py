@@ -1,0 +1,30 @@
+"""What a model's layers add to the text."""
+
+from dataclasses import dataclass, field
+
+from wazn.reports.findings.common import INLINE, About, Interval
+from wazn.reports.findings.inference import Gain, Score
+
+
+@dataclass(frozen=True)
+class BeyondText(About):
+    """The text and the selected layers together, against the text alone."""
+
+    k: int
+    layers: tuple[int, ...]
+    c: float
+    baseline: str
+    text_macro_f1: float
+    score: Score = field(metadata=INLINE)
+    gain: Gain = field(metadata=INLINE)
+    p_holm: float = 1.0
+    verdict: str = "inconclusive"
+
+
+@dataclass(frozen=True)
+class LayerGain(About):
+    """The same gain for one layer, with no verdict."""
+
+    layer: int
+    delta: float
+    interval: Interval
