@@ -159,7 +159,7 @@ def _settings(options: dict[str, Any]) -> "Settings":
 
 
 def _conclude(found: "Findings", output: Path) -> None:
-    from wazn.reports.summary import print_summary
+    from wazn.reports.render.terminal import print_summary
 
     print_summary(found)
     click.echo(printable(f"\nSigned report: {output / 'report.html'}"))

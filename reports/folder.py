@@ -11,9 +11,9 @@ from wazn.packages.sealing import seal
 from wazn.packages.sealing.signatures import load_signer
 from wazn.reports.findings import Findings
 from wazn.reports.loading import read_findings, write_findings
-from wazn.reports.page import Picture, render_page
-from wazn.reports.study_tables import all_tables
-from wazn.reports.table_formats import write_csv, write_latex
+from wazn.reports.outline import outline_of
+from wazn.reports.render.page import render_page
+from wazn.reports.render.table_formats import write_csv, write_latex
 
 _LIBRARIES = ("scipy", "statsmodels", "scikit-learn", "matplotlib", "fonttools")
 
@@ -46,25 +46,16 @@ def write_report(found: Findings, folder: Path) -> None:
         (folder / name).parent.mkdir(exist_ok=True)
         return folder / name
 
-    tables, pictures = all_tables(found), _draw(found)
-    for name, table in tables.items():
+    outline, pictures = outline_of(found), {}
+    for name, table in outline.tables.items():
         write_csv(table, file(f"tables/{name}.csv"))
         write_latex(table, file(f"tables/{name}.tex"))
-    for picture in pictures:
-        file(f"figures/{picture.name}.svg").write_bytes(picture.svg)
-        file(f"figures/{picture.name}.pdf").write_bytes(picture.pdf)
-    page = render_page(found, tables, pictures, found.environment)
-    file("report.html").write_text(page, encoding="utf-8")
+    for name, chart in outline.charts.items():
+        # A check of printed numbers has no figure, and is spared the time to import matplotlib.
+        from wazn.reports.render.drawing import picture_files
 
-
-def _draw(found: Findings) -> list[Picture]:
-    if (
-        not found.predictions and not found.bundles
-    ):  # spare a check of printed numbers the time to import matplotlib
-        return []
-    from wazn.reports.drawing import house_style
-    from wazn.reports.figures import draw_comparisons
-    from wazn.reports.study_figures import draw_study
-
-    with house_style():
-        return [*draw_comparisons(found), *draw_study(found)]
+        files = picture_files(chart)
+        pictures[name] = files["svg"]
+        for kind, content in files.items():
+            file(f"figures/{name}.{kind}").write_bytes(content)
+    file("report.html").write_text(render_page(found, outline, pictures), encoding="utf-8")

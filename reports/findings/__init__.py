@@ -13,6 +13,7 @@ from wazn.reports.findings.probes import (
     Check,
     Comparison,
     Controls,
+    Embeddings,
     Layer,
     Notice,
     Quality,
@@ -48,6 +49,7 @@ __all__ = [
     "Controls",
     "CrossCheck",
     "CurvePoint",
+    "Embeddings",
     "Entanglement",
     "Erasure",
     "Findings",
@@ -87,6 +89,7 @@ class Findings:
     beyond_text_by_layer: list[LayerGain] = field(default_factory=list)
     samples: list[Sample] = field(default_factory=list)
     layers: list[Layer] = field(default_factory=list)
+    embeddings: list[Embeddings] = field(default_factory=list)
     comparisons: list[Comparison] = field(default_factory=list)
     baselines: list[Baseline] = field(default_factory=list)
     rivals: list[Rival] = field(default_factory=list)

@@ -39,6 +39,14 @@ class Layer(About):
 
 
 @dataclass(frozen=True)
+class Embeddings(About):
+    """A probe on the input of the first layer."""
+
+    dev_macro_f1: float
+    score: Score = field(metadata=INLINE)
+
+
+@dataclass(frozen=True)
 class Baseline(About):
     name: str
     score: Score = field(metadata=INLINE)

@@ -1,15 +1,13 @@
-"""The study's tables, and all of a report's tables together."""
+"""The study's tables."""
 
+from collections.abc import Callable
 from typing import Any
 
 from wazn.reports.findings import Behaviour, Findings, Score
-from wazn.reports.pilot import conditions_table
-from wazn.reports.study_wording import prompt_name
-from wazn.reports.tables import ReportTable, Spec, report_tables, tabulate
-from wazn.reports.wording import p_value, percent
-
-DATA_ONLY = ("curves", "subspaces")
-"""Tables too long for the page, whose figures show the same."""
+from wazn.reports.names import Names
+from wazn.reports.render.tables import ReportTable, Spec, tabulate
+from wazn.reports.sections.study.sentences import prompt_name
+from wazn.reports.wording import p_value, percent, percent_span
 
 _STATES = ("intact", "erased", "control")
 _MEASURES = {
@@ -21,18 +19,13 @@ _MEASURES = {
     "word_tokens": "tokens a word",
 }
 _QUESTION: list[Spec[Any]] = [
-    ("Bundle", lambda row: row[0].bundle, str),
     ("Prompt", lambda row: prompt_name(row[0].kind, row[0].target), str),
     ("Roots", lambda row: row[0].lexicality, str),
     ("Label", lambda row: row[0].target, str),
     ("Site", lambda row: row[0].site, str),
     ("Layer", lambda row: row[1].layer, str),
     ("Macro-F1", lambda row: row[1].score.macro_f1, percent),
-    (
-        "95% interval",
-        lambda row: row[1].score.macro_f1_interval,
-        lambda i: " to ".join(map(percent, i)),
-    ),
+    ("95% interval", lambda row: row[1].score.macro_f1_interval, percent_span),
     ("p chance", lambda row: row[1].p_chance, p_value),
 ]
 _CONTEXT: list[Spec[Any]] = [
@@ -43,47 +36,50 @@ _CONTEXT: list[Spec[Any]] = [
 ]
 
 
-def all_tables(found: Findings) -> dict[str, ReportTable]:
-    """The tables that have rows, by name."""
+def tables(found: Findings, names: Names) -> list[ReportTable]:
+    question = [*_model(names, lambda row: row[0].bundle), *_QUESTION]
     peaks = [(curve, curve.points[curve.peak_layer]) for curve in found.curves]
     points = [(curve, point) for curve in found.curves for point in curve.points]
     overall = [row for row in found.behaviour if not row.pattern]
     by_pattern = [row for row in found.behaviour if row.pattern]
-    tables = [
-        conditions_table(found.pilot),
+    return [
         tabulate(
             "peaks", "Each label at its best layer",
-            "The layer is chosen on dev and scored on test. Text is the score of the prompt's "
-            "characters, with no model.",
-            peaks, *_QUESTION, *_CONTEXT,
+            "The layer is chosen on dev and scored on test. Text is the score of the text alone, "
+            "with no model.",
+            peaks, *question, *_CONTEXT,
+            brief=("Model", "Prompt", "Roots", "Label", "Site", "Layer", "Macro-F1", "Text"),
         ),
         tabulate(
             "curves", "Each label at every layer", "",
-            points, *_QUESTION, *_CONTEXT,
+            points, *question, *_CONTEXT, place="file",
         ),
         tabulate(
             "follow-ups", "Non-linear probes where the linear one is at chance",
             "A perceptron with one hidden layer, on up to four such layers. p is not adjusted.",
-            [(curve, one) for curve in found.curves for one in curve.follow_ups], *_QUESTION,
+            [(curve, point) for curve in found.curves for point in curve.follow_ups], *question,
         ),
-        _subspaces(found),
-        _behaviour("behaviour", "Answers and tokens", overall),
-        _behaviour("behaviour-by-pattern", "Answers by pattern", by_pattern),
+        _subspaces(found, names),
+        _behaviour("behaviour", "Answers and tokens", overall, names),
+        _behaviour("behaviour-by-pattern", "Answers by pattern", by_pattern, names),
     ]  # fmt: skip
-    return report_tables(found) | {table.name: table for table in tables if table.columns}
 
 
-def _subspaces(found: Findings) -> ReportTable:
+def _model(names: Names, bundle: Callable[[Any], str] = lambda row: row.bundle) -> list[Spec[Any]]:
+    return [("Bundle", bundle, None), ("Model", lambda row: names.model(bundle(row)), str)]
+
+
+def _subspaces(found: Findings, names: Names) -> ReportTable:
     def erasure(label: str, state: str) -> Spec[Any]:
         def get(row: Any) -> float:
-            own: Score = getattr(getattr(row, label), state)
-            return own.macro_f1
+            score: Score = getattr(getattr(row, label), state)
+            return score.macro_f1
 
         return f"{label.title()} macro-F1, {state}", get, percent
 
     return tabulate(
         "subspaces", "The root and pattern subspaces", "", found.entanglement,
-        ("Bundle", lambda row: row.bundle, str),
+        *_model(names),
         ("Site", lambda row: row.site, str),
         ("Layer", lambda row: row.layer, str),
         ("Smallest angle", lambda row: min(row.angles), "{:.1f}°".format),
@@ -92,10 +88,11 @@ def _subspaces(found: Findings) -> ReportTable:
         ("p above", lambda row: row.p_above, p_value),
         ("p below", lambda row: row.p_below, p_value),
         *(erasure(label, state) for label in ("root", "pattern") for state in _STATES),
+        place="file",
     )  # fmt: skip
 
 
-def _behaviour(name: str, title: str, rows: list[Behaviour]) -> ReportTable:
+def _behaviour(name: str, title: str, rows: list[Behaviour], names: Names) -> ReportTable:
     def scaled(row: Behaviour, value: float) -> float:
         return 100 * value if _MEASURES[row.measure].endswith("%") else value
 
@@ -107,7 +104,7 @@ def _behaviour(name: str, title: str, rows: list[Behaviour]) -> ReportTable:
         "Strict: the first line is the word, vowels included. Lenient: its letters occur anywhere. "
         "Differences are taken within patterns.",
         rows,
-        ("Bundle", lambda row: row.bundle, str),
+        *_model(names),
         ("Prompt", lambda row: "word alone" if row.kind == "word" else row.kind, str),
         ("Measure", lambda row: _MEASURES[row.measure], str),
         ("Roots", lambda row: row.lexicality, str),

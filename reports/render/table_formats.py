@@ -1,10 +1,9 @@
 """Tables as CSV and LaTeX, in which users' text stays text."""
 
 from pathlib import Path
-from typing import Any
 
 from wazn.packages.tables.files import write_rows
-from wazn.reports.tables import ReportTable
+from wazn.reports.render.tables import ReportTable
 
 _LATEX = str.maketrans(
     {
@@ -29,22 +28,14 @@ _LATEX = str.maketrans(
 
 def write_csv(table: ReportTable, path: Path) -> None:
     """Unrounded fractions, with an interval in two columns."""
-    columns: list[list[Any]] = []
-    for column in table.columns:
-        if any(isinstance(value, tuple) for value in column.values):
-            for index, end in enumerate(("low", "high")):
-                columns.append(
-                    [f"{column.heading} {end}", *(v and v[index] for v in column.values)]
-                )
-        else:
-            columns.append([column.heading, *column.values])
+    columns = [[heading, *values] for heading, values in table.value_columns()]
     write_rows(path, zip(*columns, strict=True))
 
 
 def write_latex(table: ReportTable, path: Path) -> None:
     """A booktabs `tabular`, with the figures as the page shows them."""
-    rows = [[column.heading for column in table.columns], *table.shown_rows()]
+    rows = [[column.heading for column in table.shown_columns()], *table.shown_rows()]
     head, *body = (" & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in rows)
-    alignment = "".join("l" if column.is_text else "r" for column in table.columns)
+    alignment = "".join("l" if column.is_text else "r" for column in table.shown_columns())
     lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", head, r"\midrule", *body]
     path.write_text("\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""]), encoding="utf-8")

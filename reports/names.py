@@ -1,0 +1,86 @@
+"""What a report calls its models, targets and tasks."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
+
+from wazn.reports.findings import About, Findings, Notice
+from wazn.reports.render.tables import Spec
+
+Row = TypeVar("Row", bound=About)
+
+_MODELS = {
+    "bert-base-multilingual-cased": "mBERT",
+    "gpt2": "GPT-2",
+    "xlm-roberta-base": "XLM-R",
+}
+_TARGETS = {"pos": "part of speech", "upos": "universal part of speech"}
+_POSITIONS = {
+    "word-first": "first token",
+    "word-last": "last token",
+    "word-mean": "mean of tokens",
+    "final": "end of prompt",
+}
+
+
+def stated(bundle: Mapping[str, Any], part: str, key: str) -> str:
+    """A value from the provenance in an entry of `Findings.bundles`; empty if there is none."""
+    provenance = bundle.get("provenance")
+    described = provenance.get(part) if isinstance(provenance, dict) else None
+    return str(described.get(key) or "") if isinstance(described, dict) else ""
+
+
+def target_name(column: str) -> str:
+    return _TARGETS.get(column, column)
+
+
+def of_task(rows: Iterable[Row], task: About) -> list[Row]:
+    """The findings that are about the same bundle, target and position as `task`."""
+    return [row for row in rows if _key(row) == _key(task)]
+
+
+class Names:
+    """Each name says no more than it takes to tell its subject from the report's others."""
+
+    def __init__(self, found: Findings) -> None:
+        models = {}
+        for bundle in found.bundles:
+            model = stated(bundle, "model", "name").rpartition("/")[2]
+            models[bundle["name"]] = _MODELS.get(model, model) or bundle["name"]
+        uses = Counter(models.values())
+        self._models = {name: m if uses[m] == 1 else f"{m} ({name})" for name, m in models.items()}
+        self._found = found
+        self.tasks: list[About] = list({_key(row): row for row in found.comparisons}.values())
+        """One finding of each bundle, target and position."""
+
+    def model(self, bundle: str) -> str:
+        return self._models.get(bundle, bundle)
+
+    def states(self, about: About | Notice) -> str:
+        """The model, and the position if the report has several."""
+        model = self.model(about.bundle or "")
+        if about.position is None or len({task.position for task in self.tasks}) < 2:
+            return model
+        return f"{model}, {_POSITIONS.get(about.position, about.position)}"
+
+    def task(self, about: About | Notice) -> str:
+        """`mBERT, part of speech`."""
+        return ", ".join(filter(None, [self.states(about), target_name(about.target or "")]))
+
+    def columns(self, about: Callable[[Any], About] = lambda row: row) -> list[Spec[Any]]:
+        """A table's first columns. People see just one, and only if there are several tasks."""
+        several = len(self.tasks) > 1
+        return [
+            ("Bundle", lambda row: about(row).bundle, None),
+            ("Target", lambda row: about(row).target, None),
+            ("Position", lambda row: about(row).position, None),
+            ("Task", lambda row: self.task(about(row)) if several else None, str),
+        ]
+
+    def held_out(self, about: About) -> tuple[str, ...]:
+        """What is known to be new in a task's test split."""
+        return next((sample.held_out for sample in of_task(self._found.samples, about)), ())
+
+
+def _key(about: About) -> tuple[str, str, str | None]:
+    return about.bundle, about.target, about.position

@@ -1,0 +1,84 @@
+"""A report's parts in order: its opening, its warnings and its sections."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from wazn.reports.findings import Findings, Notice
+from wazn.reports.names import Names, stated, target_name
+from wazn.reports.render.tables import ReportTable
+from wazn.reports.section import Chart, Section
+from wazn.reports.sections import SECTIONS
+from wazn.reports.wording import capitalised, listed
+
+GRAVE = ("prompt-reveals-labels", "group-crosses-splits", "sentence-crosses-splits")
+"""Warnings that change what the verdicts mean, and so stand above them."""
+
+
+@dataclass(frozen=True)
+class Outline:
+    title: str
+    opening: list[str]
+    grave: list[tuple[str, Notice]]
+    warnings: list[tuple[str, Notice]]
+    """Each with the name of what it is about."""
+    sections: list[Section]
+
+    @property
+    def tables(self) -> dict[str, ReportTable]:
+        return {table.name: table for section in self.sections for table in section.tables}
+
+    @property
+    def charts(self) -> dict[str, Chart]:
+        return {chart.name: chart for section in self.sections for chart in section.charts}
+
+
+def outline_of(found: Findings) -> Outline:
+    names = Names(found)
+    notices = [(names.task(notice) if notice.bundle else "", notice) for notice in found.warnings]
+    sections = filter(None, (make(found, names) for make in SECTIONS))
+    return Outline(
+        _title(found, names),
+        list(_opening(found)),
+        grave=[(about, notice) for about, notice in notices if notice.code in GRAVE],
+        warnings=[(about, notice) for about, notice in notices if notice.code not in GRAVE],
+        sections=[replace(s, tables=[t for t in s.tables if t.columns]) for s in sections],
+    )
+
+
+def _title(found: Findings, names: Names) -> str:
+    if found.paper:
+        return f"A check of {found.paper}"
+    if found.pilot:
+        return f"The LoRA pilot on {found.pilot.model}"
+    if not found.bundles:
+        return (
+            f"The systems of {listed(task.bundle for task in names.tasks)}"
+            if names.tasks
+            else "No findings"
+        )
+    targets = [target_name(task.target) for task in names.tasks] + ["root", "pattern"] * bool(
+        found.behaviour
+    )
+    models = dict.fromkeys(names.model(bundle["name"]) for bundle in found.bundles)
+    return f"{capitalised(listed(dict.fromkeys(targets or ['states'])))} in {listed(models)}"
+
+
+def _opening(found: Findings) -> Iterator[str]:
+    """The models, and the data that they were shown."""
+    models_of: dict[str, list[str]] = {}
+    for bundle in found.bundles:
+        model = stated(bundle, "model", "name") or f"not named in the bundle {bundle['name']}"
+        models_of.setdefault(_data(bundle), []).append(f"{model} ({bundle['layers']} layers)")
+    for data, models in models_of.items():
+        yield f"The model{'s are' if len(models) > 1 else ' is'} {listed(models)}. {data}"
+
+
+def _data(bundle: Mapping[str, Any]) -> str:
+    sources = [str(source.get("name")) for source in bundle["sources"]]
+    source = stated(bundle, "data", "name") or (listed(sources) if sources else "")
+    train, dev, test = (bundle["splits"][name] for name in ("train", "dev", "test"))
+    return (
+        f"The data is {bundle['items']:,} items{f' from {source}' * bool(source)}: {train:,} to fit "
+        f"the probes (train), {dev:,} to make choices (dev) and {test:,} to score them (test)."
+    )

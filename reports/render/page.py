@@ -1,0 +1,48 @@
+"""report.html: one file that needs no network and runs no script."""
+
+import base64
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from wazn.reports.findings import Findings
+from wazn.reports.names import stated
+from wazn.reports.outline import Outline
+from wazn.reports.section import COLUMN
+
+_LETTER = r"[\u0620-\u06ff\u0750-\u077f\ufb50-\ufdff\ufe70-\ufefc]"
+_ARABIC = re.compile(rf"((?:[#\d][#.\d]*)?{_LETTER}(?:[ .#\d]*{_LETTER})*(?:\.?#|\d)*)")
+
+
+def render_page(found: Findings, outline: Outline, pictures: Mapping[str, bytes]) -> str:
+    """The page's HTML. `pictures` has each chart's SVG."""
+    return _render("report.html", found=found, outline=outline, pictures=pictures)
+
+
+def render_summary(outline: Outline) -> str:
+    """A fragment for a notebook, with the answers alone."""
+    return _render("summary.html", outline=outline)
+
+
+def _render(template: str, **values: object) -> str:
+    """All text is escaped."""
+    jinja = Environment(
+        loader=FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    jinja.filters["text"] = _mark_arabic
+    jinja.filters["base64"] = lambda data: base64.b64encode(data).decode()
+    return jinja.get_template(template).render(stated=stated, column_width=COLUMN, **values)
+
+
+def _mark_arabic(value: object) -> Markup:
+    """Isolate each Arabic run, so that it reads right to left and leaves its neighbours alone."""
+    parts = _ARABIC.split(str(value))
+    isolated = Markup('<bdi lang="ar" dir="rtl">{}</bdi>')
+    return Markup().join(isolated.format(p) if i % 2 else p for i, p in enumerate(parts))

@@ -1,0 +1,29 @@
+"""A section for each kind of finding. It owns its sentences, its tables and its figures."""
+
+from collections.abc import Callable
+
+from wazn.reports.findings import Findings
+from wazn.reports.names import Names
+from wazn.reports.section import Section
+from wazn.reports.sections import (
+    beyond_text,
+    checks,
+    decodable,
+    depth,
+    mistakes,
+    pilot,
+    selected,
+    study,
+)
+
+SECTIONS: tuple[Callable[[Findings, Names], Section | None], ...] = (
+    checks.section,
+    pilot.section,
+    decodable.section,
+    beyond_text.section,
+    depth.section,
+    selected.section,
+    mistakes.section,
+    study.section,
+)
+"""In the order of the page. Each gives None if the report has no such findings."""

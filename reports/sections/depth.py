@@ -1,0 +1,93 @@
+"""Where in the model is the label read best?"""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from wazn.reports.findings import About, Findings
+from wazn.reports.names import Names, of_task, target_name
+from wazn.reports.render.tables import ReportTable, tabulate
+from wazn.reports.section import GREY, Answer, Section, draw_curve, legend_below, line_style
+from wazn.reports.sections.decodable import best_on_dev, quality_columns
+from wazn.reports.sections.layer_axis import charts_by_target, label_layers
+from wazn.reports.wording import percent, percent_span
+
+
+def section(found: Findings, names: Names) -> Section | None:
+    if not found.layers:
+        return None
+    caption = "A probe on each layer by itself, scored on test, with its 95% interval."
+    return Section(
+        "Where is it read best?",
+        [_answer(found, task, names) for task in names.tasks],
+        "Layer 0 is the model's first block.",
+        [
+            "Layers whose scores are close may change places on other words, so trust the curve more than its peak."
+        ],
+        [_layers(found, names), _embeddings(found, names)],
+        charts_by_target("layers", caption, names.tasks, partial(_draw, found, names)),
+    )
+
+
+def _answer(found: Findings, task: About, names: Names) -> Answer:
+    layers = of_task(found.layers, task)
+    low, high = (pick(layers, key=lambda row: row.score.macro_f1) for pick in (min, max))
+    detail = (
+        f"On test, the scores run from {percent(low.score.macro_f1)}% at layer {low.layer} to "
+        f"{percent(high.score.macro_f1)}% at layer {high.layer}."
+    )
+    for row in of_task(found.embeddings, task):
+        detail += f" The embeddings, before any layer, give {percent(row.score.macro_f1)}%."
+    best = f"layer {best_on_dev(layers).layer} of the {len(layers)}"
+    return Answer(f"{names.task(task)}: {best} is the best on dev.", detail)
+
+
+def _layers(found: Findings, names: Names) -> ReportTable:
+    return tabulate(
+        "layers", "Every layer",
+        "Separation and CKA say how far the classes lie apart in train, with no probe. The columns "
+        "after them are measured on test.",
+        found.layers,
+        *names.columns(),
+        ("Layer", lambda row: row.layer, str),
+        ("Dev macro-F1", lambda row: row.dev_macro_f1, percent),
+        ("Separation", lambda row: row.separation, "{:.3f}".format),
+        ("CKA", lambda row: row.cka, "{:.3f}".format),
+        *quality_columns(lambda row: row.quality),
+    )  # fmt: skip
+
+
+def _embeddings(found: Findings, names: Names) -> ReportTable:
+    return tabulate(
+        "embeddings", "The embeddings", "They are the input of layer 0, and are never selected.",
+        found.embeddings,
+        *names.columns(),
+        ("Dev macro-F1", lambda row: row.dev_macro_f1, percent),
+        ("Accuracy", lambda row: row.score.accuracy, percent),
+        ("Macro-F1", lambda row: row.score.macro_f1, percent),
+        ("95% interval", lambda row: row.score.macro_f1_interval, percent_span),
+    )  # fmt: skip
+
+
+def _draw(found: Findings, names: Names, tasks: Sequence[About], figure: Any) -> None:
+    axes = figure.subplots()
+    depths = [len(of_task(found.layers, task)) for task in tasks]
+    places = label_layers(axes, depths, any(of_task(found.embeddings, task) for task in tasks))
+    texts = [of_task(found.beyond_text, task)[:1] for task in tasks]
+    one_text = len({row.text_macro_f1 for rows in texts for row in rows}) == 1
+    for index, (task, x) in enumerate(zip(tasks, places, strict=True)):
+        layers, style = of_task(found.layers, task), line_style(index)
+        scores = [row.score for row in of_task(found.embeddings, task)] + [
+            row.score for row in layers
+        ]
+        f1, intervals = [s.macro_f1 for s in scores], [s.macro_f1_interval for s in scores]
+        draw_curve(axes, x[-len(scores) :], f1, intervals, label=names.states(task), **style)
+        if len(tasks) == 1:
+            dev = [100 * row.dev_macro_f1 for row in layers]
+            axes.plot(x[1:], dev, ":", color=style["color"], label="the same on dev")
+    for index, rows in enumerate(texts):
+        for row in rows:
+            colour = GREY if one_text else line_style(index)["color"]
+            axes.axhline(100 * row.text_macro_f1, color=colour, linestyle="--", label="text alone")
+    axes.set(ylabel="Macro-F1 (%)", title=target_name(tasks[0].target))
+    legend_below(figure)

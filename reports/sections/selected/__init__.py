@@ -1,0 +1,63 @@
+"""Are the layers that were chosen on dev better than other sets of layers?"""
+
+from wazn.packages.errors import first_few
+from wazn.reports.findings import Comparison, Findings
+from wazn.reports.names import Names
+from wazn.reports.section import Answer, Section
+from wazn.reports.sections.selected.figures import charts, contender
+from wazn.reports.sections.selected.tables import tables
+from wazn.reports.sections.verdicts import verdict_answer
+from wazn.reports.wording import capitalised, in_words, layer_phrase, percent
+
+_OF_LAYERS = (
+    "The K layers that were best on dev are probed together, and so are other sets of K layers, "
+    "which are the controls. Δ is the chosen set's lead over the controls' mean. This asks only "
+    "whether the choice of layers matters. It doesn't ask whether the label is encoded."
+)
+_OF_SYSTEMS = "Δ is the selected one's lead in macro-F1 over the mean of its controls."
+_LIMITS = (
+    "“Supported” means better than the average control, not better than every one. “Not supported” "
+    "means that the controls do about as well, however high or low that is. “Inconclusive” means "
+    "that the test set can't tell, not that there is no effect.",
+    "A verdict concerns this model, prompt and training set, on items like those of the test split.",
+)
+
+
+def section(found: Findings, names: Names) -> Section | None:
+    if not found.comparisons:
+        return None
+    is_system = bool(found.comparisons[0].selection.system)
+    return Section(
+        "Does the selected system beat its controls?"
+        if is_system
+        else "Are the chosen layers special?",
+        [_answer(found, row, names) for row in found.comparisons],
+        _OF_LAYERS if found.layers else _OF_SYSTEMS,
+        _LIMITS,
+        tables(found, names),
+        charts(found, names),
+    )
+
+
+def _answer(found: Findings, row: Comparison, names: Names) -> Answer:
+    layers, controls = row.selection.layers, row.controls
+    others = f"{'all' if controls.exhaustive else 'the'} {controls.count:,} controls on average"
+    others = others if controls.count > 1 else "the control"
+    if system := row.selection.system:
+        who, subject, rivals, verb = system, system, "its controls", "is"
+        others += f" ({first_few(found.settings['controls'])})"
+    else:
+        who, size = capitalised(layer_phrase(layers)), in_words(len(layers))
+        subject, rivals, verb = f"the {size} chosen layers", f"other sets of {size}", "are"
+        if len(layers) == 1:
+            subject, rivals, verb = "the chosen layer", "the other layers", "is"
+    finding = {
+        "supported": f"{subject} {verb} better than {rivals}, on average",
+        "not-supported": f"{subject} {verb} little or no better than {rivals}",
+        "inconclusive": f"the test set can't tell whether {subject} {verb} better than {rivals}",
+    }[row.verdict]
+    scores = f"{who} scored {percent(row.score.macro_f1)}%, and {others} {percent(controls.mean_macro_f1)}%"
+    headline = f"{names.task(row)}: {finding}."
+    return verdict_answer(
+        row, contender(row), headline, scores, names.held_out(row), found.settings["margin"]
+    )
