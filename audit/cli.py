@@ -31,9 +31,9 @@ _probe_options = together(
     click.option("--probe", type=choice("logistic", "ridge"), help="[default: logistic]"),
     click.option("--c", type=float, help="Logistic regression's C.  [default: chosen on dev]"),
     click.option("--alpha", type=float, help="Ridge's penalty.  [default: chosen on dev]"),
-    click.option("--controls", metavar="N|all", help="Control groups for each K.  [default: 1999]"),
+    click.option("--controls", metavar="N|all", help="Control sets for each K.  [default: 1999]"),
     click.option("--rank-by", type=choice("dev", "separation", "cka"), help="[default: dev]"),
-    click.option("--position", help="The position to probe, if the bundle has several."),
+    click.option("--position", multiple=True, help="Positions to probe.  [default: word-last]"),
     click.option("--site", type=choice("attn", "mlp"), help="[default: mlp]"),
     click.option("--resplits", type=int, help="Repeat the procedure on N new splits, such as 20."),
 )
@@ -53,13 +53,13 @@ def audit() -> None:
 @click.argument("bundles", nargs=-1, required=True, type=FILE)
 @_report_options
 @click.option("--target", "targets", multiple=True, help="Label columns.  [default: the recipe's]")
-@click.option("--k", type=Numbers(int), help="Group sizes.  [default: 1,2,4]")
+@click.option("--k", type=Numbers(int), help="How many layers to select.  [default: 1,2,4]")
 @_probe_options
 @click.option("--scheduler", metavar="ADDRESS", help="Fit the probes on this Dask cluster.")
 def run(
     bundles: tuple[Path, ...], output: Path, key: Path | None, scheduler: str | None, **options: Any
 ) -> None:
-    """Test whether layers chosen on dev beat other groups of layers, in each of BUNDLES."""
+    """Probe BUNDLES: what do the layers add to the text, and are the best ones special?"""
     from wazn.audit.run import run_audit
 
     targets = (name.strip() for given in options["targets"] for name in given.split(","))

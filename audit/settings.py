@@ -1,7 +1,8 @@
 """The choices of an audit. A report records them all."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -19,15 +20,15 @@ Ranking = Literal["dev", "separation", "cka"]
 class Settings:
     """See docs/audit.md for each field, under the option of the same name."""
 
-    targets: tuple[str, ...] = ()
+    targets: str | Sequence[str] = ()
     """Label columns; by default the one that the bundle's recipe names, or `pos`."""
-    k: tuple[int, ...] = ()
-    """Group sizes; by default those of 1, 2 and 4 that the model has layers for."""
+    k: int | Sequence[int] = ()
+    """How many layers are selected; by default those of 1, 2 and 4 that the model has."""
     probe: Literal["logistic", "ridge"] = "logistic"
     alpha: float | None = None
     controls: int | Literal["all"] = 1_999
     rank_by: Ranking = "dev"
-    position: str | None = None
+    position: str | Sequence[str] | None = None
     site: str | None = None
     margin: float = 0.02
     draws: int = 9_999
@@ -37,8 +38,22 @@ class Settings:
     """The inverse penalty of every logistic regression; by default it is chosen on dev."""
 
     def __post_init__(self) -> None:
+        # One value serves where a list is allowed, and lists are kept as tuples.
+        positions = _several(self.position)
+        object.__setattr__(
+            self, "position", positions if positions[1:] else next(iter(positions), None)
+        )
+        object.__setattr__(self, "targets", _several(self.targets))
+        object.__setattr__(self, "k", _several(self.k))
+        for name in ("alpha", "c", "margin", "draws", "resplits", "seed"):
+            object.__setattr__(self, name, _number(name, getattr(self, name)))
         rules = {
-            "k must be 1 or more": all(k >= 1 for k in self.k),
+            "k must be 1 or more, and whole": all(
+                isinstance(k, int) and k >= 1 for k in self.sizes
+            ),
+            "targets must be names of columns": all(
+                isinstance(t, str) for t in self.target_columns
+            ),
             "probe must be logistic or ridge": self.probe in ("logistic", "ridge"),
             "rank_by must be dev, separation or cka": self.rank_by in ("dev", "separation", "cka"),
             "alpha must be from 1e-6 to 1e12, and goes with the ridge probe": self.alpha is None
@@ -55,6 +70,41 @@ class Settings:
             if not kept:
                 raise InputError(f"Bad setting: {rule}.")
 
+    @property
+    def target_columns(self) -> tuple[str, ...]:
+        return _several(self.targets)
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        """The values of K."""
+        return _several(self.k)
+
+    @property
+    def positions(self) -> tuple[str | None, ...]:
+        """None stands for the bundle's usual one."""
+        return _several(self.position) or (None,)
+
     def rng(self, purpose: str) -> np.random.Generator:
         """A stream of its own for each purpose, so that no result depends on what else is run."""
         return np.random.default_rng(seeded_hash(self.seed, purpose))
+
+
+def _several(given: Any) -> tuple[Any, ...]:
+    if given is None:
+        return ()
+    values = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    return tuple(dict.fromkeys(map(_plain, values)))
+
+
+def _number(name: str, given: Any) -> Any:
+    whole, value = name in ("draws", "resplits", "seed"), _plain(given)
+    if value is None and name in ("alpha", "c"):
+        return None
+    if not isinstance(value, int if whole else int | float):
+        raise InputError(f"Bad setting: {name} must be a {'whole ' * whole}number, not {given!r}.")
+    return value if whole else float(value)
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's numbers can't be written as JSON."""
+    return value.item() if isinstance(value, np.generic) else value

@@ -14,17 +14,18 @@ from wazn.reports.loading import read_findings, write_findings
 from wazn.reports.outline import outline_of
 from wazn.reports.render.page import render_page
 from wazn.reports.render.table_formats import write_csv, write_latex
+from wazn.reports.report import Report
 
 _LIBRARIES = ("scipy", "statsmodels", "scikit-learn", "matplotlib", "fonttools")
 
 
 @contextmanager
-def reporting(output: str | Path | None, key: str | Path | None = None) -> Iterator[Findings]:
+def reporting(output: str | Path | None, key: str | Path | None = None) -> Iterator[Report]:
     """Yield empty findings to fill, then write them to `output`, if there is one.
 
     The output and the key are tried first, so that neither fails after the long work.
     """
-    found = Findings(environment=describe_environment(*_LIBRARIES))
+    found = Report(environment=describe_environment(*_LIBRARIES))
     if output is None:
         yield found
         return

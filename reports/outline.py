@@ -79,6 +79,6 @@ def _data(bundle: Mapping[str, Any]) -> str:
     source = stated(bundle, "data", "name") or (listed(sources) if sources else "")
     train, dev, test = (bundle["splits"][name] for name in ("train", "dev", "test"))
     return (
-        f"The data is {bundle['items']:,} items{f' from {source}' * bool(source)}: {train:,} to fit "
-        f"the probes (train), {dev:,} to make choices (dev) and {test:,} to score them (test)."
+        f"The data is {bundle['items']:,} items{f' from {source}' * bool(source)}: {train:,} to "
+        f"fit the probes (train), {dev:,} to make choices (dev) and {test:,} to score them (test)."
     )

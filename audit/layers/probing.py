@@ -38,11 +38,12 @@ class LayerSets:
 
 def set_sizes(task: Task, settings: Settings) -> list[int]:
     """The values of K to audit."""
-    if max(settings.k, default=1) > task.layers:
+    if max(settings.sizes, default=1) > task.layers:
         raise InputError(
-            f"K = {max(settings.k)} is more than the {task.layers} layers of {task.items.source}."
+            f"K = {max(settings.sizes)} is more than the {task.layers} layers of "
+            f"{task.items.source}."
         )
-    return sorted(set(settings.k)) or [k for k in DEFAULT_K if k <= task.layers]
+    return sorted(set(settings.sizes)) or [k for k in DEFAULT_K if k <= task.layers]
 
 
 def fit_layer_sets(

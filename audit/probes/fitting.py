@@ -93,29 +93,45 @@ class TrainingSet:
         """Solve the sets in order, a job at a time."""
         for k, same in groupby(sets, len):
             member = np.array([[layer in layer_set for layer in self.layers] for layer_set in same])
-            own = KINDS[probe.kind].plan(self.kernels, self.counts, probe.penalty, k, len(member))
-            jobs = own.jobs(member)
-            fits = self._workers.map(own.solve, self.kernels, jobs, own.memory)
+            plan = KINDS[probe.kind].plan(self.kernels, self.counts, probe.penalty, k, len(member))
+            jobs = plan.jobs(member)
+            fits = self._workers.map(plan.solve, self.kernels, jobs, plan.memory)
             yield from zip(jobs, fits, strict=True)
+
+    def weights(self, layer: int, probe: Probe) -> tuple[Floats, Floats]:
+        """One layer's probe as W [class, feature] and b [class], on its states as they are."""
+        ((member, fit),) = self.fit([(layer,)], probe)
+        X = self._as_fitted(self.layers.index(layer), self.features(layer)[0])
+        W = _layer_weights(fit, member, self.layers.index(layer), X)
+        mean, scale = self._scaling.get(layer, (np.zeros(X.shape[1]), 1))
+        return W / scale, fit.b.ravel() - W / scale @ mean
 
     def _score(self, fits: Sequence[Solved], rows: Ints) -> Floats:
         """Each layer is read once for all these jobs."""
         scores = [np.repeat(fit.b, len(rows), axis=2) for _, fit in fits]
-        for index, (layer, kernel) in enumerate(zip(self.layers, self.kernels.layers, strict=True)):
+        for index, layer in enumerate(self.layers):
             if not any(member[:, index].any() for member, _ in fits):
                 continue
             X, new = self.features(layer, rows)
-            if isinstance(kernel, Features):  # the dual's A holds only for the very X it was fit to
-                X[...] = kernel.matrix()
-            users = [np.flatnonzero(member[:, index]) for member, _ in fits]
-            for own, (member, fit), total in zip(users, fits, scores, strict=True):
-                if isinstance(fit, PrimalFit):
-                    by_layer = fit.W.reshape(*fit.b.shape[:2], -1, X.shape[1])
-                    W = by_layer[own, :, member[own, :index].sum(axis=1)].reshape(-1, X.shape[1])
-                else:
-                    W = fit.A[own].reshape(-1, X.shape[0]) @ X
-                total[own] += (W @ new.T).reshape(-1, *total.shape[1:])
+            X = self._as_fitted(index, X)
+            for (member, fit), total in zip(fits, scores, strict=True):
+                W = _layer_weights(fit, member, index, X)
+                total[member[:, index]] += (W @ new.T).reshape(-1, *total.shape[1:])
         return np.concatenate(scores)
+
+    def _as_fitted(self, index: int, X: Floats) -> Floats:
+        """The dual's A holds only for the very X that it was fitted to, rounding included."""
+        kernel = self.kernels.layers[index]
+        return kernel.matrix().astype(np.float64) if isinstance(kernel, Features) else X
+
+
+def _layer_weights(fit: Fit, member: NDArray[np.bool_], index: int, X: Floats) -> Floats:
+    """The weights on one layer's features X, [set × class, feature], of the sets that have it."""
+    users = np.flatnonzero(member[:, index])
+    if isinstance(fit, PrimalFit):
+        by_layer = fit.W.reshape(*fit.b.shape[:2], -1, X.shape[1])
+        return by_layer[users, :, member[users, :index].sum(axis=1)].reshape(-1, X.shape[1])
+    return fit.A[users].reshape(-1, X.shape[0]) @ X
 
 
 def mean_and_scale(X: Floats, w: Floats) -> tuple[Floats, Floats]:

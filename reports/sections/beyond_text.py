@@ -31,8 +31,8 @@ def section(found: Findings, names: Names) -> Section | None:
         "Does the model add anything to the spelling?",
         answers or [Answer("This report has no such test.")],
         "Much of a word's grammar shows in its letters, so a probe may only be reading those. One "
-        "probe gets the text alone, with no model. Another gets the text and the K layers that were "
-        "best on dev. Δ is the second's gain over the first.",
+        "probe gets the text alone, with no model. Another gets the text and the K layers that "
+        "were best on dev. Δ is the second's gain over the first.",
         [
             "A gain may come from knowing the word, and not only from knowing its morphology. No "
             "gain means that this probe found nothing in the layers that the text doesn't give."
@@ -53,7 +53,10 @@ def _answer(row: BeyondText, names: Names, margin: float) -> Answer:
         "not-supported": f"{layers} add{s} little or nothing to {text}",
         "inconclusive": f"the test set can't tell whether {layers} add{s} to {text}",
     }[row.verdict]
-    scores = f"Together they score {percent(row.score.macro_f1)}%, and the text alone {percent(row.text_macro_f1)}%"
+    scores = (
+        f"Together they score {percent(row.score.macro_f1)}%, and the text alone "
+        f"{percent(row.text_macro_f1)}%"
+    )
     headline = f"{names.task(row)}: {finding}."
     return verdict_answer(row, f"K = {row.k}", headline, scores, names.held_out(row), margin)
 

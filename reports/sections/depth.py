@@ -22,7 +22,8 @@ def section(found: Findings, names: Names) -> Section | None:
         [_answer(found, task, names) for task in names.tasks],
         "Layer 0 is the model's first block.",
         [
-            "Layers whose scores are close may change places on other words, so trust the curve more than its peak."
+            "Layers whose scores are close may change places on other words, so trust the curve "
+            "more than its peak."
         ],
         [_layers(found, names), _embeddings(found, names)],
         charts_by_target("layers", caption, names.tasks, partial(_draw, found, names)),

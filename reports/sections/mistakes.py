@@ -40,7 +40,8 @@ def _answer(stored: Predictions, counts: Counter[tuple[int, int]], about: str) -
     errors = Counter({pair: n for pair, n in sorted(counts.items()) if pair[0] != pair[1]})
     headline = f"{about}: {errors.total():,} of {counts.total():,} test items are misread."
     details = (
-        f"The commonest mistake is to read {stored.classes[true]} as {stored.classes[read]} ({n:,})."
+        f"The commonest mistake is to read {stored.classes[true]} as {stored.classes[read]} "
+        f"({n:,})."
         for (true, read), n in errors.most_common(1)
     )
     return Answer(headline, "".join(details))

@@ -54,7 +54,8 @@ def _ranking(pilot: Pilot) -> Answer:
         detail = f"Frozen scores are missing, or one ranking is all ties. {place}"
         return Answer("The frozen ranking can't be compared with the adapted one.", detail)
     return Answer(
-        f"The frozen ranking {'predicted' if p <= 0.025 else 'is not shown to predict'} the adapted one.",
+        f"The frozen ranking {'predicted' if p <= 0.025 else 'is not shown to predict'} the "
+        "adapted one.",
         f"Spearman's ρ is {rho:.2f} (one-sided p {p_value(p)}). {place}",
     )
 

@@ -42,6 +42,7 @@ def verdict_answer(
         ending = f"A gain of {100 * margin:g} points or more is ruled out."
     else:
         ending = why_inconclusive(gain, margin)
+    ending += f" This test set can detect a gain of {percent(gain.detectable)} points."
     difference = f"a difference of {points(gain.delta)} points (95% interval {span(gain.interval)})"
     verdict = f"{label}: {row.verdict.replace('-', ' ')}"
     return Answer(headline, f"{scores}: {difference}. {ending}", TONES[row.verdict], verdict)

@@ -156,6 +156,5 @@ def test_on_the_pilot_the_text_alone_is_level_with_the_published_probes(pilot_fi
         (baseline.predictions == task.labels[task.split("test")]).sum()
         for baseline in fit_text_baselines(task, Settings())
     )
-    print(word, prompt)
     assert word > 139  # what unmarked character n-grams get
     assert prompt >= 182

@@ -19,7 +19,8 @@ _LIMITS = (
     "“Supported” means better than the average control, not better than every one. “Not supported” "
     "means that the controls do about as well, however high or low that is. “Inconclusive” means "
     "that the test set can't tell, not that there is no effect.",
-    "A verdict concerns this model, prompt and training set, on items like those of the test split.",
+    "A verdict concerns this model, prompt and training set, on items like those of the test "
+    "split.",
 )
 
 
@@ -56,7 +57,10 @@ def _answer(found: Findings, row: Comparison, names: Names) -> Answer:
         "not-supported": f"{subject} {verb} little or no better than {rivals}",
         "inconclusive": f"the test set can't tell whether {subject} {verb} better than {rivals}",
     }[row.verdict]
-    scores = f"{who} scored {percent(row.score.macro_f1)}%, and {others} {percent(controls.mean_macro_f1)}%"
+    scores = (
+        f"{who} scored {percent(row.score.macro_f1)}%, and {others} "
+        f"{percent(controls.mean_macro_f1)}%"
+    )
     headline = f"{names.task(row)}: {finding}."
     return verdict_answer(
         row, contender(row), headline, scores, names.held_out(row), found.settings["margin"]

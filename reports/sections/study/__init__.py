@@ -9,17 +9,18 @@ from wazn.reports.sections.study.sentences import answers
 from wazn.reports.sections.study.tables import tables
 
 _TWO_KINDS = (
-    "A probe is a linear classifier that is fitted to a layer's states. Its score is macro-F1, which "
-    "counts every class equally. The real test shows the model only the derived word. A prompt that "
-    "asks it to apply a pattern to a root states both labels, so probing that is a positive control."
+    "A probe is a linear classifier that is fitted to a layer's states. Its score is macro-F1, "
+    "which counts every class equally. The real test shows the model only the derived word. A "
+    "prompt that asks it to apply a pattern to a root states both labels, so probing that is a "
+    "positive control."
 )
 _LIMITS = (
     "Root and pattern can be read off a word's letters, so compare each probe with the text alone.",
     NOT_ABSENT,
     "The subspaces describe the fitted probes. Their overlap can't tell whether the model has "
     "memorised words or has learnt a rule.",
-    "A difference between two models doesn't show that their size is the cause: they also differ in "
-    "their data, tokenizers and training.",
+    "A difference between two models doesn't show that their size is the cause: they also differ "
+    "in their data, tokenizers and training.",
     NOT_CAUSAL,
 )
 

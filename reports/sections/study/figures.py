@@ -61,7 +61,8 @@ def charts(found: Findings, names: Names) -> Iterator[Chart]:
     if found.entanglement:
         caption = (
             "Left: how far the root probe and the pattern probe read the same directions. The band "
-            "is what shuffled labels give. Right: each label, once the other's directions are removed."
+            "is what shuffled labels give. Right: each label, once the other's directions are "
+            "removed."
         )
         yield Chart(
             "subspaces", caption, (PAGE, 2.5), partial(_subspaces, found.entanglement, lines)

@@ -47,10 +47,11 @@ def _peak(curve: StudyCurve, model: str, label: str) -> Answer:
     return Answer(
         f"{model}: a probe reads {label} at {percent(peak.score.macro_f1)}%, and the text alone "
         f"gives {percent(curve.text_macro_f1)}%.",
-        f"That is for {curve.lexicality} roots, after the {SITES.get(curve.site, curve.site)} of layer "
-        f"{peak.layer} of the {len(curve.points)}, which is the best on dev. It is scored on new "
-        f"{curve.held_out}s, with a 95% interval of {percent_span(peak.score.macro_f1_interval)}. "
-        f"Chance is {percent(peak.chance_macro_f1)}%.",
+        f"That is for {curve.lexicality} roots, after the {SITES.get(curve.site, curve.site)} of "
+        f"layer {peak.layer} of the {len(curve.points)}, which is the best on dev. It is scored on "
+        f"new {curve.held_out}s, with a 95% interval of "
+        f"{percent_span(peak.score.macro_f1_interval)}. Chance is "
+        f"{percent(peak.chance_macro_f1)}%.",
     )
 
 
@@ -64,11 +65,15 @@ def _overlap(rows: list[Entanglement], model: str) -> Answer:
         f"{model}: the root probe and the pattern probe share more directions than chance would "
         f"give at {above} of {len(rows)} sites, and fewer at {below}.",
         f"Removing the pattern's directions changes the root's score by {root} points on average, "
-        f"compared with removing arbitrary ones. Removing the root's changes the pattern's by {pattern}.",
+        "compared with removing arbitrary ones. Removing the root's changes the pattern's by "
+        f"{pattern}.",
     )
 
 
 def _exact(row: Behaviour) -> str:
     if row.lexicality not in ("nonce", "real"):
-        return f"Within patterns, the lead of real roots has a 95% interval of {span(row.interval)} points."
+        return (
+            f"Within patterns, the lead of real roots has a 95% interval of {span(row.interval)} "
+            "points."
+        )
     return f"It derives {percent(row.value)}% of {row.items:,} {row.lexicality} words exactly."
