@@ -1,7 +1,7 @@
 """`audit run`: from bundles to a signed report."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -23,6 +23,7 @@ from wazn.packages.bundle import Bundle, open_bundle
 from wazn.packages.errors import InputError, first_few, missing_extra
 from wazn.reports.findings import Findings, Notice
 from wazn.reports.folder import reporting
+from wazn.reports.report import Report
 
 log = logging.getLogger(__name__)
 
@@ -41,33 +42,45 @@ def run_audit(
     settings: Settings | None = None,
     key: str | Path | None = None,
     scheduler: str | None = None,
-) -> Findings:
-    """Test whether layers chosen on dev beat other groups of layers on new roots.
+) -> Report:
+    """Probe every layer, and test what the best ones add to the text and to other layers.
 
-    All bundles, targets and values of K form one family for Holm's correction. With `output`,
-    the report is written there and signed with `key`, by default the user's personal key.
-    A bundle of the root-and-pattern study gets that study's analyses, unless targets are given.
-    `scheduler` is the address of a Dask cluster, which then fits the probes, to the same result.
+    Each of those two questions has one family for Holm's correction, of all bundles, targets,
+    positions and values of K. With `output`, the report is written there and signed with `key`, by
+    default the user's personal key. A bundle of the root-and-pattern study gets that study's
+    analyses, unless targets are given. `scheduler` is the address of a Dask cluster, which then
+    fits the probes, to the same result.
     """
-    settings = settings or Settings()
-    with open_bundles([bundles] if isinstance(bundles, str | Path) else bundles) as opened:
-        studies = {
-            n: b for n, b in opened.items() if b.stated("recipe", "study") and not settings.targets
-        }
-        if studies and settings.k:
-            raise InputError("For a study's bundle, --k needs a --target, such as pattern.")
-        others = {name: bundle for name, bundle in opened.items() if name not in studies}
-        jobs = [job for name, bundle in others.items() for job in plan_jobs(bundle, name, settings)]
-        if not jobs and (unused := _contest_options(settings)):
-            log.warning("Without a --target, a study's analyses ignore %s.", first_few(unused))
-        with reporting(output, key) as found, _workers(scheduler) as workers:
-            spread = [job._replace(task=replace(job.task, workers=workers)) for job in jobs]
-            audit_jobs(found, spread, settings)
-            found.extend(analyse_studies(studies, settings, workers))
+    with open_bundles(bundles) as opened:
+        return audit_bundles(opened, settings or Settings(), output, key, scheduler)
+
+
+def audit_bundles(
+    bundles: Mapping[str, Bundle],
+    settings: Settings,
+    output: str | Path | None = None,
+    key: str | Path | None = None,
+    scheduler: str | None = None,
+) -> Report:
+    """As `run_audit`, for open bundles under the names that the report is to give them."""
+    studies = {
+        n: b for n, b in bundles.items() if b.stated("recipe", "study") and not settings.targets
+    }
+    if studies and (settings.k or settings.positions[1:]):
+        option = "--k" if settings.k else "a second --position"
+        raise InputError(f"For a study's bundle, {option} needs a --target, such as pattern.")
+    others = {name: bundle for name, bundle in bundles.items() if name not in studies}
+    jobs = [job for name, bundle in others.items() for job in plan_jobs(bundle, name, settings)]
+    if not jobs and (unused := _selection_options(settings)):
+        log.warning("Without a --target, a study's analyses ignore %s.", first_few(unused))
+    with reporting(output, key) as found, _workers(scheduler) as workers:
+        spread = [job._replace(task=replace(job.task, workers=workers)) for job in jobs]
+        audit_jobs(found, spread, settings)
+        found.extend(analyse_studies(studies, settings, workers))
     return found
 
 
-def _contest_options(settings: Settings) -> list[str]:
+def _selection_options(settings: Settings) -> list[str]:
     names = ("controls", "rank_by", "resplits")
     given = (name for name in names if getattr(settings, name) != getattr(Settings(), name))
     return [f"--{name.replace('_', '-')}" for name in given]
@@ -88,11 +101,11 @@ def _workers(scheduler: str | None) -> Iterator[Workers]:
 
 
 @contextmanager
-def open_bundles(paths: Sequence[str | Path]) -> Iterator[dict[str, Bundle]]:
+def open_bundles(paths: str | Path | Sequence[str | Path]) -> Iterator[dict[str, Bundle]]:
     """Open and verify bundles, and name each by its file."""
     with ExitStack() as stack:
         opened: dict[str, Bundle] = {}
-        for path in map(Path, paths):
+        for path in map(Path, [paths] if isinstance(paths, str | Path) else paths):
             bundle = stack.enter_context(open_bundle(path, verify=True))
             for other in opened.values():
                 if other.digest == bundle.digest:
@@ -104,10 +117,14 @@ def open_bundles(paths: Sequence[str | Path]) -> Iterator[dict[str, Bundle]]:
 
 
 def plan_jobs(bundle: Bundle, name: str, settings: Settings) -> list[Job]:
-    """A bundle's job for each target, checked so that no error waits for the long work."""
-    view = bundle.view(settings.position, settings.site)
-    targets = settings.targets or [str(bundle.stated("recipe", "target") or "pos")]
-    tasks = [load_task(bundle, name, t, view) for t in dict.fromkeys(t.lower() for t in targets)]
+    """A job for each target and position, checked so that no error waits for the long work."""
+    views = dict.fromkeys(bundle.view(position, settings.site) for position in settings.positions)
+    targets = settings.target_columns or [str(bundle.stated("recipe", "target") or "pos")]
+    tasks = [
+        load_task(bundle, name, target, view)
+        for target in dict.fromkeys(map(str.lower, targets))
+        for view in views
+    ]
     for task in tasks:
         task.check()
         for k in set_sizes(task, settings):
@@ -124,14 +141,15 @@ def audit_jobs(found: Findings, jobs: Sequence[Job], family: Settings) -> None:
             left = len(jobs) - done
             progress.announce(f"{left} of {len(jobs)} audits", (monotonic() - start) / done * left)
         log.info("Auditing %s in %s", task.target, task.bundle)
-        described = {"name": task.bundle, "audited_states": task.view, **bundle.summary()}
+        views = dict.fromkeys(job.task.view for job in jobs if job.task.bundle == task.bundle)
+        described = {"name": task.bundle, "audited_states": ", ".join(views), **bundle.summary()}
         found.bundles += [] if described in found.bundles else [described]
+        flaws = (Notice(*flaw, task.bundle, task.target) for flaw in find_flaws(bundle, task))
+        found.warnings += [notice for notice in flaws if notice not in found.warnings]
         began = monotonic()
         audited = analyse(task, settings)
-        flaws = find_flaws(bundle, task)
-        audited.warnings[:0] = (Notice(*flaw, task.bundle, task.target) for flaw in flaws)
         if settings.resplits:
             audited.resplits = resplit(task, settings, monotonic() - began)
-        found.extend(audited)
+        found.extend(audited.at(task.view.split("/")[0]))
     found.beyond_text = judge_family(found.beyond_text, family.margin)
     found.comparisons = judge_family(found.comparisons, family.margin)

@@ -72,7 +72,7 @@ def load_report(path: str | Path) -> Report:
 
 
 def _named(parts: Mapping[str, Part], name: str, kind: str) -> Part:
-    """`layers` finds `layers-1` if there is no `layers-2`, and `beyond_text` finds `beyond-text`."""
+    """`layers` finds `layers-1` if there is no `layers-2`, and `_` stands for `-`."""
     wanted = name.replace("_", "-")
     if wanted not in parts and f"{wanted}-2" not in parts:
         wanted += "-1"

@@ -28,7 +28,9 @@ def analyse_studies(
     """Probe both sites of every layer, unless `settings` names one, and compare the bundles."""
     found, words = Findings(), {}
     views = {
-        name: [b.view(settings.position, site) for site in SITES if settings.site in (None, site)]
+        name: [
+            b.view(settings.positions[0], site) for site in SITES if settings.site in (None, site)
+        ]
         for name, b in bundles.items()
     }
     for name, bundle in bundles.items():

@@ -1,6 +1,6 @@
 """What an audit finds. Scores and differences are fractions; docs/report.md defines each field."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from wazn.reports.findings.beyond_text import BeyondText, LayerGain
@@ -104,6 +104,16 @@ class Findings:
 
     def extend(self, other: "Findings") -> None:
         """Append all of another's lists to ours."""
-        for one in fields(self):
-            if isinstance(own := getattr(self, one.name), list):
-                own += getattr(other, one.name)
+        for name, rows in self._lists().items():
+            rows += getattr(other, name)
+
+    def at(self, position: str) -> "Findings":
+        """A copy whose findings name the position of their states."""
+        placed: dict[str, Any] = {
+            name: [replace(row, position=position) for row in rows]
+            for name, rows in self._lists().items()
+        }
+        return replace(self, **placed)
+
+    def _lists(self) -> dict[str, list[Any]]:
+        return {name: rows for name, rows in vars(self).items() if isinstance(rows, list)}
