@@ -146,9 +146,11 @@ def _unigram_tokenizer():
     pieces = sorted({*_learnt_pieces()[0], *string.ascii_letters})
     scores = (-5 - 5 * torch.rand(len(pieces), generator=torch.Generator().manual_seed(0))).tolist()
     specials = [(name, 0.0) for name in ("<s>", "<pad>", "</s>", "<unk>", "<mask>")]
-    # SentencePiece's table of replacements is a trie in an array. This one makes a newline a space.
-    trie, node = [0] * 768, 256 ^ ord("\n")
-    trie[0], trie[node], trie[512] = 256 << 10, (node ^ 512) << 10 | 1 << 8 | ord("\n"), 1 << 31
+    # SentencePiece's table of replacements is a trie in an array. Ours makes spaces of two bytes.
+    trie = [0] * 768
+    trie[0], trie[512] = 256 << 10, 1 << 31
+    for byte in b"\t\n":
+        trie[256 ^ byte] = (256 ^ byte ^ 512) << 10 | 1 << 8 | byte
     return transformers.XLMRobertaTokenizer(
         vocab=[*specials, *zip(pieces, scores, strict=True)],
         _spm_precompiled_charsmap=struct.pack("<769I", 4 * len(trie), *trie) + b" \0",

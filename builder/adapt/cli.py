@@ -11,7 +11,7 @@ from wazn.packages.runtime.terminal import FILE, Numbers, key_option, output_opt
 
 @click.group()
 def adapt() -> None:
-    """Freeze and run a LoRA pilot: the selected layers against matched random groups."""
+    """Freeze and run a LoRA pilot: the selected layers against random sets of layers."""
 
 
 @adapt.command()
@@ -20,9 +20,9 @@ def adapt() -> None:
 @click.option("--model", help="A hub name or a folder, in place of the source's model.")
 @click.option("--data", type=FILE, help="The bundle or table, whose items then go into the plan.")
 @click.option("--layers", type=Numbers(int), default=None, help="In place of the source's layers.")
-@click.option("--k", default=4, show_default=True, help="Which of a report's groups to take.")
+@click.option("--k", default=4, show_default=True, help="Which of a report's layer sets to take.")
 @click.option("--bundle", help="Which of a report's bundles to take, by name.")
-@click.option("--controls", type=int, help="The number of control groups.  [default: 5]")
+@click.option("--controls", type=int, help="The number of control sets.  [default: 5]")
 @click.option("--seeds", type=Numbers(int), help="Training seeds.  [default: 17]")
 @click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Set any other key.")
 @key_option
@@ -34,11 +34,9 @@ def plan(source: str, output: Path, assignments: tuple[str, ...], **options: Any
     changes |= {name.lower(): _value(text) for name, text in pairs(assignments)}
     frozen = plan_pilot(source, output, changes=changes, **options)
     click.echo(printable(f"Plan {frozen.digest}, for {frozen.protocol.model}, is in {output}."))
-    for one in frozen.manifests:
-        layers = f"layers {list(one.layers)}"
-        click.echo(
-            f"  {one.condition:<12}{one.expected_adapter_parameters:>10,} parameters: {layers}"
-        )
+    for manifest in frozen.manifests:
+        count, layers = manifest.expected_adapter_parameters, list(manifest.layers)
+        click.echo(f"  {manifest.condition:<12}{count:>10,} parameters: layers {layers}")
 
 
 @adapt.command()

@@ -2,11 +2,18 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from wazn.builder.data.items import prepare_items, used_items
 from wazn.builder.data.sources import Words
 from wazn.builder.data.user_data import Reading, tidy
-from wazn.builder.models.files import ModelFiles, folder_digest, read_settings
+from wazn.builder.models.files import (
+    CONFIG,
+    ModelFiles,
+    folder_digest,
+    is_bidirectional_decoder,
+    read_settings,
+)
 from wazn.builder.models.hub import locate_model
 from wazn.packages.bundle import open_bundle
 from wazn.packages.errors import InputError, first_few
@@ -31,12 +38,8 @@ def pin_model(model: str, revision: str | None = None) -> PinnedModel:
     """Find a transformers model, at `revision` if it comes from the hub."""
     if model.endswith(".gguf"):
         raise InputError(f"LoRA can't train the GGUF file {model}. Name its original with --model.")
-    files = locate_model(model, revision)
-    config = read_settings(files.path / "config.json")
-    if config.get("model_type") not in ARCHITECTURES:
-        raise InputError(
-            f"{model} is of type {config.get('model_type')}, not {first_few(ARCHITECTURES)}."
-        )
+    files = locate_model(model, revision, lambda folder, name, _: _trainable_config(folder, name))
+    config = _trainable_config(files.path, model)
     keys = {
         "layers": "num_hidden_layers",
         "width": "hidden_size",
@@ -47,6 +50,17 @@ def pin_model(model: str, revision: str | None = None) -> PinnedModel:
     }
     shape = Shape(**{ours: config.get(theirs) for ours, theirs in keys.items()})
     return PinnedModel(files, files.revision or f"sha256:{folder_digest(files.path)}", shape)
+
+
+def _trainable_config(folder: Path, model: str) -> dict[str, Any]:
+    config = read_settings(folder / CONFIG)
+    if config.get("model_type") not in ARCHITECTURES:
+        raise InputError(
+            f"{model} is of type {config.get('model_type')}, not {first_few(ARCHITECTURES)}."
+        )
+    if is_bidirectional_decoder(config):
+        raise InputError(f"LoRA trains causal models only, and {model} is set to see both ways.")
+    return config
 
 
 def load_items(path: Path, target: str) -> tuple[Table, str]:

@@ -4,6 +4,7 @@ import logging
 import shutil
 from itertools import product
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 import torch
@@ -171,9 +172,9 @@ def _planned_model(protocol: Protocol, name: str, device: str | None) -> tuple[A
             pinned.files.path,
             dtype=getattr(torch, protocol.precision),
             attn_implementation="sdpa",
-            use_safetensors=True,
+            weights_only=True,
         ).to(device or accelerator or "cpu")
-    except (RuntimeError, AssertionError, ValueError) as error:
+    except (RuntimeError, AssertionError, ValueError, OSError, UnpicklingError) as error:
         raise InputError(
             f"Can't load {name} on {device or accelerator or 'the CPU'}: {error}"
         ) from error

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -69,6 +69,11 @@ def read_settings(path: Path) -> dict[str, Any]:
     if not isinstance(settings, dict):
         raise InputError(f"{path} is not a JSON object.")
     return settings
+
+
+def is_bidirectional_decoder(config: Mapping[str, Any]) -> bool:
+    """Whether a decoder has been set to let each token see the later ones, as embedders are."""
+    return config.get("is_causal") is False or bool(config.get("use_bidirectional_attention"))
 
 
 def weights_entry(has: Callable[[str], bool]) -> str | None:

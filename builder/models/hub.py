@@ -40,8 +40,9 @@ class HubName:
 def is_local(model: str) -> bool:
     """Whether a model's name is a path, or can only be meant as one."""
     repo = HubName.parse(model).repo
-    like_a_path = repo.startswith((".", "/", "~")) or repo.endswith(".gguf") or repo.count("/") > 1
-    return like_a_path or os.path.exists(model)
+    names_a_file = model.partition(":")[0].endswith(".gguf")
+    like_a_path = repo.startswith((".", "/", "~")) or repo.count("/") > 1
+    return names_a_file or like_a_path or os.path.exists(model)
 
 
 def short_name(model: str) -> str:

@@ -15,9 +15,9 @@ from wazn.builder.models.convert.record import (
     Tensor,
     add_sizes,
     head_size,
-    is_bidirectional_decoder,
 )
 from wazn.builder.models.convert.rope import add_rope, rope_settings
+from wazn.builder.models.files import is_bidirectional_decoder
 
 
 def describe_decoder(

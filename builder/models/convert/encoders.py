@@ -15,6 +15,10 @@ from wazn.builder.models.convert.record import (
 from wazn.builder.models.convert.rope import add_rope, add_window_rope, rope_settings
 
 
+def _add_activation(name: str, writer: gguf.GGUFWriter) -> None:
+    writer.add_string(f"{writer.arch}.hidden_activation", name)
+
+
 def _describe_bert(
     config: Config, writer: gguf.GGUFWriter, context: int | None = None
 ) -> list[Tensor]:
@@ -22,6 +26,8 @@ def _describe_bert(
     writer.add_layer_norm_eps(float(config["layer_norm_eps"]))
     writer.add_causal_attention(False)
     writer.add_token_type_count(int(config["type_vocab_size"]))
+    if config["hidden_act"] != "gelu":  # capture takes a BERT's GELU to be the exact one
+        _add_activation(config["hidden_act"], writer)
     return []
 
 
@@ -47,7 +53,7 @@ def _describe_modernbert(config: Config, writer: gguf.GGUFWriter) -> list[Tensor
     add_sizes(config, writer)
     writer.add_layer_norm_eps(float(config["norm_eps"]))
     writer.add_causal_attention(False)
-    writer.add_string(f"{writer.arch}.hidden_activation", config["hidden_activation"])
+    _add_activation(config["hidden_activation"], writer)
     period = config["global_attn_every_n_layers"]
     usual = [layer % period != 0 for layer in range(config["num_hidden_layers"])]
     add_sliding_window(config, writer, int(config["local_attention"]), usual)
@@ -62,7 +68,7 @@ BERT = Architecture(
     "bert",
     _describe_bert,
     {"hidden_act": GELU, "position_embedding_type": ["absolute"], "is_decoder": [False]},
-    defaults={"layer_norm_eps": 1e-12, "type_vocab_size": 2},
+    defaults={"hidden_act": "gelu", "layer_norm_eps": 1e-12, "type_vocab_size": 2},
     prefix=r"bert\.",
     unused=r"(^|\.)(pooler|cls)\.",
 )

@@ -12,9 +12,9 @@ from wazn.builder.models.convert.record import (
     Tensor,
     add_sliding_window,
     head_size,
-    is_bidirectional_decoder,
 )
 from wazn.builder.models.convert.rope import add_window_rope, rope_settings
+from wazn.builder.models.files import is_bidirectional_decoder
 
 _NO_CAP = 1e9
 """llama.cpp always caps Gemma 2's logits, as cap · tanh(x / cap). This cap changes none."""

@@ -82,11 +82,6 @@ def head_size(config: Config) -> int:
     return config.get("head_dim") or config["hidden_size"] // config["num_attention_heads"]
 
 
-def is_bidirectional_decoder(config: Config) -> bool:
-    """Whether a decoder has been set to let each token see the later ones, as embedders are."""
-    return config.get("is_causal") is False or bool(config.get("use_bidirectional_attention"))
-
-
 def _size(config: Config, key: str) -> int:
     if type(config[key]) is not int or not 0 < config[key] < 2**31:
         raise UnsupportedError(f"{key} is {config[key]!r}")

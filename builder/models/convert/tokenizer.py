@@ -17,7 +17,7 @@ _SAMPLES = (
     "Root: ك.ت.ب\nPattern: maf3ūl, 1416 words. It's here",
 )
 _CASED_SHARE = 0.01
-"""A few stray entries don't make a vocabulary cased. In cased ones, a tenth or more would change."""
+"""A few stray entries don't make a vocabulary cased."""
 
 
 def load_tokenizer(folder: Path) -> Tokenizer:

@@ -154,7 +154,7 @@ def _add_merges(spec: Spec, splitting_rule: str, writer: gguf.GGUFWriter) -> Non
 
 
 def _splitting_rule(spec: Spec) -> str:
-    """llama.cpp's name for the rule that cuts a text into words, told by its digits and capitals."""
+    """llama.cpp's name for the rule that cuts a text into words, told by marks in its pattern."""
     rule = json.dumps(spec["pre_tokenizer"])
     marks = {
         r"\\p{N}{1,3}": "llama-bpe",
