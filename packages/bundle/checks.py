@@ -4,6 +4,7 @@ import h5py
 import numpy as np
 
 from wazn.packages.bundle import layout
+from wazn.packages.bundle.views import Site, View
 from wazn.packages.errors import InputError
 
 _CELL = np.dtype([("length", "<u4"), ("address", "V12")])
@@ -29,9 +30,10 @@ def check_structure(file: h5py.File) -> None:
     if str(file.attrs.get("format")) not in (layout.FORMAT, layout.SHARD_FORMAT):
         raise InputError("it is not a finished wazn bundle: / has no format = 'wazn-bundle'.")
     version = str(file.attrs.get("format_version"))
-    if version != str(layout.VERSION):
+    if version not in map(str, layout.READABLE_VERSIONS):
         raise InputError(
-            f"its format version is {version}, and this wazn reads {layout.VERSION}. Upgrade wazn."
+            f"its format version is {version}, and this wazn reads up to {layout.VERSION}. "
+            "Upgrade wazn."
         )
     if not isinstance(file.attrs.get("content_digest"), str):
         raise InputError("/ has no content_digest.")
@@ -48,39 +50,58 @@ def check_structure(file: h5py.File) -> None:
     rows = found["/items/row"]
     if rows.ndim != 1 or rows.dtype.kind not in "iu" or not 0 < len(rows) <= layout.MAX_ITEMS:
         raise InputError(f"/items/row must list 1 to {layout.MAX_ITEMS:,} integers.")
-    shapes, shard = set(), is_shard(file)
     for path, dataset in found.items():
-        if path.startswith("/states/"):
-            shape = dataset.shape
-            if shard and len(shape) == 3:  # it may have no row
-                shape = (shape[0], shape[1] or 1, shape[2])
-            check_shape(shape, f"the states in {path}")
-            if path.count("/") != 3 or dataset.dtype.kind != "f":
-                raise InputError(f"{path} must be floats at /states/<position>/<site>.")
-            shapes.add(dataset.shape)
-        elif path == "/provenance" or (path.startswith("/items/") and path != "/items/row"):
+        if path == "/provenance" or (path.startswith("/items/") and path != "/items/row"):
             shape = () if path == "/provenance" else rows.shape
             if dataset.shape != shape or not h5py.check_string_dtype(dataset.dtype):
                 raise InputError(f"{path} must be text of shape {shape}, not {dataset.shape}.")
-    if not shard:
+    stored = _check_states(found, int(version), is_shard(file))
+    if is_shard(file):
+        stored = len(rows)
+    else:
         _check_behaviour(found, len(rows))
-    if len(shapes) != 1:
-        raise InputError(f"/states must hold datasets of one shape, and has {sorted(shapes)}.")
-    stored = len(rows) if shard else shapes.pop()[1]
     if np.min(rows) < 0 or np.max(rows) >= stored:
         raise InputError(f"/items/row points outside the {stored:,} rows of /states.")
 
 
+def _check_states(found: dict[str, h5py.Dataset], version: int, shard: bool) -> int:
+    """Return the number of rows, which all of the states must share."""
+    shapes: dict[View, tuple[int, int, int]] = {}
+    for path, dataset in found.items():
+        if not path.startswith("/states/"):
+            continue
+        shape = dataset.shape
+        if shard and len(shape) == 3:  # it may have no row
+            shape = (shape[0], shape[1] or 1, shape[2])
+        check_shape(shape, f"the states in {path}")
+        if path.count("/") != 3 or dataset.dtype.kind != "f":
+            raise InputError(f"{path} must be floats at /states/<position>/<site>.")
+        try:
+            view = View.parse(path.removeprefix("/states/"))
+        except InputError as error:
+            raise InputError(f"{path} is unknown. {error}") from error
+        if version == 1 and view.site is Site.EMBED:
+            raise InputError(f"{path} needs format version 2.")
+        shapes[view] = dataset.shape
+    if not shapes:
+        raise InputError("/states is missing or empty.")
+    blocks, rows, width = max(shapes.values())
+    for view, shape in shapes.items():
+        if shape != (due := (view.site.layers(blocks), rows, width)):
+            raise InputError(f"/states/{view} must have the shape {due}, not {shape}.")
+    return rows
+
+
 def _check_behaviour(found: dict[str, h5py.Dataset], items: int) -> None:
-    own = {path: dataset for path, dataset in found.items() if path.startswith("/behaviour/")}
-    if not own:
+    behaviour = {path: dataset for path, dataset in found.items() if path.startswith("/behaviour/")}
+    if not behaviour:
         return
-    index = own.get("/behaviour/item")
+    index = behaviour.get("/behaviour/item")
     if index is None or index.ndim != 1 or index.dtype.kind not in "iu" or not len(index):
         raise InputError("/behaviour/item must list the items that have behaviour.")
     if np.min(index) < 0 or np.max(index) >= items:
         raise InputError(f"/behaviour/item points outside the {items:,} items.")
-    for path, dataset in own.items():
+    for path, dataset in behaviour.items():
         if dataset.shape[:1] != index.shape:
             raise InputError(f"{path} must have an entry for each of /behaviour/item.")
 

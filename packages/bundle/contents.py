@@ -13,6 +13,7 @@ import h5py
 import numpy as np
 
 from wazn.packages.bundle import layout
+from wazn.packages.bundle.views import View
 from wazn.packages.tables.table import Table
 
 
@@ -33,8 +34,9 @@ class Contents:
     """Each item's row of states."""
     provenance: Mapping[str, Any]
     views: Sequence[str]
-    """The `position/site` pairs."""
+    """Each a `View`, or its name."""
     layers: int
+    """The model's blocks. The embeddings are not counted."""
     width: int
     tokens: Sequence[Tokens] = ()
     dtype: str = "<f4"
@@ -42,6 +44,8 @@ class Contents:
     """In a shard, the only rows whose states it holds."""
     origin: Sequence[str] = ()
     """The digests of the files that its values are copied from."""
+    version: int = layout.VERSION
+    """A copy keeps the format of its original."""
 
     @cached_property
     def stored_rows(self) -> range:
@@ -51,10 +55,13 @@ class Contents:
     def shape(self) -> tuple[int, int, int]:
         return self.layers, len(self.stored_rows), self.width
 
+    def shape_at(self, view: str) -> tuple[int, int, int]:
+        return View.parse(view).site.layers(self.layers), len(self.stored_rows), self.width
+
     def fingerprint(self) -> str:
         """Equal only for two runs of one job, since the provenance holds every input's digest."""
         parts = [self.provenance, self.views, self.shape, self.dtype, dict(self.items.columns)]
-        parts += self.origin
+        parts += [str(self.version), *self.origin]
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
@@ -62,7 +69,7 @@ def write_structure(file: h5py.File, contents: Contents, behaviour: Sequence[Pat
     """Write all but the values of the states, for which room is set aside."""
     file.attrs["content_digest"] = layout.UNFINISHED
     file.attrs["format"] = layout.SHARD_FORMAT if contents.shard_rows else layout.FORMAT
-    file.attrs["format_version"] = layout.VERSION
+    file.attrs["format_version"] = contents.version
     file["provenance"] = json.dumps(
         contents.provenance, ensure_ascii=False, indent=1, sort_keys=True
     )
@@ -78,7 +85,11 @@ def write_structure(file: h5py.File, contents: Contents, behaviour: Sequence[Pat
         allocated = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
         allocated.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
         file.create_dataset(
-            f"states/{view}", contents.shape, contents.dtype, dcpl=allocated, fill_time="never"
+            f"states/{view}",
+            contents.shape_at(view),
+            contents.dtype,
+            dcpl=allocated,
+            fill_time="never",
         )
 
 

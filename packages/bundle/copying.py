@@ -23,7 +23,8 @@ def contents_of(bundle: Bundle) -> Contents:
             for (a, b), span in zip(pairwise(offsets), spans, strict=False)
         ]
     shape = (bundle.views, bundle.layers, bundle.width)
-    return Contents(bundle.items, bundle.rows.tolist(), bundle.provenance, *shape, tokens)
+    rows = bundle.rows.tolist()
+    return Contents(bundle.items, rows, bundle.provenance, *shape, tokens, version=bundle.version)
 
 
 def copy_behaviour(bundle: Bundle, writer: BundleWriter, starts: dict[str, int]) -> None:

@@ -1,10 +1,10 @@
-"""Try a stranger's file in a child process first: some damage makes HDF5 loop or crash."""
+"""Turn a file's damage into a message, even the kind that makes HDF5 loop or crash."""
 
 import os
 import signal
 import warnings
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from wazn.packages.errors import InputError
@@ -15,8 +15,27 @@ SPARE_BYTES = 1 << 30
 """Likewise, and eight more for each of its bytes."""
 
 
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """h5py reports damage through many built-in exceptions, none of which names the file."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"Can't use {path}: {error}") from error
+    except (
+        OSError,
+        ValueError,
+        KeyError,
+        TypeError,
+        RuntimeError,
+        OverflowError,
+        SystemError,
+    ) as error:
+        raise InputError(f"Can't use {path}: it is damaged or not a bundle ({error}).") from error
+
+
 def try_under_caps(read: Callable[[], object], size: int) -> None:
-    """Refuse the file if `read` overruns or crashes. Its ordinary errors are left to the caller."""
+    """Refuse the file if `read` overruns or crashes in a child process. Its errors are ignored."""
     if not hasattr(os, "fork"):
         return
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # of BLAS's threads

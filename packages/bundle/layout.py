@@ -1,4 +1,4 @@
-"""Format version 1: its names, its limits and its content digest (see docs/bundle.md)."""
+"""The format's names, its limits and its content digest (see docs/bundle.md)."""
 
 import hashlib
 import json
@@ -9,14 +9,20 @@ from typing import Any
 import h5py
 import numpy as np
 
+from wazn.packages.bundle.views import BLOCK_SITES, Position
+
 FORMAT = "wazn-bundle"
 SHARD_FORMAT = "wazn-shard"
-VERSION = 1
+VERSION = 2
+"""It adds the position `word-first`, and the site `embed`, which has a single layer."""
+READABLE_VERSIONS = (1, 2)
 UNFINISHED = "unfinished".ljust(len("sha256:") + 64, ".")
 """Holds the content digest's place until the last state is written."""
-POSITIONS = ("word-last", "word-mean", "final")
-SITES = ("attn", "mlp")
+POSITIONS = tuple(Position)
+SITES = BLOCK_SITES
 REQUIRED_COLUMNS = ("id", "prompt", "split", "group")
+MISSPELT_COLUMN = "misspelt_as"
+"""What the model's tokens spell in place of the word; empty where they spell the word."""
 
 MAX_ITEMS = 2_000_000
 MAX_LAYERS = 512
@@ -35,7 +41,7 @@ def datasets(file: h5py.File) -> dict[str, h5py.Dataset]:
 
 def content_digest(file: h5py.File) -> str:
     """SHA-256 over each dataset's path, type, shape and values, in constant memory."""
-    digest = hashlib.sha256(f"{FORMAT} {VERSION}\n".encode())
+    digest = hashlib.sha256(f"{FORMAT} {file.attrs['format_version']}\n".encode())
     for path, dataset in datasets(file).items():
         is_text = h5py.check_string_dtype(dataset.dtype) is not None
         kind = "str" if is_text else dataset.dtype.name

@@ -11,7 +11,7 @@ from typing import Any
 from wazn.packages import progress
 from wazn.packages.bundle.contents import Contents
 from wazn.packages.bundle.copying import contents_of, copy_behaviour, copy_states
-from wazn.packages.bundle.reader import is_written, open_bundle
+from wazn.packages.bundle.opening import is_written, open_bundle
 from wazn.packages.bundle.shards import Shard
 from wazn.packages.bundle.writer import write_bundle
 from wazn.packages.errors import InputError, first_few
@@ -70,21 +70,23 @@ def _files(paths: Sequence[str | Path]) -> list[Path]:
 
 
 def _describe(path: Path) -> _Part:
-    with open_bundle(path, shards=True) as one:
-        if not one.shard:
+    with open_bundle(path, shards=True) as opened:
+        if not opened.shard:
             raise InputError(f"{path} is a whole bundle, not a shard of `wazn build --shard`.")
-        job = dict(one.provenance)
+        job = dict(opened.provenance)
         stated, environment = job.pop("shard"), job.pop("environment", {})
         job |= {
-            f"version of {name}": one.stated("environment", name) for name in _DECIDING_LIBRARIES
+            f"version of {name}": opened.stated("environment", name) for name in _DECIDING_LIBRARIES
         }
-        items = Contents(one.items, one.rows.tolist(), {}, one.views, one.layers, one.width)
+        items = Contents(
+            opened.items, opened.rows.tolist(), {}, opened.views, opened.layers, opened.width
+        )
         job["items"] = items.fingerprint()
-        job["number of shards"] = one.shard.count
-        rows = slice(one.first_row, one.first_row + one.row_count)
-        size = sum(4 * math.prod(one.shape(f"behaviour/{n}")) for n in one.names("behaviour"))
+        job["number of shards"] = opened.shard.count
+        rows = slice(opened.first_row, opened.first_row + opened.row_count)
+        size = sum(4 * math.prod(opened.shape(f"behaviour/{n}")) for n in opened.names("behaviour"))
         name = str(stated.get("name"))
-        return _Part(path, one.digest, one.shard, name, rows, size, environment, job)
+        return _Part(path, opened.digest, opened.shard, name, rows, size, environment, job)
 
 
 def _in_order(name: str, parts: Sequence[_Part]) -> list[_Part]:
@@ -109,7 +111,7 @@ def _merge(parts: Sequence[_Part], output: Path) -> None:
     if is_written(output, contents):
         log.info("%s is already merged.", output)
         return
-    for part, after in zip(parts, [0, *(one.rows.stop for one in parts)], strict=False):
+    for part, after in zip(parts, [0, *(earlier.rows.stop for earlier in parts)], strict=False):
         if part.rows.start != after or (part is parts[-1] and part.rows.stop != contents.shape[1]):
             raise InputError(f"The rows of {part.path} don't fit those of the other shards.")
     starts: dict[str, int] = {}
@@ -118,12 +120,12 @@ def _merge(parts: Sequence[_Part], output: Path) -> None:
         progress.task(f"Merging {len(parts):,} shards", 2 * len(parts)) as advance,
     ):
         for part in parts:  # the file's layout waits for all the behaviour
-            with open_bundle(part.path, verify=True, shards=True) as one:
-                copy_behaviour(one, writer, starts)
+            with open_bundle(part.path, verify=True, shards=True) as opened:
+                copy_behaviour(opened, writer, starts)
             advance(1)
         for part in parts:
-            with open_bundle(part.path, shards=True) as one:
-                copy_states(one, writer, part.rows.start)
+            with open_bundle(part.path, shards=True) as opened:
+                copy_states(opened, writer, part.rows.start)
             advance(1)
 
 

@@ -5,6 +5,7 @@ first, with room for the states. After that only plain bytes change: the states,
 the content digest, whose absence marks the file as unfinished.
 """
 
+import math
 import mmap
 import os
 from collections.abc import Iterator, Mapping
@@ -47,7 +48,7 @@ class BundleWriter:
         self._workspace.note(part, start + count)
         return count
 
-    def append(self, states: Mapping[str, NDArray[np.floating[Any]]]) -> int:
+    def append(self, states: Mapping[Any, NDArray[np.floating[Any]]]) -> int:
         """Store the next rows, a [layer, row, width] array for each view, and count them."""
         contents, start = self._contents, self.rows_written
         rows, kind = contents.shape[1], np.dtype(contents.dtype)
@@ -56,6 +57,8 @@ class BundleWriter:
             for view in contents.views:
                 with np.errstate(over="ignore"):
                     block = np.ascontiguousarray(states[view], kind)
+                if block.shape[::2] != contents.shape_at(view)[::2]:  # it would spill into another
+                    raise RuntimeError(f"States of the shape {block.shape} don't fit {view}.")
                 if not np.isfinite(block).all():
                     layer, row, _ = np.argwhere(~np.isfinite(block))[0]
                     item = list(contents.rows).index(contents.stored_rows[start + row]) + 1
@@ -123,7 +126,9 @@ def write_bundle(output: Path, contents: Contents, extra_bytes: int = 0) -> Iter
                 f"{contents.items.source}: rename the column {name!r}. A name can't be empty or "
                 "`row` or hold a '/', and no text may hold a NUL."
             )
-    size = np.dtype(contents.dtype).itemsize * len(contents.views) * int(np.prod(contents.shape))
+    size = np.dtype(contents.dtype).itemsize * sum(
+        math.prod(contents.shape_at(view)) for view in contents.views
+    )
     size += sum(2 * len(cell) + 48 for cells in contents.items.columns.values() for cell in cells)
     with open_workspace(output, contents.fingerprint()) as workspace:
         check_space(output, size + 2 * extra_bytes, workspace.size())

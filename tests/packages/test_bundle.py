@@ -21,7 +21,7 @@ def copy(planted, tmp_path):
 def test_plain_h5py_reads_what_was_imported(planted):
     rows = synthetic.words()
     with h5py.File(planted) as file:
-        assert (file.attrs["format"], file.attrs["format_version"]) == ("wazn-bundle", 1)
+        assert (file.attrs["format"], file.attrs["format_version"]) == ("wazn-bundle", 2)
         assert file["items/surface"].asstr()[()].tolist() == [row["surface"] for row in rows]
         stored = file["states/word-last/mlp"][()][:, file["items/row"][()]]
         np.testing.assert_array_equal(stored.swapaxes(0, 1), synthetic.states(rows))
@@ -29,7 +29,7 @@ def test_plain_h5py_reads_what_was_imported(planted):
 
 
 def test_the_digest_is_the_one_that_the_specification_describes(planted):
-    digest, paths = hashlib.sha256(b"wazn-bundle 1\n"), []
+    digest, paths = hashlib.sha256(b"wazn-bundle 2\n"), []
     with h5py.File(planted) as file:
         file.visit(paths.append)
         for path in sorted(p for p in paths if isinstance(file[p], h5py.Dataset)):
@@ -75,7 +75,7 @@ STATES = "states/word-last/mlp"
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda f: f.attrs.modify("format_version", 2), "format version is 2"),
+        (lambda f: f.attrs.modify("format_version", 3), "format version is 3"),
         (lambda f: f.attrs.pop("format"), "not a finished wazn bundle"),
         (lambda f: f.pop("items/group"), "/items/group is missing"),
         (lambda f: _replace(f, "items/pos", ["a", "b"]), "/items/pos must be text of shape"),
@@ -93,6 +93,10 @@ STATES = "states/word-last/mlp"
         ),
         (lambda f: _replace(f, STATES, np.ones((600, 1, 1), "f4")), "the limits are"),
         (lambda f: _replace(f, "provenance", "[]"), "not a JSON object"),
+        (lambda f: f.copy(STATES, "states/word-last/embed"), "embed must have the shape (1, "),
+        (lambda f: f.copy(STATES, "states/middle/mlp"), "/states/middle/mlp is unknown"),
+        (lambda f: f.create_dataset("states/final/attn", data=f[STATES][:1]), "shape (8, "),
+        (lambda f: f.pop("states"), "/states is missing"),
         (_virtual, "/extra keeps its values outside"),
     ],
 )

@@ -1,0 +1,73 @@
+"""Open a bundle's file, which may be a stranger's."""
+
+import json
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+import h5py
+
+from wazn.packages.bundle import layout
+from wazn.packages.bundle.checks import check_structure
+from wazn.packages.bundle.contents import Contents
+from wazn.packages.bundle.guard import naming, try_under_caps
+from wazn.packages.bundle.reader import BRIEF_TEXT, Bundle
+from wazn.packages.errors import InputError
+
+
+def load_bundle(path: str | Path, verify: bool = False) -> Bundle:
+    """Open a bundle, which stays open until its `close()` or the end of a `with` block.
+
+    `to_frame()` gives its items, and `states(layer)` their states in the same order. With
+    `verify`, all its values are first compared with its content digest.
+    """
+    return open_bundle(Path(path).expanduser(), verify)
+
+
+def open_bundle(
+    path: str | Path, verify: bool = False, shards: bool = False, brief: bool = False
+) -> Bundle:
+    """Open a bundle and check its structure; with `verify`, its content digest too.
+
+    A shard is refused, unless `shards` is set. With `brief`, which is quicker, the items have
+    only their split and group.
+    """
+    path = Path(path)
+    if not path.is_file():
+        raise InputError(f"There is no bundle at {path}.")
+    with ExitStack() as if_refused:
+        with naming(path):
+            try_under_caps(partial(_read_text, path, brief), path.stat().st_size)
+            # A bundle never changes once published, and locks fail on network file systems.
+            file = if_refused.enter_context(h5py.File(path, "r", locking=False))
+            bundle = Bundle(path, file, brief)
+        if bundle.shard and not shards:
+            raise InputError(
+                f"{path} is only shard {bundle.shard.index} of {bundle.shard.count}. "
+                "Join the shards with `wazn merge`."
+            )
+        if verify and not bundle.is_intact():
+            raise InputError(f"{path} has been altered: its values don't match its content digest.")
+        if_refused.pop_all()
+    return bundle
+
+
+def is_written(output: Path, contents: Contents) -> bool:
+    """Whether `output` is the finished result of this very job."""
+    if not h5py.is_hdf5(output):
+        return False
+    with open_bundle(output, shards=True) as bundle:
+        return (
+            bundle.provenance == json.loads(json.dumps(contents.provenance))
+            and set(bundle.views) == set(contents.views)
+            and all(bundle.items.get(n) == list(c) for n, c in contents.items.columns.items())
+        )
+
+
+def _read_text(path: Path, brief: bool) -> None:
+    """All that HDF5 has to parse; numbers are plain bytes."""
+    with h5py.File(path, "r", locking=False) as file:
+        check_structure(file)
+        for name, dataset in layout.datasets(file).items():
+            if dataset.dtype.kind == "O" and (not brief or name in BRIEF_TEXT):
+                dataset[()]
