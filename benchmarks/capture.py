@@ -73,9 +73,7 @@ def compare(work: str, title: str, path: Path, items: Table, template: str, peak
         prompts = tokenised(model, items, template, position)
         distinct = sorted(set(prompts))
         batching = plan_batches(model, distinct)
-        computed = sum(
-            len(b.tokens) for b in capture_batches(model, distinct, [position], batching)
-        )
+        computed = sum(len(b.tokens) for b in capture_batches(distinct, [position], batching))
         timers = {
             "wazn": capture_timer(model, distinct, position, batching),
             "single": _single_timer(model, prompts, position),

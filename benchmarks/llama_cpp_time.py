@@ -17,6 +17,7 @@ from wazn.builder.capture import native, parallel, states
 from wazn.builder.capture.callback import StateCallback
 from wazn.builder.capture.model import Model, open_model
 from wazn.builder.capture.states import Batching, capture, plan_batches
+from wazn.builder.capture.survey import survey
 from wazn.builder.models import convert_model
 from wazn.packages.bundle import Tokens
 from wazn.packages.runtime.environment import usable_processors
@@ -36,7 +37,7 @@ def by_operation(model: Model, prompts: Sequence[Tokens], batching: Batching) ->
                 self.start = time.perf_counter()
                 return True
             spent[native.tensor_operation(tensor).decode()] += time.perf_counter() - self.start
-            return self._slot is None or super()._visit(tensor, ask, data)
+            return self._wanted is None or super()._visit(tensor, ask, data)
 
     with mock.patch.object(states, "StateCallback", Stopwatch):
         list(capture(model, prompts, [POSITION], batching, threads=1))
@@ -68,9 +69,9 @@ def weight_types(prompts: Sequence[Tokens], batching: Batching, usual: Timer) ->
     exact = None
     for weights in ("f32", "f16", "bf16", "q8_0"):
         with open_model(convert_model(MBERT, SCRATCH / f"{weights}.gguf", weights)) as model:
-            own = next(capture(model, prompts, [POSITION], batching))[f"{POSITION}/mlp"]
-            exact = own if exact is None else exact
-            error = np.linalg.norm(own - exact, axis=2) / np.linalg.norm(exact, axis=2)
+            found = next(capture(model, prompts, [POSITION], batching))[f"{POSITION}/mlp"]
+            exact = found if exact is None else exact
+            error = np.linalg.norm(found - exact, axis=2) / np.linalg.norm(exact, axis=2)
             times = in_turns({0: usual, 1: capture_timer(model, prompts, POSITION, batching)}, 3)
         row(weights.upper(), times[0] / times[1], f"{error.max():.2%}")
 
@@ -83,8 +84,8 @@ def main() -> None:
         usual = capture_timer(model, prompts, POSITION, batching)
         spent = by_operation(model, prompts, batching)
         header("Operation on mBERT", "Share of the time")
-        for name, own in spent.most_common(4):
-            row(name, f"{own / spent.total():.0%}")
+        for name, taken in spent.most_common(4):
+            row(name, f"{taken / spent.total():.0%}")
         flops = flops_a_token(model.path) * sum(len(prompt.ids) for prompt in prompts)
         share = flops / spent["MUL_MAT"] / (peak / usable_processors())
         print(f"\nMUL_MAT runs at {share:.0%} of a core's float32 peak.")
@@ -100,13 +101,13 @@ def main() -> None:
             "All threads in one context": lambda: in_one_context(usual),
         }
         header("Setting", "Speed")
-        for name, own in (times := in_turns(timers, 3)).items():
-            row(name, times["As wazn runs"] / own)
+        for name, taken in (times := in_turns(timers, 3)).items():
+            row(name, times["As wazn runs"] / taken)
         weight_types(prompts, batching, usual)
     for title in ("mBERT", "SmolLM2", "GPT-2"):
         with open_model(gguf_of(title)) as model:
             prompts = sorted(set(tokenised(model, pilot, INSTRUCTION, POSITION)))
-            prompts = prompts if model.causal else prompts[:150]
+            prompts = prompts if survey(model).causal else prompts[:150]
             timer = capture_timer(model, prompts, POSITION, plan_batches(model, prompts))
             busy[title] = in_turns({0: timer, 1: lambda t=timer: beside_a_busy_core(t)}, 2)
     header("With one core busy", "Times as long")

@@ -5,95 +5,81 @@ from numpy.typing import NDArray
 
 from wazn.builder.capture import native
 from wazn.builder.capture.model import Model
-from wazn.packages.bundle.layout import SITES
-from wazn.packages.errors import InputError
-
-_NAMES = {"attn": "ffn_inp", "mlp": "l_out"}
+from wazn.builder.capture.survey import survey
+from wazn.packages.bundle import Site
 
 
 class StateCallback:
-    """The evaluation callback of one context.
+    """The evaluation callback of one context. It follows the stream through each batch's graph.
 
     llama.cpp first asks of every node whether we want it, and shows us those once computed.
     """
 
     def __init__(self, model: Model) -> None:
-        self._model = model
-        self._slots = {
-            f"{_NAMES[site]}-{layer}".encode(): (index, layer)
-            for index, site in enumerate(SITES)
-            for layer in range(model.layers)
-        }
-        self._last = (len(SITES) - 1, model.layers - 1)
-        self._post_norm = model.architecture == "bert"
+        self._model, self._survey = model, survey(model)
+        self._steps = self._survey.stream.steps
         self.callback = native.llama.ggml_backend_sched_eval_callback(self._visit)
         self.begin(0, [])
 
     def begin(self, tokens: int, outputs: list[int]) -> None:
         """Prepare for a batch of `tokens` nodes, of which `outputs` are kept."""
-        shape = (len(SITES), self._model.layers)
-        self._states = np.empty((*shape, len(outputs), self._model.width), np.float32)
-        self._seen = np.zeros(shape, bool)
+        blocks, width = self._model.layers, self._model.width
+        self._states = {
+            site: np.empty((site.layers(blocks), len(outputs), width), np.float32)
+            for site in self._survey.stream.sites
+        }
         self._tokens, self._outputs = tokens, outputs
         self._failure: BaseException | None = None
-        self._slot: tuple[int, int] | None = None
-        self._open_block: int | None = None
-        self._previous = b""
+        self._latest, self._taken, self._candidates = self._survey.embeddings, 0, 0
+        self._wanted: tuple[Site, int] | None = None
 
-    def finish(self) -> NDArray[np.float32]:
-        """The batch's states, [site, layer, output, width]."""
+    def finish(self) -> dict[Site, NDArray[np.float32]]:
+        """The batch's states at each site, [layer, output, width]."""
         if self._failure is not None:
             raise self._failure
-        for name, slot in self._slots.items():
-            if not self._seen[slot]:
-                raise self._refusal(f"llama.cpp's graph for it has no tensor {name.decode()}")
+        if self._taken < len(self._steps) or self._wanted:
+            raise self._model.refusal("its residual stream takes another course in some batches")
         return self._states
 
     def _visit(self, tensor: int, ask: bool, _: object) -> bool:
         try:
-            if ask:
-                self._slot = self._identify(tensor)
-                return self._slot is not None
-            return self._keep(tensor)
+            if self._failure is not None:
+                return ask  # to be shown this node, and there to stop
+            return self._follow(tensor) if ask else self._keep(tensor)
         except BaseException as error:  # ctypes would swallow it
             self._failure = error
             return False
 
-    def _identify(self, tensor: int) -> tuple[int, int] | None:
-        name = native.tensor_name(tensor)
-        slot = self._slots.get(name)
-        if self._post_norm:
-            # BERT's block output has no name. It is the bias add of the norm after `ffn_inp`.
-            if slot is not None:
-                self._open_block = slot[1]
-            elif (
-                self._open_block is not None
-                and self._previous.startswith(b"norm_w-")
-                and native.tensor_operation(tensor) == b"ADD"
-            ):
-                slot, self._open_block = (SITES.index("mlp"), self._open_block), None
-            self._previous = name
-        return slot
+    def _follow(self, tensor: int) -> bool:
+        """Move on if this is the stream's next node, and say whether it is a site."""
+        if self._taken == len(self._steps):
+            return False
+        step = self._steps[self._taken]
+        if (
+            native.tensor_operands(tensor)[step.operand] != self._latest
+            or native.tensor_operation(tensor).decode() != step.operation
+        ):
+            return False
+        self._candidates += 1
+        if self._candidates == step.occurrence:
+            self._latest, self._taken, self._candidates = tensor, self._taken + 1, 0
+            self._wanted = step.site
+        return self._wanted is not None
 
     def _keep(self, tensor: int) -> bool:
-        if self._slot is None or self._failure is not None:
+        if self._wanted is None:
             return False
+        (site, layer), self._wanted = self._wanted, None
         rows, width = native.tensor_rows(tensor), self._model.width
         # The last block keeps only the rows that were flagged as outputs.
         if (
             rows not in (self._tokens, len(self._outputs))
             or native.tensor_bytes(tensor) != 4 * rows * width
         ):
-            name = native.tensor_name(tensor).decode()
-            raise self._refusal(f"its tensor {name} is not one float32 vector for each token")
+            raise self._model.refusal(
+                f"its site {site} of layer {layer} is not one float32 vector for each token"
+            )
         values = np.empty((rows, width), np.float32)
         native.tensor_copy(tensor, values.ctypes.data, 0, values.nbytes)
-        self._states[self._slot] = values[self._outputs] if rows == self._tokens else values
-        self._seen[self._slot] = True
-        return self._slot != self._last  # False stops the graph before the output projection
-
-    def _refusal(self, cause: str) -> InputError:
-        return InputError(
-            f"Can't capture {self._model.path.name}, of architecture {self._model.architecture}: "
-            f"{cause}. These are known to work: llama, qwen2, qwen3, gpt2 and bert."
-        )
+        self._states[site][layer] = values[self._outputs] if rows == self._tokens else values
+        return self._taken < len(self._steps)  # False stops the graph before the output projection

@@ -44,9 +44,9 @@ class Context:
             native.pos[node] = batch.positions[node]
             native.logits[node] = node in flagged
             native.n_seq_id[node] = len(sequences)
-            own = native.seq_id[node]
+            sequence_ids = native.seq_id[node]
             for index, sequence in enumerate(sequences):
-                own[index] = sequence
+                sequence_ids[index] = sequence
         with _signals_held():
             status = llama.llama_decode(self.handle, native)
         if status:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,73 +26,68 @@ class Prediction:
     answer_logprob: float
 
 
-def scoring_batches(
-    model: Model, pairs: Sequence[tuple[Ids, Ids]], longest: int
-) -> Iterator[Batch]:
-    """The batches that `predict` evaluates."""
-    return _pack((prompt + answer[:-1] for prompt, answer in pairs), model, longest, _SCORING)
+@dataclass(frozen=True)
+class Decoder:
+    """A causal model, for texts of up to `longest` tokens."""
+
+    model: Model
+    longest: int
+    shared_prefixes: bool
+    """If not, each prompt is run alone."""
+    threads: int | None = None
+
+    def scoring_batches(self, pairs: Sequence[tuple[Ids, Ids]]) -> Iterator[Batch]:
+        """The batches that `predict` evaluates."""
+        return self._pack((prompt + answer[:-1] for prompt, answer in pairs), _SCORING)
+
+    def generating_batches(self, prompts: Sequence[Ids]) -> Iterator[Batch]:
+        """The batches that `generate` starts from."""
+        return self._pack(prompts, _GENERATING)
+
+    def predict(self, pairs: Sequence[tuple[Ids, Ids]]) -> Iterator[list[Prediction]]:
+        """For consecutive runs of (prompt, answer) pairs."""
+        remaining = iter(pairs)
+        with open_context(self.model, *self._limits(_SCORING), self.threads) as context:
+            for batch in self.scoring_batches(pairs):
+                yield _score(context, batch, list(islice(remaining, len(batch.paths))))
+
+    def generate(
+        self, prompts: Sequence[Ids], max_tokens: int, one_line: bool
+    ) -> Iterator[list[Ids]]:
+        """Greedy continuations for consecutive runs of prompts.
+
+        Each ends before an end-of-text token or, with `one_line`, with its first line of text.
+        """
+        limits = self._limits(_GENERATING)
+        with open_context(self.model, *limits, self.threads, growth=max_tokens) as context:
+            for batch in self.generating_batches(prompts):
+                yield _continue(context, batch, max_tokens, one_line)
+
+    def _limits(self, room: tuple[int, int]) -> tuple[int, int]:
+        return self.longest + room[0], room[1] if self.shared_prefixes else 1
+
+    def _pack(self, texts: Iterable[Ids], room: tuple[int, int]) -> Iterator[Batch]:
+        capacity, most = self._limits(room)
+        return pack(texts, capacity, True, most)
 
 
-def generating_batches(model: Model, prompts: Sequence[Ids], longest: int) -> Iterator[Batch]:
-    """The batches that `generate` starts from."""
-    return _pack(prompts, model, longest, _GENERATING)
-
-
-def predict(
-    model: Model, pairs: Sequence[tuple[Ids, Ids]], longest: int, threads: int | None = None
-) -> Iterator[list[Prediction]]:
-    """For consecutive runs of (prompt, answer) pairs, none of them longer than `longest`."""
-    remaining = iter(pairs)
-    with open_context(model, *_limits(model, longest, _SCORING), threads) as context:
-        for batch in scoring_batches(model, pairs, longest):
-            own = [
-                (path[len(p) - 1 :], a)
-                for path, (p, a) in zip(batch.paths, remaining, strict=False)
-            ]
-            outputs = sorted({node for nodes, _ in own for node in nodes})
-            context.clear()
-            context.evaluate(batch, outputs)
-            total = {node: _log_sum_exp(context.logits(node)) for node in outputs}
-            yield [
-                Prediction(
-                    context.logits(nodes[0]).copy(),
-                    total[nodes[0]],
-                    sum(
-                        float(context.logits(n)[t]) - total[n]
-                        for n, t in zip(nodes, answer, strict=True)
-                    ),
-                )
-                for nodes, answer in own
-            ]
-
-
-def generate(
-    model: Model,
-    prompts: Sequence[Ids],
-    longest: int,
-    max_tokens: int,
-    one_line: bool,
-    threads: int | None = None,
-) -> Iterator[list[Ids]]:
-    """Greedy continuations for consecutive runs of prompts.
-
-    One ends before an end-of-text token or, with `one_line`, at the end of its first line of text.
-    """
-    limits = _limits(model, longest, _GENERATING)
-    with open_context(model, *limits, threads, growth=max_tokens) as context:
-        for batch in generating_batches(model, prompts, longest):
-            yield _continue(context, batch, max_tokens, one_line)
-
-
-def _limits(model: Model, longest: int, room: tuple[int, int]) -> tuple[int, int]:
-    return longest + room[0], 1 if model.recurrent else room[1]
-
-
-def _pack(
-    texts: Iterable[Ids], model: Model, longest: int, room: tuple[int, int]
-) -> Iterator[Batch]:
-    capacity, most = _limits(model, longest, room)
-    return pack(texts, capacity, True, most)
+def _score(context: Context, batch: Batch, pairs: Sequence[tuple[Ids, Ids]]) -> list[Prediction]:
+    predicting = [
+        (path[len(prompt) - 1 :], answer)
+        for path, (prompt, answer) in zip(batch.paths, pairs, strict=True)
+    ]
+    outputs = sorted({node for nodes, _ in predicting for node in nodes})
+    context.clear()
+    context.evaluate(batch, outputs)
+    total = {node: _log_sum_exp(context.logits(node)) for node in outputs}
+    return [
+        Prediction(
+            context.logits(nodes[0]).copy(),
+            total[nodes[0]],
+            sum(float(context.logits(n)[t]) - total[n] for n, t in zip(nodes, answer, strict=True)),
+        )
+        for nodes, answer in predicting
+    ]
 
 
 def _continue(context: Context, prompts: Batch, max_tokens: int, one_line: bool) -> list[Ids]:

@@ -1,13 +1,14 @@
 """A GGUF model, loaded."""
 
 import ctypes
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import gguf
 
+from wazn.builder.capture.assumptions import missing_settings
 from wazn.builder.capture.native import llama, recent_errors
 from wazn.builder.capture.tokenizer import Tokenizer
 from wazn.packages.errors import InputError
@@ -18,14 +19,15 @@ MAX_PROMPT_TOKENS = 8_192
 class Model:
     """A model's handle and the facts that capture depends on. Get one from `open_model`."""
 
-    def __init__(self, path: Path, handle: Any) -> None:
+    def __init__(self, path: Path, handle: Any, assumed: Mapping[str, bool]) -> None:
         self.path, self.handle = path, handle
+        self.assumed = dict(assumed)
+        """The settings that its header lacks, and that llama.cpp was told."""
         self.architecture = self.metadata("general.architecture")
         self.tokenizer = Tokenizer(llama.llama_model_get_vocab(handle), self.metadata)
         self.layers: int = llama.llama_model_n_layer(handle)
         self.width: int = llama.llama_model_n_embd(handle)
         self.max_tokens: int = min(llama.llama_model_n_ctx_train(handle), MAX_PROMPT_TOKENS)
-        self.causal = self.metadata(f"{self.architecture}.attention.causal") != "false"
         self.recurrent: bool = llama.llama_model_is_recurrent(
             handle
         ) or llama.llama_model_is_hybrid(handle)
@@ -36,6 +38,13 @@ class Model:
         buffer = ctypes.create_string_buffer(max(size, 1))
         llama.llama_model_meta_val_str(self.handle, key.encode(), buffer, len(buffer))
         return buffer.value.decode(errors="replace")
+
+    def refusal(self, cause: str) -> InputError:
+        """The error for a model whose states can't be captured rightly."""
+        return InputError(
+            f"Can't capture {self.path.name}, of architecture {self.architecture}: {cause}. "
+            "States that were captured with another tool can be bundled with `wazn import`."
+        )
 
     @property
     def quantisation(self) -> str:
@@ -51,13 +60,28 @@ class Model:
 @contextmanager
 def open_model(path: Path, vocabulary_only: bool = False) -> Iterator[Model]:
     """Load a model for the CPU. A damaged file can abort the process: `try_model` it first."""
+    with _loaded(path, vocabulary_only, {}) as model:
+        if not (assumed := missing_settings(model.metadata, model.tokenizer.vocabulary())):
+            yield model
+            return
+    with _loaded(path, vocabulary_only, assumed) as model:
+        yield model
+
+
+@contextmanager
+def _loaded(path: Path, vocabulary_only: bool, assumed: Mapping[str, bool]) -> Iterator[Model]:
+    overrides = (llama.llama_model_kv_override * (len(assumed) + 1))()  # an empty key ends them
+    for override, (key, value) in zip(overrides, assumed.items(), strict=False):
+        override.tag, override.key = llama.LLAMA_KV_OVERRIDE_TYPE_BOOL, key.encode()
+        override.value.val_bool = value
     params = llama.llama_model_default_params()
     params.n_gpu_layers = 0
     params.vocab_only = vocabulary_only
+    params.kv_overrides = overrides
     handle = llama.llama_model_load_from_file(bytes(path), params)
     if not handle:
         raise InputError(f"{path} is damaged or not a GGUF model. llama.cpp: {recent_errors()}")
     try:
-        yield Model(path, handle)
+        yield Model(path, handle, assumed)
     finally:
         llama.llama_model_free(handle)

@@ -3,6 +3,7 @@
 import ctypes
 import os
 from collections import deque
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,40 @@ tensor_bytes = _bind("ggml_nbytes", ctypes.c_size_t)
 tensor_copy = _bind(
     "ggml_backend_tensor_get", None, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_size_t
 )
+
+
+class _Tensor(ctypes.Structure):
+    """The start of `struct ggml_tensor`, since ggml has no function that gives the operands."""
+
+    _fields_ = (
+        ("type", ctypes.c_int),
+        ("buffer", ctypes.c_void_p),
+        ("ne", ctypes.c_int64 * 4),
+        ("nb", ctypes.c_size_t * 4),
+        ("op", ctypes.c_int),
+        ("op_params", ctypes.c_int32 * 16),
+        ("flags", ctypes.c_int32),
+        ("src", ctypes.c_size_t * 10),
+        ("view_src", ctypes.c_void_p),
+        ("view_offs", ctypes.c_size_t),
+        ("data", ctypes.c_void_p),
+        ("name", ctypes.c_char * 64),
+    )
+
+
+def tensor_operands(tensor: int) -> Sequence[int]:
+    """The addresses of a node's operands, and then zeros."""
+    return _Tensor.from_address(tensor).src
+
+
+_blank = ctypes.create_string_buffer(1024)
+if (
+    _bind("ggml_get_name", ctypes.c_size_t)(_blank)
+    != ctypes.addressof(_blank) + _Tensor.name.offset
+):
+    raise ImportError(
+        "This llama-cpp-python lays tensors out anew. Install the one that wazn pins."
+    )
 
 llama: Any = llama_cpp
 """llama-cpp-python's low-level functions."""

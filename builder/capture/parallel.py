@@ -30,7 +30,7 @@ def in_parallel(
     A worker takes `memory` bytes. Where there are fewer of them than threads, each gets several.
     """
     most = max(1, min(threads, count, CONTEXTS_BYTES // memory))
-    width = max(own for own in range(1, most + 1) if threads % own <= threads // 8)
+    width = max(workers for workers in range(1, most + 1) if threads % workers <= threads // 8)
     idle: SimpleQueue[Callable[[J, int], R]] = SimpleQueue()
 
     def run(index: int, job: J) -> R:

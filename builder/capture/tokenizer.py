@@ -3,19 +3,18 @@
 import ctypes
 import unicodedata
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property, lru_cache, partial
 from itertools import accumulate
 from typing import Any
 
+from wazn.builder.capture.chat import around_a_turn
 from wazn.builder.capture.native import llama
 from wazn.builder.data.prompts import Prompt
 from wazn.packages.bundle import Tokens
 from wazn.packages.errors import InputError
 
 NFC_KEY = "tokenizer.ggml.normalizer.nfc"
-
-_TURN = "wazn-user-turn"
 
 
 class Tokenizer:
@@ -34,16 +33,25 @@ class Tokenizer:
         self.opening, self.closing = framed[:before], framed[before + len(bare) :]
         """The tokens, such as BOS or [SEP], that the GGUF asks for around every text."""
         unknown = metadata("tokenizer.ggml.unknown_token_id")
-        self.unknown = (
-            int(unknown) if unknown and metadata("tokenizer.ggml.model") == "bert" else None
-        )
-        """The token of a word that WordPiece can't spell."""
+        may_fail = metadata("tokenizer.ggml.model") in ("bert", "t5")
+        self.unknown = int(unknown) if unknown and may_fail else None
+        """The token of what WordPiece or a unigram tokenizer can't spell."""
+        # Not llama.cpp's own answer, which is token 11 for a BPE vocabulary that names none.
+        start = metadata("tokenizer.ggml.bos_token_id") or metadata("tokenizer.ggml.eos_token_id")
+        self.text_start = int(start) if start and int(start) < self.size else None
+        """BOS, or else the token that ended the previous text in training."""
         self.piece = cache(self._piece)
         self._spelling = lru_cache(maxsize=64)(lambda text: self.spell(self._encode(text, False)))
 
-    def encode(self, text: str) -> tuple[int, ...]:
-        """The ids that the model is given for a text."""
-        return self._encode(text, frame=True)
+    def encode(self, text: str, framed: bool = True) -> tuple[int, ...]:
+        """The ids that the model is given for a text, or without its opening and closing ones."""
+        return self._encode(text, framed)
+
+    def vocabulary(self) -> Iterator[str]:
+        """Every token as the GGUF lists it, without its mark of a word's start."""
+        for token in range(self.size):
+            text = llama.llama_vocab_get_text(self._vocabulary, token)
+            yield text.decode(errors="replace").removeprefix("\u2581")
 
     def spell(self, ids: Sequence[int]) -> bytes:
         """The bytes that tokens stand for. A token may hold half a letter."""
@@ -76,20 +84,21 @@ class Tokenizer:
                 "the word's span can't be found among the tokens. Set it off with spaces"
             )
         ends = list(accumulate(len(self.piece(token)) for token in bare))
-        start, end = bisect_right(ends, len(before)), bisect_left(ends, len(through)) + 1
+        # A token of the space before the word is not the word's, even if `before` lost that space.
+        word = through[len(before) :]
+        first = len(through) - len(word.lstrip() or word)
+        start, end = bisect_right(ends, first), bisect_left(ends, len(through)) + 1
         return Tokens(ids, (len(self.opening) + start, len(self.opening) + end))
 
     def continuation(self, prompt: Prompt, answer: str) -> tuple[int, ...]:
         """The tokens of an answer as it would follow the prompt: after a space, unless in chat."""
         if prompt.chat:
             return self._encode(answer, False)
-        own, joined = (
-            self._encode(prompt.text, False),
-            self._encode(f"{prompt.text} {answer}", False),
-        )
-        return (
-            joined[len(own) :] if joined[: len(own)] == own else self._encode(f" {answer}", False)
-        )
+        asked = self._encode(prompt.text, False)
+        joined = self._encode(f"{prompt.text} {answer}", False)
+        if joined[: len(asked)] == asked:
+            return joined[len(asked) :]
+        return self._encode(f" {answer}", False)
 
     def ends_text(self, token: int) -> bool:
         """Whether a model stops generating at this token."""
@@ -102,24 +111,13 @@ class Tokenizer:
         Only the template's own text is parsed for special tokens. The plain text next to the turn
         is tokenised together with it, as it would be in one piece.
         """
-        from llama_cpp.llama_chat_format import Jinja2ChatFormatter
-
-        if not self._chat_template:
-            raise InputError("the model has no chat template, so leave --chat out")
-        ends = (llama.llama_vocab_eos(self._vocabulary), llama.llama_vocab_bos(self._vocabulary))
-        try:
-            eos, bos = (self.piece(token).decode() if token >= 0 else "" for token in ends)
-            formatter = Jinja2ChatFormatter(self._chat_template, eos, bos)
-            # Today's date or a round of thinking would make states depend on more than the item.
-            turn: Any = [{"role": "user", "content": _TURN}]
-            text = formatter(messages=turn, enable_thinking=False, date_string="1 Jan 2025").prompt
-            before, after = (self._encode(part, False, special=True) for part in text.split(_TURN))
-        except Exception as error:  # a template is a program, and may raise anything
-            raise InputError(f"the model's chat template fails: {error}") from error
+        ends = (llama.llama_vocab_bos(self._vocabulary), llama.llama_vocab_eos(self._vocabulary))
+        bos, eos = (self.piece(end).decode(errors="replace") if end >= 0 else "" for end in ends)
+        head, tail = around_a_turn(self._chat_template, bos, eos)
+        before, after = (self._encode(part, False, special=True) for part in (head, tail))
         is_special = partial(llama.llama_vocab_is_control, self._vocabulary)
         start = max((i + 1 for i, token in enumerate(before) if is_special(token)), default=0)
         end = next((i for i, token in enumerate(after) if is_special(token)), len(after))
-        head, tail = text.split(_TURN)
         if start:
             head = head.rpartition(self.piece(before[start - 1]).decode())[2]
         if end < len(after):

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 from wazn.packages.errors import InputError
@@ -12,6 +13,13 @@ _REFUSED = 2
 
 def try_model(path: Path) -> None:
     """Raise a clear error unless the model loads and gives finite states at every layer."""
+    status = path.stat()
+    _try_once(path.absolute(), (status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+@cache
+def _try_once(path: Path, _version: tuple[int, ...]) -> None:
+    """A file that has passed is not tried again by this process, unless it changes."""
     trial = subprocess.run(
         [sys.executable, "-P", "-X", "utf8", "-m", __name__, str(path)],
         env={**os.environ, "GGML_NO_BACKTRACE": "1"},
@@ -32,15 +40,10 @@ def _trial(path: Path) -> None:
     import numpy as np
 
     from wazn.builder.capture.model import open_model
-    from wazn.builder.capture.native import llama
     from wazn.builder.capture.states import Batching, capture
     from wazn.builder.data.prompts import Prompt
 
     with open_model(path) as model:
-        if llama.llama_model_has_encoder(model.handle) or llama.llama_model_is_diffusion(
-            model.handle
-        ):
-            raise InputError(f"Can't capture {path.name}: {model.architecture} is not one stack.")
         prompt = model.tokenizer.locate(Prompt("a b"))
         for states in capture(model, [prompt], ["final"], Batching(32, 1, False)):
             if not all(np.isfinite(block).all() and block.any() for block in states.values()):

@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
 
 from wazn.lexicon.patterns import DEFAULT_PATTERNS
+from wazn.packages.bundle.views import Position
 from wazn.packages.errors import InputError
 from wazn.packages.runtime.toml_files import Section, locate, read_toml, validate
 
-Position = Literal["word-last", "word-mean", "final"]
 OneOrMore = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 
 
@@ -70,13 +70,15 @@ class Study(Section):
 
 
 class Recipe(Section):
-    """The keys of a recipe file (see docs/build.md)."""
+    """The keys of a recipe file (see docs/recipes.md)."""
 
     name: str
     model: OneOrMore = ()
     prompt: OneOrMore = ()
     conditions: dict[str, str] = Field(default_factory=dict)
-    positions: Annotated[tuple[Position, ...], Field(min_length=1)] = ("word-last",)
+    positions: Annotated[tuple[Position, ...], Field(min_length=1)] = (Position.WORD_LAST,)
+    bos: bool | None = None
+    """Whether to add a BOS that the tokenizer doesn't. By default, if a word would come first."""
     target: str = "pos"
     seed: int = 17
     data: Data | None = None

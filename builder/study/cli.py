@@ -43,15 +43,15 @@ def roots(given: tuple[str, ...], file: Path | None, as_json: bool, **options: A
         raise click.UsageError("Give some roots, or --file.")
     reports = check_roots(listed, **{k: v for k, v in options.items() if v is not None})
     if as_json:
-        click.echo(json.dumps([asdict(one) for one in reports], ensure_ascii=False, indent=2))
+        click.echo(json.dumps([asdict(report) for report in reports], ensure_ascii=False, indent=2))
         return
-    for one in reports:
-        status = "attested" if one.attested else "unattested in these lexicons"
-        click.echo(f"{one.root}  {one.transliteration}  {status}")
-        for evidence in one.evidence:
+    for report in reports:
+        status = "attested" if report.attested else "unattested in these lexicons"
+        click.echo(f"{report.root}  {report.transliteration}  {status}")
+        for evidence in report.evidence:
             words = "، ".join(evidence.words) or "in its list of roots"
             click.echo(printable(f"    {evidence.source} has {evidence.entry}: {words}"))
-        if one.real_words and not one.attested:
-            click.echo(f"    but these forms read as real words: {'، '.join(one.real_words)}")
-        if not one.legal and not one.attested:
+        if report.real_words and not report.attested:
+            click.echo(f"    but these forms read as real words: {'، '.join(report.real_words)}")
+        if not report.legal and not report.attested:
             click.echo("    but it has a weak or repeated radical, or two of one place class")

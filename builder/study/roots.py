@@ -96,7 +96,7 @@ def check_roots(
     inventories, reports = load_inventories(camel), []
     for text, root in zip(roots, parsed, strict=True):
         evidence, legal = attest(root, inventories), is_legal(root)
-        sources = list(dict.fromkeys(one.source for one in evidence))
+        sources = list(dict.fromkeys(entry.source for entry in evidence))
         words = list(real_forms(camel, root, chosen)) if legal else []
         latin = "-".join(to_latin(root))
         reports.append(

@@ -43,32 +43,32 @@ def crossed_stimuli(study: Study, seed: int, lexicon: str | Path | None) -> Word
     patterns = load_patterns(study.patterns)
     for pattern in patterns:
         pattern.wazn(study.script)  # fails now if the script needs a template that it lacks
-    own = (
+    listed = (
         None if study.roots is None else list(dict.fromkeys(read_roots(Path(study.roots)).values()))
     )
-    if weak := [root for root in own or () if not set(root) <= set(SOUND)]:
+    if weak := [root for root in listed or () if not set(root) <= set(SOUND)]:
         raise InputError(
             f"{study.roots}: {first_few(weak)} have a weak radical, which patterns change."
         )
-    if (len(own or ()) or study.nonce + study.real) * len(patterns) > MAX_STIMULI:
+    if (len(listed or ()) or study.nonce + study.real) * len(patterns) > MAX_STIMULI:
         raise InputError(f"These roots and patterns give more than {MAX_STIMULI:,} stimuli.")
     camel = open_camel(lexicon)
     inventories = load_inventories(camel)
-    if own is None:
+    if listed is None:
         nonce = draw_nonce_roots(study.nonce, seed, patterns, camel, inventories).roots
         forms = dict.fromkeys(nonce, patterns)
     else:
         # The user's list is held to the same standard: what is attested is real.
-        nonce = [root for root in own if not attest(root, inventories)]
+        nonce = [root for root in listed if not attest(root, inventories)]
         forms = {
             root: [p for p in patterns if p.suits(root) and not any(real_forms(camel, root, [p]))]
             if root in nonce
             else [p for p in patterns if confirms(camel, root, p)]
-            for root in own
+            for root in listed
         }
-        if attested := [root for root in own if root not in nonce]:
+        if attested := [root for root in listed if root not in nonce]:
             log.warning("These roots are attested, so they count as real: %s.", first_few(attested))
-        if dropped := len(own) * len(patterns) - sum(map(len, forms.values())):
+        if dropped := len(listed) * len(patterns) - sum(map(len, forms.values())):
             log.warning(
                 "Left out %d forms: real words of nonce roots, or unconfirmed ones.", dropped
             )
@@ -116,7 +116,7 @@ def productivity_stimuli(path: Path, source: Source, lexicon: str | Path | None)
             "`nonce_roots`, whose items have root, template, base_form, prefix, suffix, full_form."
         ) from error
     inventories = load_inventories(open_camel(lexicon))
-    claimed = sorted({one.root for one in stimuli if one.lexicality == "nonce"})
+    claimed = sorted({stimulus.root for stimulus in stimuli if stimulus.lexicality == "nonce"})
     if attested := [root for root in claimed if attest(root, inventories)]:
         log.warning(
             "%d of the set's nonce roots are attested: %s.", len(attested), first_few(attested)
@@ -127,7 +127,7 @@ def productivity_stimuli(path: Path, source: Source, lexicon: str | Path | None)
             "%d full forms are not their prefix, base and suffix: %s.", len(odd), first_few(odd, 3)
         )
     table = _table(stimuli, str(path))
-    flags = ["yes" if attest(one.root, inventories) else "no" for one in stimuli]
+    flags = ["yes" if attest(stimulus.root, inventories) else "no" for stimulus in stimuli]
     return Words(table.with_columns(attested=flags), source, tuple(map(Source.of, inventories)))
 
 
@@ -140,6 +140,8 @@ def _table(stimuli: Sequence[Stimulus], source: str) -> Table:
     if not stimuli:
         raise InputError(f"There are no items in {source}.")
     cells = zip(*map(astuple, stimuli), strict=True)
-    columns = {f.name: own for f, own in zip(fields(Stimulus), cells, strict=True) if any(own)}
-    radicals = {f"radical{i + 1}": [one.root[i] for one in stimuli] for i in range(3)}
+    columns = {
+        f.name: column for f, column in zip(fields(Stimulus), cells, strict=True) if any(column)
+    }
+    radicals = {f"radical{i + 1}": [stimulus.root[i] for stimulus in stimuli] for i in range(3)}
     return Table(columns | radicals, source)

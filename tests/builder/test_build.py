@@ -112,7 +112,11 @@ def test_an_interrupt_inside_llama_cpp_stops_the_build(build, monkeypatch):
 def test_info_shows_the_provenance(build, wazn, tiny, tmp_path):
     build("--limit", 30, "--position", "final")
     info = json.loads(wazn("info", tmp_path / "out/x.h5", "--json").stdout)
-    assert (info["items"], info["layers"], info["states"]) == (30, 4, ["final/attn", "final/mlp"])
+    assert (info["items"], info["layers"], info["states"]) == (
+        30,
+        4,
+        ["final/attn", "final/embed", "final/mlp"],
+    )
     assert min(info["splits"].values()) >= 4
     assert info["splits"]["train"] == pytest.approx(0.7 * 30, abs=2)
     assert (
@@ -126,7 +130,7 @@ def test_the_pilot_recipe_keeps_the_pilots_split_prompt_and_licence(build, pilot
     result = build("--data", pilot_file, "--prompt", "word", recipe="geometry-pilot")
     with open_bundle(tmp_path / "out/x.h5") as bundle:
         assert bundle.summary()["splits"] == {"train": 991, "dev": 213, "test": 212}
-        assert (bundle.row_count, bundle.views) == (900, ("final/attn", "final/mlp"))
+        assert (bundle.row_count, bundle.views) == (900, ("final/attn", "final/embed", "final/mlp"))
         assert bundle.items["prompt"] == bundle.items["surface"]
         assert bundle.stated("data", "licence") == "CC-BY-NC-SA-3.0"
     assert "leaks" not in result.stderr

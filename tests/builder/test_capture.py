@@ -15,9 +15,7 @@ from wazn.builder.capture.native import llama
 from wazn.builder.capture.trie import pack
 from wazn.builder.data.user_data import Reading
 from wazn.builder.models import convert_model, find_gguf
-from wazn.packages.bundle import open_bundle
-from wazn.packages.bundle.layout import POSITIONS
-from wazn.packages.errors import InputError
+from wazn.packages.bundle import Position, open_bundle
 
 REAL = [
     "openai-community/gpt2",
@@ -30,7 +28,11 @@ BEFORE, AFTER = "Read the Arabic word: ", " and stop."
 
 
 def capture(
-    folder, model, words=tiny_models.WORDS, prompt=BEFORE + "{surface}" + AFTER, positions=POSITIONS
+    folder,
+    model,
+    words=tiny_models.WORDS,
+    prompt=BEFORE + "{surface}" + AFTER,
+    positions=tuple(Position),
 ):
     folder.mkdir(exist_ok=True)
     rows = [{"surface": word, "split": "train"} for word in words]
@@ -65,7 +67,7 @@ def test_ids_spans_and_states_equal_transformers(name, tiny, tmp_path):
             ids, span, states = oracle.run(BEFORE + word + AFTER, len(BEFORE), len(BEFORE + word))
             assert file["tokens/ids"][offsets[row] : offsets[row + 1]].tolist() == ids
             assert file["tokens/span"][row].tolist() == span
-            assert len(states) == 6
+            assert len(states) == 12
             errors = [relative_error(file["states"][v][:, row], own) for v, own in states.items()]
             worst = max(worst, *errors)
     print(f"worst relative error {worst:.5f}")  # noqa: T201
@@ -152,15 +154,6 @@ def test_another_architecture_that_names_the_tensors_works(tiny, tmp_path):
     other = tiny_models.rewrite(source, tmp_path / "other.gguf", "internlm2")
     states = [item_states(capture(tmp_path / m.stem, m), "final/attn") for m in (other, source)]
     assert relative_error(*states) < 0.003
-
-
-def test_an_architecture_without_the_tensors_is_refused(tiny, tmp_path):
-    other = tiny_models.rewrite(
-        tiny("llama3.2")[1], tmp_path / "other.gguf", "gemma", without="rope_freqs"
-    )
-    with pytest.raises(InputError, match=r"architecture gemma: .* no tensor ffn_inp-0"):
-        capture(tmp_path, other)
-    assert not (tmp_path / "x.h5").exists()
 
 
 @given(

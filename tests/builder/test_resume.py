@@ -18,6 +18,7 @@ from wazn.packages.bundle import open_bundle
 SLOWED = """
 import signal, time
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
+from wazn.builder.capture import recording
 from wazn.builder.capture.context import Context
 from wazn.builder.cli import wazn
 evaluate = Context.evaluate
@@ -25,7 +26,11 @@ def slowly(*arguments):
     print("decode", flush=True)
     time.sleep(0.002)
     evaluate(*arguments)
-Context.evaluate = slowly
+write_bundle = recording.write_bundle
+def writing(*arguments):
+    Context.evaluate = slowly
+    return write_bundle(*arguments)
+recording.write_bundle = writing
 wazn()
 """
 

@@ -1,0 +1,58 @@
+"""Run a model once, to learn from its graph what its header doesn't reliably say."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import takewhile
+
+from wazn.builder.capture import native
+from wazn.builder.capture.context import open_context
+from wazn.builder.capture.model import Model
+from wazn.builder.capture.native import llama
+from wazn.builder.capture.stream import Node, Stream, find_stream
+from wazn.builder.capture.trie import Batch
+from wazn.packages.errors import InputError
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What capture needs to know of a model."""
+
+    stream: Stream
+    embeddings: int
+    """The address of the embedding matrix, at which the stream starts in every context."""
+    causal: bool
+    """Whether a token's state depends on nothing after it."""
+
+
+@lru_cache(maxsize=1)
+def survey(model: Model) -> Survey:
+    """Find the model's residual stream, or refuse a model that has none."""
+    if llama.llama_model_has_encoder(model.handle) or llama.llama_model_is_diffusion(model.handle):
+        raise model.refusal("it is not one stack of blocks that is run once")
+    graph: list[Node] = []
+    index_of: dict[int, int] = {}
+
+    def note(tensor: int) -> int:
+        if tensor not in index_of:
+            operands = tuple(map(note, takewhile(bool, native.tensor_operands(tensor))))
+            name = native.tensor_name(tensor).decode(errors="replace")
+            index_of[tensor] = len(graph)
+            graph.append(Node(name, native.tensor_operation(tensor).decode(), operands))
+        return index_of[tensor]
+
+    def visit(tensor: int, *_: object) -> bool:
+        note(tensor)
+        return False  # no node's values are wanted
+
+    batch, callback = Batch(), llama.ggml_backend_sched_eval_callback(visit)
+    batch.add(model.tokenizer.encode("a b"), 0)
+    with open_context(model, len(batch.tokens), 1, None, callback) as context:
+        context.evaluate(batch, batch.paths[0][-1:])
+        # With no cache, llama.cpp runs a model as an encoder, whatever its header says.
+        cached = bool(llama.llama_get_memory(context.handle))
+        causal = cached and llama.llama_get_causal_attn(context.handle)
+    try:
+        stream = find_stream(graph, model.layers)
+    except InputError as error:
+        raise model.refusal(str(error)) from error
+    return Survey(stream, list(index_of)[stream.start], causal)
