@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import takewhile
 
 from wazn.builder.capture import native
 from wazn.builder.capture.context import open_context
@@ -34,7 +33,10 @@ def survey(model: Model) -> Survey:
 
     def note(tensor: int) -> int:
         if tensor not in index_of:
-            operands = tuple(map(note, takewhile(bool, native.tensor_operands(tensor))))
+            # A cast lists itself among its operands.
+            operands = tuple(
+                note(a) for a in native.tensor_operands(tensor) if a not in (0, tensor)
+            )
             name = native.tensor_name(tensor).decode(errors="replace")
             index_of[tensor] = len(graph)
             graph.append(Node(name, native.tensor_operation(tensor).decode(), operands))
