@@ -77,10 +77,10 @@ def half_spelt(path, states):
         prefix = {"ADJ": "أ", "NOUN": "م", "VERB": "ي"}[label] if rng.random() < 0.5 else ""
         split = str(rng.choice(["train", "dev", "test"], p=[0.2, 0.1, 0.7]))
         rows.append({"surface": prefix + word, "root": word, "pos": label, "split": split})
-    whole = synthetic.states(rows, [1], width=6)[:, 0] / 100
+    noise = synthetic.states(rows, [0], width=6)[:, 0] / 100
     label = np.eye(6)[[synthetic.CLASSES.index(row["pos"]) for row in rows]]
     spelt = np.array([len(row["surface"]) == 5 for row in rows])[:, None]
-    values = np.stack(states(label * spelt, label * ~spelt), axis=1) + whole[:, None]
+    values = np.stack(states(label * spelt, label * ~spelt), axis=1) + noise[:, None]
     rows = [row | {"lemma": row["surface"], "prompt": row["surface"]} for row in rows]
     return synthetic.bundle(path, rows, values.astype(np.float32))
 
