@@ -8,14 +8,14 @@ from wazn.audit.beyond_text.conditional import fit_joint_probes
 from wazn.audit.inference.summaries import score
 from wazn.audit.layers.analysis import analyse_layers
 from wazn.audit.layers.probing import fit_layer_sets
-from wazn.audit.layers.selection import top_layers
+from wazn.audit.layers.selection import fit_curve, top_layers
 from wazn.audit.probes.kinds import Probe
 from wazn.audit.settings import Settings
 from wazn.audit.tasks.stored import probe_name, stored_predictions
 from wazn.audit.tasks.task import Task
 from wazn.packages import progress
 from wazn.packages.arrays import Ints
-from wazn.reports.findings import Baseline, Findings, Notice
+from wazn.reports.findings import Baseline, Embeddings, Findings, Notice
 
 
 def analyse(task: Task, settings: Settings) -> Findings:
@@ -48,6 +48,17 @@ def analyse(task: Task, settings: Settings) -> Findings:
     contests = [[sets.selected, *sets.controls] for sets in by_size]
     found.predictions.append(stored_predictions(task, answers, contests))
     return found
+
+
+def analyse_embeddings(task: Task, settings: Settings) -> Findings:
+    """The point at which the layers' curve starts, for a task on the embeddings."""
+    curve = fit_curve(task, task.training(), settings)
+    (answers,), (dev_macro_f1,) = curve.test_predictions, curve.rankings["dev"].tolist()
+    tested = score(task.held_out("test"), answers)
+    return Findings(
+        embeddings=[Embeddings(task.bundle, task.target, dev_macro_f1, tested)],
+        predictions=[stored_predictions(task, {probe_name([0]): (curve.probe, answers)})],
+    )
 
 
 def _text_does_as_well(found: Findings, name: str) -> Iterator[Notice]:

@@ -34,7 +34,7 @@ _probe_options = together(
     click.option("--controls", metavar="N|all", help="Control sets for each K.  [default: 1999]"),
     click.option("--rank-by", type=choice("dev", "separation", "cka"), help="[default: dev]"),
     click.option("--position", multiple=True, help="Positions to probe.  [default: word-last]"),
-    click.option("--site", type=choice("attn", "mlp"), help="[default: mlp]"),
+    click.option("--site", type=choice("embed", "attn", "mlp"), help="[default: mlp]"),
     click.option("--resplits", type=int, help="Repeat the procedure on N new splits, such as 20."),
 )
 

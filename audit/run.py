@@ -8,7 +8,7 @@ from pathlib import Path
 from time import monotonic
 from typing import NamedTuple
 
-from wazn.audit.analysis import analyse
+from wazn.audit.analysis import analyse, analyse_embeddings
 from wazn.audit.inference.comparison import judge_family
 from wazn.audit.layers.probing import set_sizes
 from wazn.audit.layers.resplits import resplit
@@ -19,7 +19,7 @@ from wazn.audit.study.analysis import analyse_studies
 from wazn.audit.tasks.design_flaws import find_flaws
 from wazn.audit.tasks.task import Task, load_task
 from wazn.packages import progress
-from wazn.packages.bundle import Bundle, open_bundle
+from wazn.packages.bundle import Bundle, Site, View, open_bundle
 from wazn.packages.errors import InputError, first_few, missing_extra
 from wazn.reports.findings import Findings, Notice
 from wazn.reports.folder import reporting
@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 
 
 class Job(NamedTuple):
-    """One task to audit."""
+    """One task to audit, with the bundle that it comes from."""
 
     bundle: Bundle
     task: Task
@@ -150,6 +150,10 @@ def audit_jobs(found: Findings, jobs: Sequence[Job], family: Settings) -> None:
         audited = analyse(task, settings)
         if settings.resplits:
             audited.resplits = resplit(task, settings, monotonic() - began)
-        found.extend(audited.at(task.view.split("/")[0]))
+        view = View.parse(task.view)
+        if view != (embed := View(view.position, Site.EMBED)) and embed in bundle.views:
+            before = load_task(bundle, task.bundle, task.target, embed)
+            audited.extend(analyse_embeddings(before, settings))
+        found.extend(audited.at(view.position.value))
     found.beyond_text = judge_family(found.beyond_text, family.margin)
     found.comparisons = judge_family(found.comparisons, family.margin)

@@ -60,7 +60,10 @@ def test_the_wheel_holds_every_source_file(unpacked):
         found = (path for part in PARTS for path in (top / part).rglob("*") if path.is_file())
         return {path.relative_to(top) for path in found if "__pycache__" not in path.parts}
 
-    assert files(unpacked / "wazn") == files(ROOT)
+    assert files(unpacked / "wazn") == files(ROOT) - {Path("builder/api/__init__.py")}
+    assert (unpacked / "wazn/__init__.py").read_text() == (
+        ROOT / "builder/api/__init__.py"
+    ).read_text()
 
 
 def test_a_plain_install_imports_audits_and_verifies(unpacked, planted, tmp_path):

@@ -23,6 +23,10 @@ class LinearProbe(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     as they were given.
     """
 
+    classes_: NDArray[Any]
+    coef_: Floats
+    intercept_: Floats
+
     def __init__(self, C: float = 1.0, standardise: bool = True) -> None:
         self.C = C
         self.standardise = standardise

@@ -10,7 +10,8 @@ from scipy import sparse
 
 from wazn.audit.parallel.workers import Threads, Workers
 from wazn.audit.probes.kinds import KINDS, Probe
-from wazn.audit.probes.solvers.kernels import Fit, Kernels, PrimalFit
+from wazn.audit.probes.solvers.fits import Fit, PrimalFit
+from wazn.audit.probes.solvers.kernels import Kernels
 from wazn.audit.probes.solvers.layers import Features
 from wazn.audit.probes.solvers.preconditioners import sketch_rank
 from wazn.packages import progress

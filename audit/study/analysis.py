@@ -14,8 +14,7 @@ from wazn.audit.study.subspaces import entanglement
 from wazn.audit.tasks.design_flaws import tokenizer_flaws
 from wazn.audit.tasks.task import Task, load_task
 from wazn.packages import progress
-from wazn.packages.bundle import Bundle
-from wazn.packages.bundle.layout import SITES
+from wazn.packages.bundle import Bundle, View
 from wazn.packages.errors import InputError
 from wazn.reports.findings import Findings, Notice
 
@@ -29,9 +28,10 @@ def analyse_studies(
     found, words = Findings(), {}
     views = {
         name: [
-            b.view(settings.positions[0], site) for site in SITES if settings.site in (None, site)
+            bundle.view(settings.positions[0], site)
+            for site in ([settings.site] if settings.site else bundle.block_sites)
         ]
-        for name, b in bundles.items()
+        for name, bundle in bundles.items()
     }
     for name, bundle in bundles.items():
         log.info("Analysing the study in %s", name)
@@ -67,7 +67,7 @@ def _questions(bundle: Bundle) -> list[Question]:
 
 
 def _probe(
-    bundle: Bundle, name: str, views: list[str], settings: Settings, workers: Workers
+    bundle: Bundle, name: str, views: list[View], settings: Settings, workers: Workers
 ) -> Findings:
     found = Findings()
     if not bundle.has("behaviour"):
@@ -96,9 +96,9 @@ def _probe(
     roots, patterns = (
         asked.get(Question("word", _lexicalities(bundle)[0], t), []) for t in ("root", "pattern")
     )
-    with progress.task("Comparing the subspaces", len(views) * bundle.layers) as advance:
+    with progress.task("Comparing the subspaces", sum(task.layers for task in roots)) as advance:
         for root, pattern in zip(roots, patterns, strict=False):
-            for layer in range(bundle.layers):
+            for layer in range(root.layers):
                 found.entanglement.append(entanglement(root, pattern, layer, settings))
                 advance(1)
     return found

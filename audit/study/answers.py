@@ -33,12 +33,12 @@ def summarise_answers(bundle: Bundle, name: str) -> Iterator[Behaviour]:
         for measure, values in measures.items():
             usable = (kinds == kind) & np.isfinite(values)
             sides = {side: usable & (lexicality == side) for side in ("nonce", "real")}
-            for side, own in sides.items():
+            for side, on_side in sides.items():
                 for pattern in [
                     None,
-                    *(dict.fromkeys(patterns[own].tolist()) if measure == "strict" else ()),
+                    *(dict.fromkeys(patterns[on_side].tolist()) if measure == "strict" else ()),
                 ]:
-                    kept = own if pattern is None else own & (patterns == pattern)
+                    kept = on_side if pattern is None else on_side & (patterns == pattern)
                     if len(set(groups[kept])) > 1:
                         mean, interval = _mean(values[kept], groups[kept], measure in SHARES)
                         yield Behaviour(

@@ -24,8 +24,8 @@ def similarities(tasks: Mapping[str, Sequence[Task]], settings: Settings) -> Ite
     """
     stimuli = {
         name: {f"{root} {pattern} {affixes}": item for item, (root, pattern, *affixes) in enumerate(
-            zip(*map(own[0].items.get, ("root", "pattern", "prefix", "suffix")), strict=True))}
-        for name, own in tasks.items()
+            zip(*map(sites[0].items.get, ("root", "pattern", "prefix", "suffix")), strict=True))}
+        for name, sites in tasks.items()
     }  # fmt: skip
     for first, second in combinations_with_replacement(tasks, 2):
         shared = stimuli[first].keys() & stimuli[second].keys()

@@ -87,7 +87,7 @@ class Task:
     def labelled(self, target: str) -> Self:
         """The task of predicting another column, on the items that have it."""
         return replace(
-            self.take([i for i, own in enumerate(self.items[target]) if own]), target=target
+            self.take([i for i, label in enumerate(self.items[target]) if label]), target=target
         )
 
     def with_column(self, name: str, cells: Sequence[str]) -> Self:
@@ -133,7 +133,7 @@ def all_items(bundle: Bundle, name: str, view: str) -> Task:
         "",
         bundle.items,
         bundle.rows,
-        bundle.layers,
+        bundle.layers_at(view),
         partial(bundle.deduplicated_states, view),
         view,
     )

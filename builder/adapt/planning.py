@@ -156,9 +156,9 @@ def _embed(data: Path, target: Path, values: Mapping[str, Any], must_match: bool
 
 
 def _as_draft(values: Mapping[str, Any], source: str) -> Draft:
-    own = {name: value for name, value in values.items() if name in Draft.model_fields}
-    protocol = {name: value for name, value in values.items() if name not in own}
-    return validate(own | {"protocol": protocol}, Draft, f"The plan from {source}")
+    of_draft = {name: value for name, value in values.items() if name in Draft.model_fields}
+    protocol = {name: value for name, value in values.items() if name not in of_draft}
+    return validate(of_draft | {"protocol": protocol}, Draft, f"The plan from {source}")
 
 
 def _manifests(draft: Draft, source: str) -> list[Manifest]:
@@ -167,7 +167,7 @@ def _manifests(draft: Draft, source: str) -> list[Manifest]:
     groups |= {f"control-{n}": group for n, group in enumerate(_draw_controls(draft), 1)}
     manifests = []
     for name, layers in (groups | {"head-only": ()}).items():
-        own = {
+        particular = {
             "condition": name,
             "role": "control" if name.startswith("control") else name,
             "layers": layers,
@@ -175,7 +175,9 @@ def _manifests(draft: Draft, source: str) -> list[Manifest]:
                 len(layers), protocol.modules, protocol.rank
             ),
         }
-        manifests.append(validate(protocol.model_dump() | own, Manifest, f"The plan from {source}"))
+        manifests.append(
+            validate(protocol.model_dump() | particular, Manifest, f"The plan from {source}")
+        )
     check_matched(manifests, source)
     return manifests
 

@@ -171,15 +171,20 @@ def test_the_report_has_every_figure_keeps_the_cautions_and_reproduces(found, bu
     }
     page = (folder / "report.html").read_text("utf-8")
     for words in (
-        "Chance is not absence",
-        "Overlap is not a lookup table",
-        "Two sizes are not a threshold",
+        "show that the information is absent",
+        "memorised words or has learnt a rule",
+        "show that their size is the cause",
         "positive control",
     ):
         assert words in page
     (result,) = reproduce_reports(folder, [bundle])
     assert (result.differences, result.flipped, result.without_bundle) == ([], 0, ["b"])
     assert result.refitted > 5_000
+
+
+def test_no_panel_compares_a_model_with_itself(found):
+    panel, _colour_bar = found.figure("cka").axes
+    assert (panel.get_ylabel(), panel.get_xlabel()) == ("a", "b")
 
 
 def test_a_target_gets_the_usual_audit_on_the_word_prompts_alone(audit, bundle, tmp_path):

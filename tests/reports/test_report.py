@@ -52,12 +52,18 @@ def test_report_json_has_the_keys_of_the_format(report):
     ]
 
 
-def test_the_page_is_self_contained_and_opens_with_the_verdicts(report):
+def test_the_page_is_self_contained_and_answers_in_order(report):
     page = (report / "report.html").read_text("utf-8")
-    assert [url[:5] for url in re.findall(r'(?:src|href)="([^"]*)"', page)] == ["data:"] * 3
-    assert (
-        page.index("K = 2: supported") < page.index("decodable is not causal") < page.index("<img")
-    )
+    assert [url[:5] for url in re.findall(r'(?:src|href)="([^"]*)"', page)] == ["data:"] * 4
+    assert re.findall("<h[12]>(.*)</h", page)[:5] == [
+        "Part of speech in planted",
+        "Can the label be read from the model?",
+        "Does the model add anything to the spelling?",
+        "Where is it read best?",
+        "Are the chosen layers special?",
+    ]
+    assert "decodable is not causal" in page
+    assert re.search("<details><summary>Every layer", page)
     assert re.search(r'<bdi lang="ar" dir="rtl">\w\.\w\.\w</bdi>', page)
 
 
@@ -75,7 +81,7 @@ def test_labels_stay_text_everywhere(audit, tmp_path):
     output = audit("run", path, "-o", tmp_path / "r", "--k", 1, "--draws", 99).stdout
     assert "$x^$[red]<i>" in output
     assert not re.search("<script|<i>", (tmp_path / "r/report.html").read_text("utf-8"))
-    assert "$x^$[red]&lt;i&gt;" in (tmp_path / "r/figures/forest.svg").read_text("utf-8")
+    assert "$x^$[red]&lt;i&gt;" in (tmp_path / "r/figures/layers-1.svg").read_text("utf-8")
     assert r"\$x\textasciicircum{}\$ \textbackslash{}input\{a\}" in (
         tmp_path / "r/tables/changes.tex"
     ).read_text("utf-8")

@@ -15,7 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wazn.audit.probes.solvers.curvature import Curvature
-from wazn.audit.probes.solvers.kernels import DualFit, Kernels
+from wazn.audit.probes.solvers.fits import DualFit
+from wazn.audit.probes.solvers.kernels import Kernels
 from wazn.audit.probes.solvers.preconditioners import precondition
 from wazn.packages.arrays import Floats
 
@@ -57,11 +58,11 @@ def solve_logistic(
     # current value (an augmented Lagrangian), so the optimum is that of no penalty.
     s = (10 if len(Y) < 50 else 3) * (member @ kernels.diagonals).mean(axis=1)[:, None, None]
     s += 100 / loss_scale(Y)
-    sketch = kernels.sketch(member, s)
+    sketch = kernels.nystrom.sketch(member, s)
     live = np.arange(len(A))
     AK = kernels.times(member, A)
     for step in range(MAX_STEPS):
-        own, A_, F_, s_ = member[live], A[live], F[live], s[live]
+        unsolved, A_, F_, s_ = member[live], A[live], F[live], s[live]
         log_P = log_softmax(F_)
         q = w * np.exp(log_P)
         residual = Y - q - A_
@@ -69,10 +70,10 @@ def solve_logistic(
         offset = s_ * A_.sum(axis=2, keepdims=True) + AK[live] + b[live] - F_
         precision = np.float32 if step < _FLOAT32_STEPS else np.float64
         dA = _newton_direction(
-            kernels, own, [sketch.Z[g] for g in live], sketch.rest[live], tolerance, patience,
+            kernels, unsolved, [sketch.Z[g] for g in live], sketch.rest[live], tolerance, patience,
             *(x.astype(precision) for x in (q, residual, offset, s_)),
         )  # fmt: skip
-        dAK = kernels.times(own, dA)
+        dAK = kernels.times(unsolved, dA)
         db = s_ * (A_ + dA).sum(axis=2, keepdims=True)
         dF = dAK + db
         if step < _LEAD_IN:
@@ -96,10 +97,15 @@ def solve_logistic(
 def solve_in_turn(kernels: Kernels, member: NDArray[np.bool_], Y: Floats) -> DualFit:
     """Fit the sets one by one, each starting from the logits of the one before."""
     fits, start = [], None
-    for own in member[:, None]:
-        fits.append(solve_logistic(kernels, own, Y, start))
-        start = fits[-1].logits(kernels, own)[0]
+    for single in member[:, None]:
+        fits.append(solve_logistic(kernels, single, Y, start))
+        start = training_logits(kernels, single, fits[-1])[0]
     return DualFit(np.concatenate([fit.A for fit in fits]), np.concatenate([fit.b for fit in fits]))
+
+
+def training_logits(kernels: Kernels, member: NDArray[np.bool_], fit: DualFit) -> Floats:
+    """F = A K + b."""
+    return kernels.times(member, fit.A) + fit.b
 
 
 def _newton_direction(

@@ -10,9 +10,15 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from wazn.audit.probes.solvers.kernels import Fit, Kernels
+from wazn.audit.probes.solvers.fits import Fit
+from wazn.audit.probes.solvers.kernels import Kernels
 from wazn.audit.probes.solvers.layers import Features
-from wazn.audit.probes.solvers.logistic import TooManyProductsError, solve_in_turn, solve_logistic
+from wazn.audit.probes.solvers.logistic import (
+    TooManyProductsError,
+    solve_in_turn,
+    solve_logistic,
+    training_logits,
+)
 from wazn.audit.probes.solvers.primal import primal_cost, solve_primal, solve_reduced
 from wazn.audit.probes.solvers.ridge import solve_ridge, solve_ridge_primal
 from wazn.packages.arrays import Floats
@@ -73,11 +79,11 @@ def logistic_plan(kernels: Kernels, Y: Floats, c: float, k: int, sets: int) -> P
             fit = solve_logistic(
                 kernels, typical, Y, patience=patience and patience / _NEWTON_STEPS
             )
-            start = fit.logits(kernels, typical)[0]
+            start = training_logits(kernels, typical, fit)[0]
         except TooManyProductsError:
             assert primal
             return primal
-    memory = rows * (4 * kernels.rank + 200 * classes)
+    memory = rows * (4 * kernels.nystrom.rank + 200 * classes)
     if in_turn:
         return Plan(partial(solve_in_turn, Y=Y), _LAYERS_IN_TURN, memory)
     size = min(_SETS_A_JOB, _VALUES_A_JOB // Y.size + 1)

@@ -44,15 +44,15 @@ class FewClasses:
     def __init__(self, Z: Sequence[Floats], d: Floats, H: Curvature) -> None:
         self._Z, self._d = Z, d[:, None]
         self._damped = damped = Curvature.of(H.q / (1 + self._d * H.q))
-        self._factors = [_factor(*own) for own in zip(Z, damped.q, damped.share, strict=True)]
+        self._factors = [_factor(*parts) for parts in zip(Z, damped.q, damped.share, strict=True)]
 
     def __call__(self, R: Floats, on: NDArray[np.bool_]) -> Floats:
         """Apply it to the sets that are `on`; the others' results mean nothing."""
         low = self._damped(R)
         for g in np.flatnonzero(on).tolist():
-            Z, own = self._Z[g], low[g, :-1]
-            solved = cholesky_solve(self._factors[g], (own @ Z.T).ravel())
-            np.matmul(solved.reshape(-1, len(Z)), Z, out=own)
+            Z, free = self._Z[g], low[g, :-1]
+            solved = cholesky_solve(self._factors[g], (free @ Z.T).ravel())
+            np.matmul(solved.reshape(-1, len(Z)), Z, out=free)
         low[:, -1] = 0
         R = R - low + low.mean(axis=1, keepdims=True)
         return R - self._d * self._damped(R)
@@ -65,8 +65,8 @@ def _factor(Z: Floats, q: Floats, share: Floats) -> Floats:
     matrix = G @ G.T
     matrix *= -1
     blocks = matrix.reshape(free, rank, free, rank)
-    own = ((q * (1 - share))[:-1, None] * Z).reshape(free * rank, -1) @ Z.T
-    np.einsum("aras->ars", blocks)[...] = own.reshape(free, rank, rank)
+    of_class = ((q * (1 - share))[:-1, None] * Z).reshape(free * rank, -1) @ Z.T
+    np.einsum("aras->ars", blocks)[...] = of_class.reshape(free, rank, rank)
     np.einsum("arbr->rab", blocks)[...] += np.eye(free, dtype=q.dtype) - 1 / len(q)
     np.einsum("ii->i", matrix)[...] *= 1 + SLACK * np.finfo(q.dtype).eps
     return rough_cholesky(matrix)
@@ -81,10 +81,10 @@ class ManyClasses:
 
     def __init__(self, Z: Sequence[Floats], d: Floats, H: Curvature) -> None:
         # A floor under d keeps the coupling matrix within float32's reach.
-        floor = np.array([(own[:-1] ** 2).sum(axis=0).mean() for own in Z], d.dtype) / 50
+        floor = np.array([(sketch[:-1] ** 2).sum(axis=0).mean() for sketch in Z], d.dtype) / 50
         self._damping = 1 / (1 + (d + floor[:, None] + 1)[:, None] * H.q)
         self._Z, self._q = Z, H.q * self._damping
-        self._factors = [_class_factors(*own) for own in zip(Z, self._q, strict=True)]
+        self._factors = [_class_factors(*parts) for parts in zip(Z, self._q, strict=True)]
 
     def __call__(self, R: Floats, on: NDArray[np.bool_]) -> Floats:
         """Apply it to the sets that are `on`; the others' results mean nothing."""

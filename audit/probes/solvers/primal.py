@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from scipy import linalg
 
 from wazn.audit.probes.solvers.curvature import Curvature
-from wazn.audit.probes.solvers.kernels import DualFit, Kernels, PrimalFit
+from wazn.audit.probes.solvers.fits import DualFit, PrimalFit
+from wazn.audit.probes.solvers.kernels import Kernels
 from wazn.audit.probes.solvers.lapack import cholesky, cholesky_solve, rough_cholesky
 from wazn.audit.probes.solvers.layers import Features
 from wazn.audit.probes.solvers.logistic import (
@@ -49,7 +50,7 @@ def primal_cost(rows: int, width: int, classes: int) -> tuple[float, int]:
 
 def solve_primal(kernels: Kernels, member: NDArray[np.bool_], Y: Floats) -> PrimalFit:
     """Fit each set of `member` [set, layer], all of one size, for counts Y [class, row]."""
-    solved = np.stack([_solve(_Design(kernels.features(own)), Y) for own in member])
+    solved = np.stack([_solve(_Design(kernels.features(layers)), Y) for layers in member])
     return PrimalFit(solved[:, :, :-1], solved[:, :, -1:])
 
 
@@ -59,8 +60,8 @@ def solve_reduced(kernels: Kernels, member: NDArray[np.bool_], Y: Floats) -> Dua
     With K = UᵀU, the n features Uᵀ pose the same problem, and their weights are A Uᵀ.
     """
     A, b = [], []
-    for own in member:
-        store, K = MatrixStore(_RESIDENT_BYTES), kernels.gram(own)
+    for layers in member:
+        store, K = MatrixStore(_RESIDENT_BYTES), kernels.gram(layers)
         # K is singular. This much more on its diagonal is within its rounding error.
         np.einsum("ii->i", K)[...] += 4 * np.finfo(float).eps * (K.trace() + 1)
         if not cholesky(K):
@@ -85,10 +86,12 @@ class _Design:
 
     def scores(self, W: Floats) -> Floats:
         parts = zip(self._layers, np.hsplit(W[:, :-1], len(self._layers)), strict=True)
-        return sum((layer.scores(own) for layer, own in parts), W[:, -1:])
+        return sum((layer.scores(part) for layer, part in parts), W[:, -1:])
 
     def weights(self, V: Floats) -> Floats:
-        return np.hstack([*(own.weights(V) for own in self._layers), V.sum(axis=1, keepdims=True)])
+        return np.hstack(
+            [*(layer.weights(V) for layer in self._layers), V.sum(axis=1, keepdims=True)]
+        )
 
     def factor(self, h: Floats, least: float) -> Floats:
         """Of I + Xᵀ diag(h) X, without the rows that add less than `least` to its trace."""
@@ -162,8 +165,8 @@ def _direction(
     p = M(r)
     rz, products = np.vdot(r, p), 0
     while rz > forcing * np.vdot(dW, descent) and products < MAX_PRODUCTS:
-        own = p.astype(q.dtype)
-        Ap = X.weights(B @ H((B.T @ X.scores(own))[None])[0]) + penalty * own
+        rounded = p.astype(q.dtype)
+        Ap = X.weights(B @ H((B.T @ X.scores(rounded))[None])[0]) + penalty * rounded
         length = rz / np.vdot(p, Ap)
         dW += length * p
         r -= length * Ap

@@ -9,7 +9,8 @@ from itertools import combinations_with_replacement
 import numpy as np
 from numpy.typing import NDArray
 
-from wazn.audit.probes.solvers.kernels import DualFit, Kernels, PrimalFit
+from wazn.audit.probes.solvers.fits import DualFit, PrimalFit
+from wazn.audit.probes.solvers.kernels import Kernels
 from wazn.audit.probes.solvers.lapack import cholesky, cholesky_solve
 from wazn.packages.arrays import Floats
 from wazn.packages.errors import InputError
@@ -18,7 +19,7 @@ from wazn.packages.errors import InputError
 def solve_ridge(kernels: Kernels, member: NDArray[np.bool_], Y: Floats, alpha: float) -> DualFit:
     """A = (T − b)(K + α/w)⁻¹."""
     w, T, b = _targets(Y)
-    A = np.stack([solve_regularised(kernels.gram(own), alpha / w, T) for own in member])
+    A = np.stack([solve_regularised(kernels.gram(of_set), alpha / w, T) for of_set in member])
     return DualFit(A, np.tile(b, (len(A), 1, 1)))
 
 
@@ -28,8 +29,8 @@ def solve_ridge_primal(
     """W = (T − b) w X (Xᵀ w X + α)⁻¹, for sets of one size."""
     w, T, b = _targets(Y)
     solved = []
-    for own in member:
-        layers, features = np.flatnonzero(own).tolist(), kernels.features(own)
+    for of_set in member:
+        layers, features = np.flatnonzero(of_set).tolist(), kernels.features(of_set)
         moments = np.zeros((len(layers), features[0].width) * 2)
         for i, j in combinations_with_replacement(range(len(layers)), 2):
             moments[i, :, j] = kernels.moments(layers[i], layers[j])
