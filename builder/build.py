@@ -8,6 +8,7 @@ from typing import Any
 
 from wazn.builder.capture.recording import Output, record
 from wazn.builder.capture.trial import try_model
+from wazn.builder.data.data_files import Paths, listed
 from wazn.builder.data.dataset import load_dataset
 from wazn.builder.data.prompts import parse_template
 from wazn.builder.data.user_data import Reading
@@ -24,11 +25,12 @@ def build_bundle(
     output: str | Path,
     *,
     model: str | Path | Sequence[str | Path] = (),
-    data: str | Path | None = None,
+    data: Paths | None = None,
     prompt: str | Sequence[str] = (),
-    positions: Sequence[str] = (),
+    positions: str | Sequence[str] = (),
     target: str | None = None,
     by: str | None = None,
+    share_sentences: bool = False,
     limit: int | None = None,
     seed: int | None = None,
     reading: Reading | None = None,
@@ -40,7 +42,8 @@ def build_bundle(
 
     `recipe` is a built-in name, a TOML file or a `Recipe`; the other arguments override it, and
     `study` the keys of its `[study]`. `prompt` is a template or a condition's name, and `limit`
-    takes a seeded sample of the items.
+    takes a seeded sample of the items. `model`, `data`, `prompt` and `positions` each take one
+    value or several.
 
     With several models or prompts, `output` is a folder with a bundle for each pair. After an
     interruption, the same call goes on where it stopped.
@@ -48,16 +51,17 @@ def build_bundle(
     `shard`, such as "2/8", builds only that part, for `merge_shards`. Its `output` is a folder
     unless it ends in .h5.
     """
-    output, models = Path(output), [model] if isinstance(model, str | Path) else model
+    output = Path(output)
+    study = {k: str(v) if isinstance(v, Path) else v for k, v in (study or {}).items()}
     recipe = (recipe if isinstance(recipe, Recipe) else load_recipe(recipe)).changed(
         {
-            "model": tuple(map(str, models)),
-            "prompt": prompt,
-            "positions": tuple(dict.fromkeys(positions)),
+            "model": tuple(listed(model)),
+            "prompt": tuple(listed(prompt)),
+            "positions": tuple(dict.fromkeys(listed(positions))),
             "target": target and target.lower(),
             "seed": seed,
             "split.by": by,
-            **{f"study.{key}": value for key, value in (study or {}).items()},
+            **{f"study.{key}": value for key, value in study.items()},
         }
     )
     outputs = _outputs(recipe, output, None if shard is None else Shard.parse(shard))
@@ -65,13 +69,18 @@ def build_bundle(
         parse_template(recipe.conditions.get(template.lower(), template))
     # Whatever can fail does so before the first capture, and before any model's download.
     found = {name: _tried(name) for name in recipe.model if is_local(name)}
-    dataset = load_dataset(recipe, Path(data) if data else None, reading or Reading(), limit)
-    if target:
-        dataset.items.require(recipe.target)
+    dataset = load_dataset(
+        recipe,
+        data,
+        reading or Reading(),
+        limit,
+        needs_target=bool(target),
+        share_sentences=share_sentences,
+    )
     prompted = {prompt: dataset.prompted(prompt) for _, prompt in outputs}
     found |= {name: _tried(name) for name in recipe.model if name not in found}
-    for (name, own), destination in outputs.items():
-        record(dataset, *prompted[own], found[name], destination, threads)
+    for (name, condition), destination in outputs.items():
+        record(dataset, *prompted[condition], found[name], destination, threads)
     return output
 
 

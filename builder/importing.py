@@ -1,8 +1,10 @@
 """`wazn import`: a bundle from states that were captured elsewhere."""
 
 import hashlib
+import os
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -10,9 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wazn.builder.data.items import prepare_items, used_items
-from wazn.builder.data.sources import Words, file_source
-from wazn.builder.data.user_data import Reading, tidy
+from wazn.builder.data.data_files import Paths, listed_paths, read_data
+from wazn.builder.data.holding_out import HoldOut
+from wazn.builder.data.items import check_items, prepare_items, used_items
+from wazn.builder.data.sources import Words
+from wazn.builder.data.user_data import Reading, choose_words, fill_gaps
 from wazn.packages import progress
 from wazn.packages.bundle import Contents, write_bundle
 from wazn.packages.bundle.checks import check_shape
@@ -21,23 +25,23 @@ from wazn.packages.errors import InputError, first_few
 from wazn.packages.runtime.digests import file_sha256
 from wazn.packages.runtime.environment import describe_environment
 from wazn.packages.runtime.publish import check_new
-from wazn.packages.tables.files import read_table
 
 _INDEX = "Index"  # no file's column has a capital
 _VALUES_AT_ONCE = 1 << 23
 
 
 def import_states(
-    data: str | Path,
+    data: Paths,
     states: str | Path,
     output: str | Path,
     *,
-    model: str | None = None,
+    model: str | Path | None = None,
     position: str = "word-last",
     site: str = "mlp",
     target: str = "pos",
     by: str = "root",
     seed: int = 17,
+    share_sentences: bool = False,
     reading: Reading | None = None,
 ) -> Path:
     """Bundle a `.npy` array [item, layer, width] with the table of its items.
@@ -50,18 +54,22 @@ def import_states(
         raise InputError(
             f"{position}/{site} is not one of {first_few(POSITIONS)} and {first_few(SITES)}."
         )
-    table, array = read_table(data := Path(data)), _open_array(states := Path(states))
-    if len(array) != len(table):
+    plan, reading = (
+        HoldOut(by, target.lower(), seed=seed, share_sentences=share_sentences),
+        reading or Reading(),
+    )
+    array, paths = _open_array(states := Path(states)), listed_paths(data)
+    if len(table := read_data(paths, reading.header)) != len(array):
         raise InputError(
-            f"{states} has the shape {array.shape}, but {data} has {len(table):,} items. "
+            f"{states} has the shape {array.shape}, but {table.source} has {len(table):,} items. "
             "The axes must be [item, layer, width]."
         )
     # Rows may be left out on the way, so each carries its index into the states.
-    numbered = Words(
-        table.with_columns(**{_INDEX: list(map(str, range(len(table))))}), file_source(data)
-    )
-    words = tidy(numbered, reading or Reading(), ["root", "lemma", target, *by.split("+")])
-    items = used_items(prepare_items(words.table, by=by, target=target.lower(), seed=seed))
+    table = table.with_columns(**{_INDEX: list(map(str, range(len(table))))})
+    words = choose_words(Words.from_files(table, paths), reading)
+    check_items(words.table, None if plan.target == HoldOut.target else plan.target)
+    words = fill_gaps(words, reading, ["root", "lemma", plan.target, *by.split("+")])
+    items = used_items(prepare_items(words.table, **asdict(plan)))
     indices = list(map(int, items[_INDEX]))
     items = replace(items, columns={n: cells for n, cells in items.columns.items() if n != _INDEX})
     # Items share a row only if their states are identical, whatever their prompts say.
@@ -72,11 +80,10 @@ def import_states(
     ]
     kept, rows = np.unique(owners, return_inverse=True)
     provenance = {
-        "recipe": {"name": "import", "positions": [position], "target": target, "seed": seed},
+        "recipe": {"name": "import", "positions": [position], "target": plan.target, "seed": seed}
+        | ({"share_sentences": True} if share_sentences else {}),
         **words.provenance(),
-        "model": {
-            "name": model and (Path(model).name if Path(model).expanduser().exists() else model)
-        },
+        "model": {"name": model and _without_folders(str(model))},
         "imported_states": {"name": states.name, "sha256": file_sha256(states)},
         "environment": describe_environment(),
     }
@@ -91,6 +98,17 @@ def import_states(
         for run in _runs(states, kept[writer.rows_written :].tolist()):
             advance(writer.append({view: run.swapaxes(0, 1)}))
     return output
+
+
+def _without_folders(model: str) -> str:
+    """A bundle holds no local path, even that of another machine. A hub's ORG/NAME is none."""
+    if cached := re.search(r"models--([^/\\]+)", model):  # a folder of the hub's cache
+        return cached[1].replace("--", "/")
+    is_hub_name = re.fullmatch(r"\w[\w.-]*/[\w.-]+(@[\w./-]+)?(:[\w./-]+)?", model)
+    is_file = re.fullmatch(r"[^:]*\.(gguf|safetensors|bin|pt|pth|ckpt)", model)
+    if is_hub_name and not is_file and not os.path.exists(model):
+        return model
+    return re.split(r"[/\\]", model.rstrip("/\\"))[-1]
 
 
 def _runs(path: Path, indices: Sequence[int]) -> Iterator[NDArray[Any]]:

@@ -4,17 +4,18 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+from wazn.builder.data.data_files import Paths, listed_paths, read_data
 from wazn.builder.data.holding_out import HoldOut
-from wazn.builder.data.items import prepare_items
+from wazn.builder.data.items import check_items, prepare_items
 from wazn.builder.data.sources import Words
-from wazn.builder.data.user_data import Reading, tidy
+from wazn.builder.data.user_data import Reading, choose_words, fill_gaps
 from wazn.packages.runtime.publish import published
-from wazn.packages.tables.files import read_table, write_json_lines
+from wazn.packages.tables.files import write_json_lines
 from wazn.packages.tables.table import Table
 
 
 def split_file(
-    data: str | Path,
+    data: Paths,
     output: str | Path,
     *,
     by: str = "root",
@@ -24,12 +25,19 @@ def split_file(
     share_sentences: bool = False,
     reading: Reading | None = None,
 ) -> Table:
-    """Write the table as JSON Lines with new `group`, `split` and `held_out` columns; return it."""
+    """Write the table as JSON Lines with new `group`, `split` and `held_out` columns; return it.
+
+    Several files are pooled. Words that share a sentence stay in one split, unless
+    `share_sentences`.
+    """
     plan = HoldOut(by, target.lower(), shares, seed, share_sentences)
     with published(Path(output)) as draft:
-        table = read_table(Path(data))
-        words = Words(table.with_columns(split=[""] * len(table)))
-        table = tidy(words, reading or Reading(), ["root", "lemma", *by.split("+")]).table
+        reading = reading or Reading()
+        table = read_data(listed_paths(data), reading.header, splits=False)
+        words = choose_words(Words(table), reading)
+        words = Words(words.table.with_columns(split=[""] * len(words.table)))
+        check_items(words.table, None if plan.target == HoldOut.target else plan.target)
+        table = fill_gaps(words, reading, ["root", "lemma", *by.split("+")]).table
         items = prepare_items(table, **asdict(plan))
         added = ("source_group", "group", "split", "held_out")
         table = table.with_columns(**{name: items[name] for name in added if name in items})

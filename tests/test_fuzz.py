@@ -16,6 +16,7 @@ from wazn.lexicon.errors import LexiconError
 from wazn.lexicon.transliteration import LETTERS, parse_root
 from wazn.packages.errors import InputError
 from wazn.packages.sealing import parse_sums
+from wazn.packages.spelling.roots import root_keys
 from wazn.packages.tables.files import read_table
 
 VALUES = st.sampled_from(
@@ -111,6 +112,13 @@ def test_recipes(folder, text):
 def test_root_spellings(text):
     with contextlib.suppress(LexiconError):
         assert re.fullmatch(f"[{LETTERS}#]{{3}}", parse_root(text))
+
+
+@settings(max_examples=300)
+@given(st.lists(st.text(max_size=5) | st.text("كتبأاّ._^ #'`$khsSHṣ13", max_size=9), max_size=3))
+def test_columns_of_roots(cells):
+    with contextlib.suppress(InputError):
+        assert len(root_keys(cells)) == len(cells)
 
 
 @settings(max_examples=300)

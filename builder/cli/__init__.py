@@ -52,7 +52,7 @@ def wazn() -> None:
 @click.argument("recipe")
 @output_option("The bundle, such as pos.h5; a folder if there are several models or prompts.")
 @click.option("--model", multiple=True, help="A GGUF file, REPO:FILE.gguf, a hub name or a folder.")
-@click.option("--data", type=FILE, help="Your own items, in place of the recipe's.")
+@click.option("--data", type=FILE, multiple=True, help="Your own items, in place of the recipe's.")
 @click.option("--prompt", multiple=True, help="A template such as 'Word: {surface}', or its name.")
 @click.option("--position", "positions", type=_POSITION, multiple=True, help="[default: word-last]")
 @click.option("--limit", type=click.IntRange(min=3), help="Use a seeded sample of N items.")
@@ -64,8 +64,9 @@ def wazn() -> None:
 def build(recipe: str, output: Path, **options: Any) -> None:
     """Capture every layer of a model for the items of RECIPE.
 
-    RECIPE is pos, nonce, productivity, geometry-pilot or a TOML file. --model, --prompt and
-    --position may be repeated. After an interruption, the same command resumes.
+    RECIPE is pos, nonce, productivity, geometry-pilot or a TOML file. --model, --data, --prompt
+    and --position may be repeated. Of several --data files, names such as train.tsv give the
+    splits. After an interruption, the same command resumes.
     """
     from wazn.builder.build import build_bundle
     from wazn.packages.bundle.shards import Shard
@@ -88,7 +89,9 @@ def merge(shards: tuple[Path, ...], output: Path) -> None:
 
 
 @wazn.command("import")
-@click.option("--data", type=FILE, required=True, help="The items, in the order of the states.")
+@click.option(
+    "--data", type=FILE, required=True, multiple=True, help="The items, in the order of the states."
+)
 @click.option("--states", type=FILE, required=True, help="A .npy array [item, layer, width].")
 @output_option("The bundle to write.")
 @click.option("--model", help="The name of the model that gave the states.")
@@ -105,13 +108,16 @@ def import_(**options: Any) -> None:
 
 
 @wazn.command()
-@click.argument("data", metavar="FILE", type=FILE)
+@click.argument("data", metavar="FILE...", type=FILE, nargs=-1, required=True)
 @output_option("The JSON Lines file to write.")
 @click.option("--shares", type=Numbers(float), help="Of train, dev and test.  [default: 70,15,15]")
 @split_options
 @reading_options
 def split(**options: Any) -> None:
-    """Split the items of FILE into train, dev and test, with no group in two of them."""
+    """Split the items of FILE into train, dev and test, with no group in two of them.
+
+    Several files are pooled first.
+    """
     from wazn.builder.splitting import split_file
 
     reading = reading_of(options)

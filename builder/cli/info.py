@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from wazn.packages.bundle import Bundle
-from wazn.packages.splits import describe_leak
+from wazn.packages.splits import describe_leak, describe_shared_sentences
 
 
 def describe_bundle(bundle: Bundle) -> Iterator[tuple[str, str]]:
@@ -28,3 +28,5 @@ def describe_bundle(bundle: Bundle) -> Iterator[tuple[str, str]]:
     yield "States", f"{shape} at {', '.join(bundle.views)}"
     if leak := describe_leak(bundle.items["group"], bundle.items["split"]):
         yield "Warning", leak
+    if shared := describe_shared_sentences(bundle.items):
+        yield "Warning", shared

@@ -17,9 +17,13 @@ patterns_option = click.option("--patterns", help="Names such as fa3ala,maf3uul;
 split_options = together(
     click.option("--by", help="Hold out root (default), lemma, surface, pattern or root+pattern."),
     click.option("--target", help="The column whose classes the split balances.  [default: pos]"),
+    click.option(
+        "--share-sentences", is_flag=True, help="Let a sentence's words go to different splits."
+    ),
     click.option("--seed", type=int, help="[default: 17]"),
 )
 reading_options = together(
+    click.option("--header", metavar="NAME,NAME,...", help="The columns of a file with no header."),
     click.option("--column", "columns", multiple=True, metavar="OURS=YOURS", help="Map a column."),
     click.option("--keep", multiple=True, metavar="COLUMN=A,B", help="Keep only such rows."),
     click.option(
@@ -50,13 +54,14 @@ def reading_of(options: dict[str, Any]) -> "Reading":
     """Take the `reading_options` out of a command's options."""
     from wazn.builder.data.user_data import Reading
 
-    keep = {
-        name: [v.strip() for v in values.split(",")] for name, values in pairs(options.pop("keep"))
-    }
+    keep: dict[str, list[str]] = {}
+    for name, values in map(_pair, options.pop("keep")):
+        keep.setdefault(name.lower(), []).extend(values.split(","))
     return Reading(
         dict(pairs(options.pop("columns"))),
         keep,
-        *map(options.pop, ("fill", "lexicon", "licence", "credit")),
+        header=options.pop("header") or (),
+        **{name: options.pop(name) for name in ("fill", "lexicon", "licence", "credit")},
     )
 
 
@@ -67,7 +72,16 @@ def study_of(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def pairs(given: tuple[str, ...]) -> list[tuple[str, str]]:
-    """The values of a repeated NAME=VALUE option."""
-    if odd := [text for text in given if "=" not in text]:
-        raise click.UsageError(f"{odd[0]!r} is not of the form NAME=VALUE.")
-    return [(name.strip(), value.strip()) for name, _, value in (t.partition("=") for t in given)]
+    """The values of a repeated NAME=VALUE option, in which no name may come twice."""
+    found = list(map(_pair, given))
+    names = [name.lower() for name, _ in found]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise click.UsageError(f"{twice[0]}= is given twice, but can have only one value.")
+    return found
+
+
+def _pair(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise click.UsageError(f"{text!r} is not of the form NAME=VALUE.")
+    return name.strip(), value.strip()

@@ -1,19 +1,26 @@
 """From a recipe to its items and their prompts. No model is involved yet."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
-from wazn.builder.data.items import prepare_items, sample_items, used_items
-from wazn.builder.data.prompts import Prompt, render_prompts
+from wazn.builder.data.data_files import Paths, listed_paths, read_data
+from wazn.builder.data.holding_out import HoldOut
+from wazn.builder.data.items import check_items, prepare_items, sample_items, used_items
+from wazn.builder.data.prompts import Prompt, parse_template, render_prompts
 from wazn.builder.data.sources import Words, data_file, file_source, lexicon_words
-from wazn.builder.data.user_data import Reading, tidy
+from wazn.builder.data.user_data import Reading, choose_words, fill_gaps
 from wazn.builder.recipes import Recipe, Split
 from wazn.builder.study.questions import pose
 from wazn.builder.study.stimuli import crossed_stimuli, productivity_stimuli
+from wazn.lexicon.lookup import FIELDS
+from wazn.lexicon.words import Word
 from wazn.packages.errors import InputError, first_few
-from wazn.packages.tables.files import read_table
 from wazn.packages.tables.table import Table
+
+_ADDED = {*FIELDS, "lookup", "root_candidates", "id", "root_key", "group", "split", "held_out"}
+"""The columns that may not be there until the words have been looked up and split."""
 
 
 @dataclass(frozen=True)
@@ -40,52 +47,70 @@ class Dataset:
                 template = "{sentence}" if all(self.items.get("sentence")) else alone
             items = self.items
             prompts = render_prompts(template, items, locate_word=recipe.positions != ("final",))
-        return items.with_columns(prompt=[one.text for one in prompts]), prompts, template
+        return items.with_columns(prompt=[each.text for each in prompts]), prompts, template
 
 
-def load_dataset(recipe: Recipe, data: Path | None, reading: Reading, limit: int | None) -> Dataset:
+def load_dataset(
+    recipe: Recipe,
+    data: Paths | None,
+    reading: Reading,
+    limit: int | None,
+    *,
+    needs_target: bool = False,
+    share_sentences: bool = False,
+) -> Dataset:
     """Get the words, from `data` if it is given, and split them."""
-    if data and recipe.data and recipe.data.words:
+    paths = listed_paths(data)
+    if paths and recipe.data and recipe.data.words:
         # These shares suit a lexicon's plenty, and would starve a small file's train split.
         recipe = recipe.changed({"split": Split(by=recipe.split.by)})
-    words, split = _words(recipe, data, reading, limit), recipe.split
-    shares, target = (split.train, split.dev, split.test), recipe.target.lower()
-    items = used_items(
-        prepare_items(words.table, by=split.by, target=target, shares=shares, seed=recipe.seed)
-    )
-    if target in items and not recipe.study and len(classes := set(items[target]) - {""}) < 2:
-        raise InputError(
-            f"The target {target} has only one class in {items.source} ({first_few(classes)}), "
-            "so nothing could be probed. Name another column with --target."
-        )
+    split, target = recipe.split, recipe.target.lower()
+    shares = (split.train, split.dev, split.test)
+    plan = HoldOut(split.by, target, shares, recipe.seed, share_sentences)
+    words = _words(recipe, paths, reading, limit, target if needs_target else None)
+    items = used_items(prepare_items(words.table, **asdict(plan)))
+    if needs_target:
+        items.require(target)
+    if not recipe.study:
+        _check_classes(items, target)
     if limit:
         items = sample_items(items, limit, recipe.seed)
     recorded = recipe.model_dump(mode="json", exclude={"model", "prompt", "data", "conditions"})
     for key, value in (recorded["study"] or {}).items():
         if key in ("roots", "patterns") and isinstance(value, str):
             recorded["study"][key] = Path(value).name  # a bundle holds no local path
-    recorded |= {"limit": limit, "columns": dict(reading.columns), "keep": dict(reading.keep)}
+    keep = {name: list(values) for name, values in reading.keep.items()}
+    recorded |= {"limit": limit, "columns": dict(reading.columns), "keep": keep}
+    unusual = {"header": list(reading.header), "share_sentences": share_sentences}
+    recorded |= {key: value for key, value in unusual.items() if value}
     return Dataset(recipe, items, {"recipe": recorded, **words.provenance()})
 
 
-def _words(recipe: Recipe, path: Path | None, reading: Reading, limit: int | None) -> Words:
+def _words(
+    recipe: Recipe, paths: Sequence[Path], reading: Reading, limit: int | None, target: str | None
+) -> Words:
     data, study = recipe.data, recipe.study
+    if reading.header and (study or (not paths and data and data.words)):
+        raise InputError(f"The recipe {recipe.name} reads no table here, so leave out --header.")
     if study and not study.dataset:
-        if path:
+        if paths:
             raise InputError(
                 f"The recipe {recipe.name} makes its own words. For roots, use --roots."
             )
         return crossed_stimuli(study, recipe.seed, reading.lexicon)
-    if path is None:
+    if not paths:
         if data is None:
             raise InputError(f"The recipe {recipe.name} has no [data]. Give a file with --data.")
         if data.words:
+            names = [*(field.name for field in fields(Word)), *map(str.lower, reading.columns)]
+            _check_early(recipe, Table({name: [] for name in names}, "the lexicon's words"), target)
             count = min(data.words, limit or data.words)
-            words = lexicon_words(count, recipe.seed, reading.lexicon)
-            return tidy(words, replace(reading, fill=False))
-        path = data_file(data)
+            return choose_words(lexicon_words(count, recipe.seed, reading.lexicon), reading)
+        paths = [data_file(data)]
     if study:
-        return productivity_stimuli(path, file_source(path, data), reading.lexicon)
+        if len(paths) > 1:
+            raise InputError(f"The recipe {recipe.name} reads one file, not {len(paths)}.")
+        return productivity_stimuli(paths[0], file_source(paths[0], data), reading.lexicon)
     if data:
         reading = replace(
             reading,
@@ -93,4 +118,28 @@ def _words(recipe: Recipe, path: Path | None, reading: Reading, limit: int | Non
             keep={**data.keep, **reading.keep},
             fill=data.fill if reading.fill is None else reading.fill,
         )
-    return tidy(Words(read_table(path), file_source(path, data)), reading)
+    words = choose_words(Words.from_files(read_data(paths, reading.header), paths, data), reading)
+    _check_early(recipe, words.table, target)
+    return fill_gaps(words, reading)
+
+
+def _check_early(recipe: Recipe, table: Table, target: str | None) -> None:
+    """Try the target and the prompts before the look-up, which can take minutes."""
+    check_items(table, target)
+    if len(table) and recipe.target.lower() not in _ADDED:
+        _check_classes(table, recipe.target.lower())
+    for prompt in recipe.prompt or [None]:
+        template = "{surface}" if prompt is None else recipe.conditions.get(prompt.lower(), prompt)
+        named = {name for _, name in parse_template(template) if name}
+        for name in sorted(named - _ADDED):
+            table.require(name)
+        if len(table) and not named & _ADDED and (prompt or all(table.get("sentence"))):
+            Dataset(recipe, table, {}).prompted(prompt)
+
+
+def _check_classes(items: Table, target: str) -> None:
+    if target in items and len(classes := set(items[target]) - {""}) < 2:
+        raise InputError(
+            f"The target {target} has only one class in {items.source} ({first_few(classes)}), "
+            "so nothing could be probed. Name another column with --target."
+        )

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from wazn.packages.errors import InputError, first_few
 from wazn.packages.splits import SPLITS, UNUSED, assign_crossed, crossing
@@ -11,6 +11,9 @@ from wazn.packages.splits.grouping import LINKS, find_groups, find_links, keys_o
 from wazn.packages.tables.table import Table
 
 HOLD_OUTS = (*LINKS, "root+pattern")
+
+_TRIAL_SIZE = 50
+"""Fewer items than this can only be a trial, since no split of them could settle anything."""
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +63,13 @@ def new_split(table: Table, groups: Sequence[str], plan: HoldOut) -> list[str]:
         patterns=patterns,
         sentences=sentences,
     )
+    if len(table) < _TRIAL_SIZE and not set(SPLITS) <= set(split) and crossing(sentences, groups):
+        log.warning(
+            "%s has too few sentences for three splits, so the splits share them. That serves for "
+            "trying wazn out, but not for a study.",
+            table.source,
+        )
+        return new_split(table, groups, replace(plan, share_sentences=True))
     others = ["pattern"] * bool(patterns) + ["sentence"] * bool(crossing(sentences, groups))
     _check_sizes(table, groups, split, plan, others)
     if unused := split.count(UNUSED):
@@ -79,7 +89,7 @@ def _check_sizes(
     shares = dict(zip(SPLITS, plan.shares, strict=True))
     filled = {name: sizes[name] * sum(plan.shares) / (shares[name] * used or 1) for name in SPLITS}
     name = min(SPLITS, key=filled.__getitem__)
-    if filled[name] >= 0.5 or (sizes[name] and used < 50):
+    if filled[name] >= 0.5 or (sizes[name] and used < _TRIAL_SIZE):
         return
     if others and 2 * max(Counter(groups).values()) < len(groups):
         cause = (

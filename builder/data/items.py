@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from wazn.builder.data.holding_out import HoldOut, new_split
+from wazn.lexicon.lookup import FIELDS
 from wazn.packages import splits
 from wazn.packages.errors import InputError
 from wazn.packages.runtime.digests import seeded_hash
@@ -31,8 +32,6 @@ def prepare_items(
     The table's own `split` column is kept; if it leaks, that is logged. Its own `group` column
     links items, and is kept as `source_group`.
     """
-    if "" in table["surface"]:
-        raise InputError(f"{table.place(table['surface'].index(''))}: the surface is empty.")
     table = table.with_columns(**{n: _one_spelling(table[n]) for n in _CASELESS if n in table})
     if "held_out" not in table and any(table.get("group")):
         table = table.with_columns(source_group=table["group"])
@@ -55,6 +54,15 @@ def prepare_items(
     if supplied:
         _report_supplied(used_items(items))
     return items
+
+
+def check_items(table: Table, target: str | None) -> None:
+    """Refuse now what would otherwise fail after the words have been looked up."""
+    if target is not None and target not in FIELDS:
+        table.require(target)
+    if any(table.get("split")):
+        _supplied_split(table)
+    _ids(table)
 
 
 def used_items(items: Table) -> Table:

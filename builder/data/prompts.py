@@ -53,29 +53,44 @@ def render_prompts(template: str, items: Table, locate_word: bool) -> list[Promp
         raise InputError(f"The prompt {template!r} has a {{}} that names no column.")
     prompts, starts = [], items.get("start")
     for row, word in enumerate(items[WORD_COLUMN]):
-        text, own, found = "", None, []
+        text, span, found = "", None, []
         for literal, cells, name in parts:
             text += literal
             value = cells[row] if cells else ""
             if name == WORD_COLUMN:
-                own = (len(text), len(text) + len(value))
+                span = (len(text), len(text) + len(value))
             elif name == "sentence" and locate_word and starts[row]:
                 start, end = _stated_span(items, row)
-                own = (len(text) + start, len(text) + end)
+                span = (len(text) + start, len(text) + end)
             elif locate_word and word in value:
                 whole = re.finditer(
                     f"(?<!{_INSIDE_WORD}){re.escape(word)}(?!{_INSIDE_WORD})", value
                 )
                 found += [(len(text) + m.start(), len(text) + m.end()) for m in whole]
             text += value
-        if locate_word and own is None and len(found) != 1:
-            raise InputError(
-                f"{items.place(row)}: the word {word} occurs {len(found)} times in its prompt, so "
-                f"its span can't be found. Put {{{WORD_COLUMN}}} in the prompt, or capture "
-                "--position final."
-            )
-        prompts.append(Prompt(text, (own or found[0]) if locate_word else None))
+        if locate_word and span is None and len(found) != 1:
+            in_sentence = any(name == "sentence" for _, _, name in parts)
+            raise InputError(f"{items.place(row)}: {_not_located(word, len(found), in_sentence)}")
+        prompts.append(Prompt(text, (span or found[0]) if locate_word else None))
     return prompts
+
+
+def _not_located(word: str, count: int, in_sentence: bool) -> str:
+    place = (
+        "Give its place in the sentence in a column `word_index` (words from 0) or `start` "
+        "(characters from 0)."
+    )
+    if count:
+        rename = (
+            "" if in_sentence else "Make that text the {sentence}, with --column sentence=NAME. "
+        )
+        return f"the word {word} occurs {count} times in its prompt. {rename}{place}"
+    if in_sentence:
+        return f"the word {word} occurs 0 times as a whole word in its sentence. {place}"
+    return (
+        f"the word {word} occurs 0 times in its prompt. Put {{{WORD_COLUMN}}} in the prompt, or "
+        "capture --position final."
+    )
 
 
 def _stated_span(items: Table, row: int) -> tuple[int, int]:

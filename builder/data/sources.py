@@ -1,8 +1,10 @@
 """Get a recipe's words, and note where they came from."""
 
+import hashlib
 import logging
 import shutil
 import urllib.request
+from collections.abc import Sequence
 from dataclasses import asdict, astuple, dataclass, fields, replace
 from itertools import islice
 from pathlib import Path
@@ -32,7 +34,7 @@ class Source:
     @classmethod
     def of(cls, lexicon: Any) -> "Source":
         """From anything with the same four fields."""
-        return cls(*(getattr(lexicon, one.name) for one in fields(cls)))
+        return cls(*(getattr(lexicon, field.name) for field in fields(cls)))
 
     def stating(self, licence: str | None, credit: str | None) -> "Source":
         """With the licence and credit that the user gave, if any."""
@@ -46,11 +48,24 @@ class Words:
     table: Table
     data: Source | None = None
     lexicons: tuple[Source, ...] = ()
+    files: tuple[Source, ...] = ()
+    """If `data` stands for several files, each of them."""
+
+    @classmethod
+    def from_files(cls, table: Table, paths: Sequence[Path], known: Data | None = None) -> "Words":
+        """Several files count as one source, whose digest is that of their `sha256sum` listing."""
+        files = tuple(file_source(path, known) for path in paths)
+        if len(files) == 1:
+            return cls(table, files[0])
+        listing = "".join(f"{file.sha256}  {file.name}\n" for file in files)
+        digest = hashlib.sha256(listing.encode(errors="surrogateescape")).hexdigest()
+        return cls(table, Source(", ".join(file.name for file in files), digest), files=files)
 
     def provenance(self) -> dict[str, Any]:
         """The `data` and `lexicons` entries of a bundle's provenance."""
+        files = [{"name": file.name, "sha256": file.sha256} for file in self.files]
         return {
-            "data": self.data and asdict(self.data),
+            "data": self.data and asdict(self.data) | ({"files": files} if files else {}),
             "lexicons": [asdict(lexicon) for lexicon in self.lexicons],
         }
 

@@ -1,6 +1,7 @@
 """Make a user's table ready: name its columns, choose its rows, and fill in what it lacks."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,11 +10,12 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from wazn.builder.data.sources import Source, Words
+from wazn.builder.data.word_checks import check_words, with_spans
 from wazn.lexicon.lookup import FIELDS, look_up
 from wazn.packages import progress
 from wazn.packages.errors import InputError, first_few
 from wazn.packages.splits.grouping import roots_of
-from wazn.packages.tables.table import Table
+from wazn.packages.tables.table import Table, column_name
 
 _OTHER_NAMES = {"surface": ("word", "form", "token"), "pos": ("upos",)}
 
@@ -34,28 +36,54 @@ class Reading:
     licence: str | None = None
     credit: str | None = None
     """The file's licence and makers, for the provenance and a deposit's data card."""
+    header: Sequence[str] = ()
+    """The columns of a file that has no header row, as a list or with commas between."""
+
+    def __post_init__(self) -> None:
+        # A string is a sequence too, but nobody means its letters.
+        keep = {name: _listed(values) for name, values in self.keep.items()}
+        object.__setattr__(self, "keep", keep)
+        object.__setattr__(self, "header", _listed(self.header))
+
+
+def _listed(values: Sequence[str]) -> tuple[str, ...]:
+    listed = re.split("[,،]", values) if isinstance(values, str) else values
+    return tuple(value.strip() for value in listed)
 
 
 def tidy(words: Words, reading: Reading, needed: Sequence[str] = FIELDS) -> Words:
-    """Apply `reading`. Unless it says, the table is filled in if a `needed` column has gaps."""
-    table = _renamed(words.table, {k.lower(): v.lower() for k, v in reading.columns.items()})
-    words = replace(words, data=words.data and words.data.stating(reading.licence, reading.credit))
+    """Apply all of `reading`."""
+    return fill_gaps(choose_words(words, reading), reading, needed)
+
+
+def choose_words(words: Words, reading: Reading) -> Words:
+    """Name the columns, keep the rows that are wanted, and check their words. This is quick."""
+    names = {column_name(ours): column_name(theirs) for ours, theirs in reading.columns.items()}
+    table = _renamed(words.table, names)
     for name, values in reading.keep.items():
-        wanted = {value.casefold() for value in values}
-        table = table.take(i for i, c in enumerate(table[name.lower()]) if c.casefold() in wanted)
+        wanted, cells = {value.casefold() for value in values}, table[column_name(name)]
+        table = table.take(row for row, cell in enumerate(cells) if cell.casefold() in wanted)
         if not len(table):
             raise InputError(f"No row of {table.source} has {name} = {first_few(values)}.")
+    check_words(table)
+    data = words.data and words.data.stating(reading.licence, reading.credit)
+    return replace(words, table=with_spans(table), data=data)
+
+
+def fill_gaps(words: Words, reading: Reading, needed: Sequence[str] = FIELDS) -> Words:
+    """Unless `reading` says, the table is filled in if a `needed` column has gaps."""
+    table = words.table
     has_gaps = any(not all(table.get(name)) for name in needed if name in FIELDS)
     if reading.fill is False or not (has_gaps or reading.fill):
-        return replace(words, table=table)
+        return words
     if reading.fill is None and not find_spec("camel_tools"):
         if all(table.get("root")) or any(table.get("split")):
-            return replace(words, table=table)
+            return words
         raise InputError(
             f"{table.place(list(table.get('root')).index(''))} has no root, and camel-tools, which "
             "would look it up, is not installed. Install the [build] extra, or pass --no-fill."
         )
-    return _filled(replace(words, table=table), reading.lexicon)
+    return _filled(words, reading.lexicon)
 
 
 def _renamed(table: Table, names: dict[str, str]) -> Table:
@@ -66,7 +94,8 @@ def _renamed(table: Table, names: dict[str, str]) -> Table:
     if "surface" not in table and "surface" not in names:
         raise InputError(
             f"{table.source} has no column 'surface' for the words. Name it with --column "
-            f"surface=NAME, from: {first_few(table.columns, 30)}."
+            f"surface=NAME, from: {first_few(table.columns, 30)}. If the file has no header row, "
+            "name its columns with --header."
         )
     table = table.with_columns(**{ours: table[theirs] for ours, theirs in names.items()})
     # A bundle has a `row` of its own.

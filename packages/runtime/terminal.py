@@ -5,6 +5,7 @@ import logging
 import re
 import signal
 import sys
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -61,9 +62,31 @@ class Commands(click.Group):
         finally:
             signal.signal(signal.SIGTERM, previous)
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            _refuse_repeats(click.Context(command, ctx, name), rest)
+        return name, command, rest
+
     def run(self, ctx: click.Context) -> Any:
         """Run the subcommand. A subclass may translate further errors into `InputError` here."""
         return super().invoke(ctx)
+
+
+def _refuse_repeats(ctx: click.Context, args: list[str]) -> None:
+    """click would keep the last value of an option that is given twice, and drop the others."""
+    _, rest, given = ctx.command.make_parser(ctx).parse_args(list(args))
+    for option, count in Counter(given).items():
+        if count > 1 and isinstance(option, click.Option) and not (option.multiple or option.count):
+            names = " / ".join([*option.opts, *option.secondary_opts])
+            advice = " Put commas between its values." * isinstance(option.type, Numbers)
+            raise click.UsageError(f"{names} is given {count} times, but counts once.{advice}", ctx)
+    if isinstance(ctx.command, click.Group) and rest:
+        command = ctx.command.get_command(ctx, rest[0])
+        if command:
+            _refuse_repeats(click.Context(command, ctx, rest[0]), rest[1:])
 
 
 class Numbers(click.ParamType[tuple[float, ...]]):

@@ -2,14 +2,16 @@
 
 import csv
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from wazn.packages.errors import InputError
 from wazn.packages.tables.spreadsheets import delimited_records, workbook_records
-from wazn.packages.tables.table import Table
+from wazn.packages.tables.table import Table, column_name
 from wazn.packages.tables.treebanks import treebank_records
 
 MAX_BYTES = 1 << 30
@@ -18,11 +20,12 @@ MAX_ROWS = 2_000_000
 
 Records = Iterator[tuple[int, Mapping[str, Any]]]
 
+_name = lru_cache(MAX_COLUMNS)(column_name)  # every record repeats the names
+
 
 def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
     """A UTF-8 file's text, with or without a byte-order mark."""
-    if path.stat().st_size > max_bytes:
-        raise InputError(f"{path} is over the limit of {max_bytes >> 20:,} MiB.")
+    _check_size(path, max_bytes)
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
@@ -31,46 +34,76 @@ def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
         ) from error
 
 
-def read_table(path: Path) -> Table:
+def read_saved_text(path: Path) -> str:
+    """The text of a file that a spreadsheet may have saved: UTF-8, UTF-16 or Windows-1256."""
+    from charset_normalizer import from_path
+
+    _check_size(path, MAX_BYTES)
+    # Lists of roots and tags look like noise to the library's test of plausibility, which then
+    # rejects them or prefers Windows-1256. Any bytes decode as that, so it is the last choice.
+    encodings = ["utf_8", "utf_16", "cp1256"]
+    found = from_path(path, cp_isolation=encodings, threshold=float("inf"))
+    text = str(min(found, key=lambda match: match.encoding == "cp1256", default="\0"))
+    if "\0" in text:
+        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1256. Save it as UTF-8.")
+    return re.sub("\r\n?", "\n", text.removeprefix("\ufeff"))
+
+
+def _check_size(path: Path, max_bytes: int) -> None:
+    if path.stat().st_size > max_bytes:
+        raise InputError(f"{path} is over the limit of {max_bytes >> 20:,} MiB.")
+
+
+def read_table(path: str | Path, header: Sequence[str] = ()) -> Table:
     """Read CSV, TSV, xlsx, JSON Lines, a JSON array of objects, or CoNLL-U.
 
     Column names are lower-cased and cells are trimmed. The members of a nested object become
-    columns of their own: `features.gender` is called `gender` if that name is free.
+    columns of their own: `features.gender` is called `gender` if that name is free. `header` names
+    the columns of a spreadsheet that has no header row.
     """
+    return read_tables([Path(path)], header)
+
+
+def read_tables(paths: Sequence[Path], header: Sequence[str] = ()) -> Table:
+    """Several files' rows as one table, with every column that any of them has."""
+    files: list[str] = []
     lines, rows = [], []
-    for line, record in _records(path):
-        row = _flatten(record, f"{path}, line {line}")
-        if any(row.values()):
-            lines.append(line)
-            rows.append(row)
-    if not rows:
-        raise InputError(f"{path} has no rows.")
+    for path in paths:
+        for line, record in _records(path, header):
+            row = _flatten(record, f"{path}, line {line}")
+            if any(row.values()):
+                lines.append(line)
+                rows.append(row)
+        if len(rows) == len(files):
+            raise InputError(f"{path} has no rows.")
+        files += [str(path)] * (len(rows) - len(files))
+    source = " + ".join(map(str, paths))
     names = list(dict.fromkeys(name for row in rows for name in row))
     if len(names) > MAX_COLUMNS:
-        raise InputError(f"{path} has {len(names):,} columns; the limit is {MAX_COLUMNS:,}.")
+        raise InputError(f"{source} has {len(names):,} columns; the limit is {MAX_COLUMNS:,}.")
     if len(rows) > MAX_ROWS:
-        raise InputError(f"{path} has {len(rows):,} rows; the limit is {MAX_ROWS:,}.")
+        raise InputError(f"{source} has {len(rows):,} rows; the limit is {MAX_ROWS:,}.")
     leaves = Counter(name[-1] for name in names)
     columns = {
         name[-1] if leaves[name[-1]] == 1 else ".".join(name): [row.get(name, "") for row in rows]
         for name in names
     }
-    return Table(columns, str(path), lines)
+    return Table(columns, source, lines, files if len(paths) > 1 else ())
 
 
-def _records(path: Path) -> Records:
+def _records(path: Path, header: Sequence[str]) -> Records:
     suffix = path.suffix.lower()
     if suffix in (".xlsx", ".xlsm"):
-        return workbook_records(path)
+        return workbook_records(path, header)
     if suffix in (".xls", ".ods", ".numbers"):
         raise InputError(f"{path} is in a format that wazn doesn't read. Save it as xlsx or CSV.")
-    text = read_text(path)
-    if "\0" in text:
-        raise InputError(f"{path} holds NUL bytes, so it is not UTF-8 text. Save it as UTF-8.")
-    if suffix in (".conllu", ".conll"):
-        return treebank_records(text, path)
-    is_json = suffix in (".json", ".jsonl", ".ndjson") or text.lstrip().startswith("{")
-    return (_json_records if is_json else delimited_records)(text, path)
+    text, is_treebank = read_saved_text(path), suffix in (".conllu", ".conll")
+    looks_like_json = text.lstrip().startswith("{") and not header
+    if not (is_treebank or suffix in (".json", ".jsonl", ".ndjson") or looks_like_json):
+        return delimited_records(text, path, header)
+    if header:
+        raise InputError(f"{path} names its own columns, so leave out --header.")
+    return (treebank_records if is_treebank else _json_records)(text, path)
 
 
 def _flatten(
@@ -78,7 +111,7 @@ def _flatten(
 ) -> dict[tuple[str, ...], str]:
     row: dict[tuple[str, ...], str] = {}
     for key, value in record.items():
-        name = (*parents, key.strip().lower())
+        name = (*parents, _name(key))
         if name in row:
             raise InputError(f"{place}: the column {name[-1]!r} is there twice.")
         if isinstance(value, dict):

@@ -1,10 +1,16 @@
 """A table of text, held by column."""
 
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 from wazn.packages.errors import InputError, first_few
+
+
+def column_name(text: str) -> str:
+    """A column's name without letter case, direction marks or other signs that can't be seen."""
+    return "".join(char for char in text if unicodedata.category(char) != "Cf").strip().lower()
 
 
 @dataclass(frozen=True)
@@ -15,6 +21,8 @@ class Table:
     source: str = "the items"
     lines: Sequence[int] = field(default=(), repr=False)
     """Each row's line in the source file, for messages."""
+    files: Sequence[str] = field(default=(), repr=False)
+    """Each row's file, if there are several."""
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
@@ -41,7 +49,7 @@ class Table:
     def place(self, row: int) -> str:
         """Where a row came from, for a message."""
         spot = f"line {self.lines[row]}" if self.lines else f"item {row + 1}"
-        return f"{self.source}, {spot}"
+        return f"{self.files[row] if self.files else self.source}, {spot}"
 
     def with_columns(self, /, **columns: Sequence[str]) -> Self:
         """A copy with columns added or replaced."""
@@ -54,4 +62,5 @@ class Table:
             self,
             columns={name: [cells[i] for i in kept] for name, cells in self.columns.items()},
             lines=[self.lines[i] for i in kept] if self.lines else (),
+            files=[self.files[i] for i in kept] if self.files else (),
         )

@@ -2,16 +2,16 @@
 
 import csv
 import json
+from itertools import islice
 
-import conllu
 import numpy as np
 import openpyxl
 import pytest
 
 from tests import synthetic
-from tests.conftest import shared_file
 from wazn.builder.data.user_data import Reading
 from wazn.builder.splitting import split_file
+from wazn.lexicon.words import PARTS_OF_SPEECH, draw_words
 from wazn.packages import splits
 from wazn.packages.bundle import open_bundle
 from wazn.packages.errors import InputError
@@ -94,22 +94,26 @@ def test_a_repeated_word_is_captured_at_its_own_occurrence(wazn, tiny, tmp_path)
 
 
 @pytest.mark.real
-def test_a_real_treebank_is_read_filled_in_and_split(tmp_path):
-    path = shared_file("ar_pud-150.conllu")
-    table = split_file(
-        path, tmp_path / "x.jsonl", reading=Reading(keep={"POS": ["noun", "adj", "verb"]})
-    )
-    words = [
-        w
-        for s in conllu.parse(path.read_text("utf-8"))
-        for w in s
-        if w["upos"] in ("NOUN", "ADJ", "VERB")
+def test_a_treebank_of_real_words_is_read_filled_in_and_split(camel, tmp_path):
+    words = [word for pos in PARTS_OF_SPEECH for word in islice(draw_words(camel, pos, 1), 60)]
+    sentences = [
+        "".join(
+            f"{i}\t{word.surface}\t{word.lemma}\t{word.pos}\t_\t_\t0\tdep\t_\t_\n"
+            for i, word in enumerate(words[start::60], 1)
+        )
+        + "4\t.\t.\tPUNCT\t_\t_\t0\tpunct\t_\t_\n"
+        for start in range(60)
     ]
-    assert list(table["surface"]) == [word["form"] for word in words]
-    assert sum(map(bool, table["root"])) > 0.9 * len(table)
-    assert table["root"][table["surface"].index("المساعدة")] == "س.ع.د"
-    assert not splits.crossing([root.replace("NTWS", "") for root in table["root"]], table["split"])
-    assert table["split"].count("test") == pytest.approx(0.15 * len(table), abs=10)
+    (path := tmp_path / "t.conllu").write_text("\n".join(sentences), "utf-8")
+    table = split_file(path, tmp_path / "x.jsonl", reading=Reading(keep={"POS": "noun,adj,verb"}))
+    assert list(table["surface"]) == [w.surface for start in range(60) for w in words[start::60]]
+    roots = {word.surface: word.root for word in words}
+    right = [
+        roots[word] == root for word, root in zip(table["surface"], table["root"], strict=True)
+    ]
+    assert sum(right) > 0.9 * len(table)
+    assert splits.held_out_units(table) == ("root", "sentence")
+    assert table["split"].count("test") == pytest.approx(0.15 * len(table), abs=6)
 
 
 @pytest.mark.real

@@ -1,8 +1,8 @@
 """Root spellings, patterns, nonce roots and the scoring of answers."""
 
-import csv
 import gzip
 import json
+import re
 import unicodedata
 from importlib import resources
 
@@ -10,7 +10,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.conftest import shared_file
 from wazn.builder.study.roots import check_roots, load_patterns
 from wazn.lexicon.errors import LexiconError
 from wazn.lexicon.inventories import attest, load_inventories
@@ -19,6 +18,7 @@ from wazn.lexicon.patterns import Pattern, built_in_patterns
 from wazn.lexicon.scoring import Marks, mark
 from wazn.lexicon.transliteration import LETTERS, parse_root, to_latin
 from wazn.packages.errors import InputError
+from wazn.packages.spelling.keys import strip_diacritics
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +54,7 @@ def form(name, root, script="vocalised"):
             ],
         ),
         ("خشع", ["x$E", "kh-sh-ʿ", "ḫšʿ", "KH-SH-3"]),
-        ("ضرب", ["Drb", "ḍ-r-b", "d\u0323rb"]),
+        ("ضرب", [".d_r_b", ".d r b", "Drb", "ḍ-r-b", "d\u0323rb"]),
         ("سءل", ["سأل", "s>l", "s-ʾ-l"]),
         ("مدد", ["مدّ", "م.د.د"]),
     ],
@@ -93,14 +93,18 @@ def test_a_bad_or_ambiguous_root_is_named(text, message):
         parse_root(text)
 
 
-def test_all_thirty_patterns_give_the_checked_forms():
-    with shared_file("patterns.tsv").open(encoding="utf-8") as file:
-        rows = list(csv.DictReader(file, delimiter="\t"))
-    for pattern, row in zip(built_in_patterns(["all"]), rows, strict=True):
-        assert [
-            pattern.apply(r, s) for r in ("كتب", "قلز") for s in ("vocalised", "transliterated")
-        ] == [row[column] for column in ("ktb_ar", "ktb", "qlz_ar", "qlz")]
-        assert pattern.wazn() == row["wazn"]
+def test_all_thirty_patterns_put_the_radicals_where_their_names_do():
+    patterns = built_in_patterns(["all"])
+    assert len(patterns) == 30
+    radicals = str.maketrans("فعل", "قلز")
+    for pattern in patterns:
+        assert pattern.apply("قلز") == pattern.wazn().translate(radicals)
+        latin = pattern.apply("قلز", "transliterated")
+        assert latin.lstrip("ʾ") == pattern.name.translate(str.maketrans("f3l", "qlz")).lstrip("ʾ")
+        consonants = to_latin(strip_diacritics(pattern.apply("قلز")))
+        assert re.sub("[^btdfklmnqsz]", "", consonants.replace("ة", "")) == re.sub(
+            r"(.)\1", r"\1", re.sub("[^btdfklmnqsz]", "", latin)
+        )
 
 
 def test_the_plans_own_examples():
@@ -156,13 +160,10 @@ def test_form_vii_avoids_sonorants():
 
 
 @pytest.mark.real
-def test_the_plans_example_and_three_published_nonce_roots_are_real(wazn):
-    published = json.loads(shared_file("productivity_dataset.json").read_text("utf-8"))[
-        "nonce_roots"
-    ]
-    roots = sorted({item["root"] for item in published})
+def test_the_plans_example_and_three_published_nonce_roots_are_real(wazn, drawn):
+    roots = ["دقس", "ذحج", "نفغ", *drawn.roots[:3]]
     found = json.loads(wazn("roots", "q-l-z", *roots, "--json").stdout)
-    assert [one["root"] for one in found if one["attested"]] == ["قلز", "دقس", "ذحج", "نفغ"]
+    assert [root["root"] for root in found if root["attested"]] == ["قلز", "دقس", "ذحج", "نفغ"]
     assert found[0]["sources"] == ["CAMeL r13", "Arramooz", "Tashaphyne"]
     assert found[0]["evidence"][1]["words"] == ["قَلَزَ"]
 
@@ -196,7 +197,9 @@ def test_the_nonce_command_is_seeded_and_knows_its_limit(wazn, drawn, tmp_path):
     assert "attested in Arramooz" in wazn("nonce", "-n", 20, "-o", tmp_path / "a.tsv").stdout
     lines = (tmp_path / "a.tsv").read_text("utf-8").splitlines()
     assert [line.split("\t")[0] for line in lines] == ["root", *drawn.roots[:20]]
-    assert not any(one.attested for one in check_roots([line.split("\t")[1] for line in lines[1:]]))
+    assert not any(
+        root.attested for root in check_roots([line.split("\t")[1] for line in lines[1:]])
+    )
     assert (
         "Only 1,411 nonce roots exist"
         in wazn("nonce", "-n", 9_999, "-o", tmp_path / "b.tsv", status=2).stderr

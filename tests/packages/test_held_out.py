@@ -98,6 +98,13 @@ def test_a_coin_flipped_for_each_sentence_is_not_decodable():
     assert np.mean([accuracy(seed) for seed in range(8)]) == pytest.approx(0.5, abs=0.1)
 
 
+def test_two_sentences_are_shared_only_in_a_trial(caplog):
+    assert set(prepare_items(table(corpus(2, 10)))["split"]) == set(splits.SPLITS)
+    assert "too few sentences" in caplog.text
+    with pytest.raises(InputError, match="Add more sentences"):
+        prepare_items(table(corpus(2, 100)))
+
+
 def test_a_supplied_split_that_shares_sentences_is_reported(caplog):
     shared = prepare_items(table(corpus()), share_sentences=True)
     items = prepare_items(shared)

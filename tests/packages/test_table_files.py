@@ -21,6 +21,12 @@ def read(tmp_path, name, content):
     [
         ("a.csv", "\ufeff" + CSV.replace("\n", "\r\n")),
         ("a.csv", CSV.replace(",", ";")),
+        ("a.csv", CSV.replace("\n", "\r")),
+        ("a.csv", CSV.encode("cp1256")),
+        ("a.txt", CSV.replace(",", "\t").replace("\n", "\r\n").encode("utf-16")),
+        ("a.csv", ("\ufeff" + CSV).encode("utf-16-be")),
+        ("a.csv", CSV.replace("surface,root", "\u200fsurface,\u202aro\u200bot\u202c")),
+        ("a.jsonl", JSONL.replace("root", "\u200froot")),
         ("a.csv", CSV.replace(",", ", ")),
         ("a.txt", CSV.replace(",", "\t")),
         ("a.csv", "sep=;\n" + CSV.replace(",", ";")),
@@ -45,8 +51,7 @@ def test_files_as_people_save_them_give_the_same_table(tmp_path, name, content):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.csv", CSV.encode("cp1256"), "not UTF-8"),
-        ("a.csv", CSV.encode("utf-16"), "not UTF-8"),
+        ("a.csv", CSV.encode("utf-32"), "not text in UTF-8"),
         ("a.csv", CSV + "a,b,c,d\n", "line 4: 4 cells"),
         ("a.csv", CSV.replace("root", "POS"), "'pos' is there twice"),
         ("a.csv", CSV + '"a,b,c\n', "line 4"),
@@ -60,3 +65,32 @@ def test_files_as_people_save_them_give_the_same_table(tmp_path, name, content):
 def test_a_bad_file_is_refused_with_the_cause(tmp_path, name, content, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, name, content)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1256"])
+@pytest.mark.parametrize("row", ["قال,qwl,d,VERB", "و,CCONJ,في,ADP", "القتلى,q.t.l,NOUN,ق.ت.ل"])
+def test_a_short_file_that_looks_like_noise_is_not_misread(tmp_path, row, encoding):
+    table = read(tmp_path, "a.csv", f"a,b,c,d\n{row}".encode(encoding))
+    assert [cells[0] for cells in table.columns.values()] == row.split(",")
+
+
+@pytest.mark.parametrize(("name", "mark"), [("a.tsv", "\t"), ("a.txt", "\t"), ("a.csv", ",")])
+@pytest.mark.parametrize("cell", ["Case=Nom|Definite=Ind|Gender=Masc|Number=Sing", "a;b;c;d"])
+def test_a_mark_inside_cells_is_not_the_delimiter(tmp_path, name, mark, cell):
+    table = read(tmp_path, name, f"surface{mark}feats\n" + f"كتاب{mark}{cell}\n" * 4)
+    assert table.columns == {"surface": ["كتاب"] * 4, "feats": [cell] * 4}
+
+
+def test_an_unquoted_tsv_keeps_the_quotation_marks_around_a_whole_cell(tmp_path):
+    table = read(tmp_path, "a.tsv", 'a\tb\n" قال لي "\t1\nقال " لا "\t2\n')
+    assert table["a"] == ['" قال لي "', 'قال " لا "']
+    assert read(tmp_path, "b.tsv", 'a\tb\n"قال ""لا"""\t1\n')["a"] == ['قال "لا"']
+
+
+def test_a_file_without_a_header_gets_the_given_one(tmp_path):
+    (path := tmp_path / "a.csv").write_text(CSV.partition("\n")[2], "utf-8")
+    assert read_table(path, ["Surface", "root", "pos"]).columns == CLEAN
+    with pytest.raises(InputError, match=r"names 4 columns, but .*a\.csv has 3"):
+        read_table(path, ["surface", "root", "pos", "case"])
+    with pytest.raises(InputError, match="line 1: 3 cells under 2"):
+        read_table(path, ["surface", "root"])
