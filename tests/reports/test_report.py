@@ -76,7 +76,7 @@ def test_labels_stay_text_everywhere(audit, tmp_path):
     names = {"ADJ": "<script>[red]\x1b[2J", "NOUN": "=1+1", "VERB": r"$x^$ \input{a}"}
     rows = synthetic.words(60)
     values, rows = synthetic.states(rows), [row | {"pos": names[row["pos"]]} for row in rows]
-    rows[0]["root"] = "[/red]"
+    rows[0]["surface"] = "[/red]"
     path = synthetic.bundle(tmp_path / "$x^$[red]<i>.h5", rows, values)
     output = audit("run", path, "-o", tmp_path / "r", "--k", 1, "--draws", 99).stdout
     assert "$x^$[red]<i>" in output

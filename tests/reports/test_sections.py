@@ -25,13 +25,14 @@ def answers(found, question):
     ("change", "ending"),
     [
         (lambda row, _: row, "The gain holds on new roots."),
-        (lambda row, _: row | {"root": "NTWS"}, "The gain holds on new "),
+        (lambda row, _: row | {"root": "NTWS"}, "The gain holds on new lemmas."),
         (lambda row, i: row | {"split": ("train", "dev", "test")[i % 3]}, "The gain holds on new "),
     ],
 )
 def test_only_a_split_that_holds_roots_out_speaks_of_new_roots(tmp_path, change, ending):
     rows = [change(row, i) for i, row in enumerate(synthetic.words())]
-    found = wazn.run_audit(synthetic.bundle(tmp_path / "x.h5", rows), settings=QUICK)
+    path = synthetic.bundle(tmp_path / "x.h5", rows, by="lemma" if "lemma" in ending else "root")
+    found = wazn.run_audit(path, settings=QUICK)
     for (answer,) in (answers(found, "spelling"), answers(found, "special")):
         assert ending in answer.detail
         assert ("new roots" in answer.detail) == ("roots" in ending)
