@@ -39,9 +39,9 @@ def write_findings(found: Findings, folder: Path) -> None:
     for number, stored in enumerate(found.predictions, 1):
         (folder / "predictions").mkdir(exist_ok=True)
         write_predictions(stored, folder / (file := f"predictions/{number}.npz"))
-        entries.append(
-            {"bundle": stored.bundle, "target": stored.target, **stored.source, "file": file}
-        )
+        position = {"position": stored.position} if stored.position else {}
+        about = {"bundle": stored.bundle, "target": stored.target, **position}
+        entries.append({**about, **stored.source, "file": file})
     series: dict[str, Any] = {}
     document = as_json(replace(found, predictions=[]), series) | {"predictions": entries}
     _write_json(folder / "report.json", FORMAT, document, indent=1)

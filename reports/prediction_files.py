@@ -18,6 +18,7 @@ from wazn.reports.findings.predictions import Predictions
 MAX_UNPACKED_BYTES = 2 << 30
 
 _NOT_ITEMS = re.compile(r"classes|truth|probes|alphas|cs|predictions|contest-\d+")
+_NOT_SOURCE = ("bundle", "target", "position", "file")
 _ITEM_PREFIX = "item-"
 """Stands before a column of the items whose bare name would be taken for something else."""
 _NEEDS_PREFIX = re.compile(rf"{_NOT_ITEMS.pattern}|file|allow_pickle|{_ITEM_PREFIX}.*", re.S)
@@ -95,6 +96,7 @@ def _predictions(arrays: Arrays, entry: Mapping[str, str]) -> Predictions:
     return Predictions(
         entry["bundle"],
         entry["target"],
+        position=entry.get("position"),
         items={
             name.removeprefix(_ITEM_PREFIX): _array(arrays, name, "text", truth.shape).tolist()
             for name in arrays
@@ -107,7 +109,7 @@ def _predictions(arrays: Arrays, entry: Mapping[str, str]) -> Predictions:
             [names[i] for i in _indices(arrays, f"contest-{n + 1}", len(names))]
             for n in range(contests)
         ],
-        source={key: entry[key] for key in entry if key not in ("bundle", "target", "file")},
+        source={key: entry[key] for key in entry if key not in _NOT_SOURCE},
         alphas=penalties("alphas"),
         cs=penalties("cs"),
     )

@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wazn.reports.findings.common import About
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -27,3 +30,14 @@ class Predictions(About):
     """The penalty of each ridge probe."""
     cs: Mapping[str, float] = field(default_factory=dict)
     """Each logistic probe's C. A report of method 1 lists none, since C was always 1."""
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each test item, with its true `label` and a column for each probe's answer."""
+        import pandas as pd
+
+        about = {"bundle": self.bundle, "target": self.target, **self.source}
+        answers = {
+            name: pd.Categorical.from_codes(labels, pd.Index(self.classes))
+            for name, labels in {"label": self.truth, **self.probes}.items()
+        }
+        return pd.DataFrame({**about, **self.items, **answers})

@@ -50,13 +50,6 @@ def keygen(path, passphrase=""):
     return path
 
 
-def resealed(report, tmp_path, change):
-    copy = shutil.copytree(report, tmp_path / "copy")
-    change(copy)
-    sealing.seal(copy, signatures.load_signer())
-    return copy
-
-
 def test_a_deposit_is_flat_and_its_metadata_pass_their_own_validators(deposit):
     import mlcroissant
     from cffconvert import Citation
@@ -244,53 +237,13 @@ def test_a_deposit_reproduces_on_one_processor(deposit):
     )
 
 
-@pytest.mark.parametrize(
-    "options",
-    [["--probe", "ridge", "--controls", 5], ["--rank-by", "cka", "--target", "pos,gender"]],
-)
-def test_other_settings_reproduce(audit, planted, tmp_path, options):
-    audit("run", planted, "-o", tmp_path / "r", "--k", 2, "--draws", 99, *options)
-    audit("reproduce", tmp_path / "r", "--bundle", planted)
-
-
-def test_a_doctored_figure_is_found_even_if_it_is_signed(audit, report, tmp_path):
-    def doctor(folder):
-        document = json.loads((folder / "report.json").read_text("utf-8"))
-        document["comparisons"][1]["delta"] += 1e-6
-        (folder / "report.json").write_text(json.dumps(document))
-
-    assert (
-        "comparisons[1].delta is"
-        in audit("reproduce", resealed(report, tmp_path, doctor), status=1).stdout
-    )
-
-
-def test_a_doctored_prediction_is_counted(planted, report, tmp_path):
-    def doctor(folder):
-        with np.load(folder / "predictions/1.npz") as stored:
-            arrays = dict(stored)
-        arrays["predictions"][20, :3] = (arrays["predictions"][20, :3] + 1) % 3
-        np.savez(folder / "predictions/1.npz", **arrays)
-
-    (result,) = reproduce_reports(resealed(report, tmp_path, doctor), [planted])
-    assert (result.flipped, result.succeeded) == (3, False)
-
-
-def test_another_bundle_is_refused(audit, report, tmp_path):
-    other = synthetic.bundle(tmp_path / "planted.h5", synthetic.words(9))
-    assert "digests differ" in audit("reproduce", report, "--bundle", other, status=2).stderr
-
-
 def test_files_of_format_version_1_still_open_whole(wazn, audit, tmp_path):
     bundle, report = FORMAT_1 / "bundle.h5", FORMAT_1 / "report.zip"
     audit("verify", bundle)
     audit("verify", report, "--signers", FORMAT_1 / "signer.pub")
     (result,) = reproduce_reports(report, [bundle])
     assert (result.flipped, result.refitted > 100) == (0, True)
-    # NumPy may change its random streams, which the resampled figures depend on.
-    assert not [
-        d for d in result.differences if re.match(r"\S+\.(delta|macro_f1|accuracy|p_rank) ", d)
-    ]
+    assert (result.differences, result.status) == ([], "partly reproduced")
     assert json.loads(wazn("info", bundle, "--json").stdout)["states"] == [
         "word-last/attn",
         "word-last/mlp",

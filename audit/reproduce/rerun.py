@@ -1,0 +1,84 @@
+"""Make a report's findings again, with the function that made them."""
+
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal
+
+from wazn.audit.claims.check import check_claims
+from wazn.audit.claims.schema import Claims
+from wazn.audit.run import run_audit
+from wazn.audit.settings import Settings
+from wazn.packages.errors import InputError
+from wazn.packages.runtime.toml_files import validate
+from wazn.reports.findings import Findings
+from wazn.reports.records import from_json
+
+Command = Literal["run", "claims", "compare", "adapt"]
+
+
+def command_of(stated: Findings) -> Command:
+    """Which subcommand of `audit` wrote a report."""
+    if stated.paper is not None or "claims" in stated.settings:
+        return "claims"
+    if stated.bundles:
+        return "run"
+    return "adapt" if stated.pilot else "compare"
+
+
+def settings_of(stated: Findings) -> Settings:
+    """The settings under which today's code fits the report's probes."""
+    given = stated.settings | ({"c": 1.0} if stated.method == 1 else {})
+    if "selected" in given:
+        given.pop("controls", None)  # which `audit compare` uses for the other systems' names
+    settings: Settings = from_json(Settings, given, {}, "settings")
+    return settings
+
+
+def rerun(stated: Findings, bundles: Mapping[str, Path]) -> Findings | None:
+    """`bundles` has the files that are at hand, by their names in the report.
+
+    None if nothing can be made without a bundle, another tool's table or a pilot's results.
+    """
+    if not bundles and command_of(stated) != "claims":
+        return None
+    with tempfile.TemporaryDirectory() as scratch:
+        # An audit names each bundle by its file, whatever that is called by now.
+        links = [_file_named(name, Path(scratch, str(n))) for n, name in enumerate(bundles)]
+        for link, path in zip(links, bundles.values(), strict=True):
+            link.symlink_to(path.resolve())
+        found = _audit_again(stated, settings_of(stated), links)
+    if found is not None:
+        found.bundles = [_as_the_original(described, stated) for described in found.bundles]
+    return found
+
+
+def _audit_again(stated: Findings, settings: Settings, paths: Sequence[Path]) -> Findings | None:
+    if command_of(stated) == "claims":
+        if stated.method > 1:
+            claims = validate(stated.settings.get("claims"), Claims, "settings.claims")
+            return check_claims(claims, paths, None, settings)
+        if paths:  # Method 1 didn't keep the claims, which chose the sizes and the position.
+            sizes = tuple(sorted({row.selection.k or 1 for row in stated.comparisons}))
+            position = stated.bundles[0]["audited_states"].split("/")[0]
+            settings = replace(settings, k=sizes, position=position)
+    return run_audit(paths, None, settings) if paths else None
+
+
+def _as_the_original(described: dict[str, Any], stated: Findings) -> dict[str, Any]:
+    """A float16 copy is described as the bundle that it stands in for."""
+    provenance = dict(described["provenance"])
+    origin = provenance.pop("derived_from", None)
+    for theirs in stated.bundles:
+        if (theirs["name"], theirs["content_digest"]) == (described["name"], origin):
+            original = {"content_digest": origin, "dtype": theirs["dtype"]}
+            return described | original | {"provenance": provenance}
+    return described
+
+
+def _file_named(name: str, folder: Path) -> Path:
+    if (file := folder / f"{name}.h5").stem != name or "\0" in name or len(name) > 250:
+        raise InputError(f"No file can have had the name {name!r}.")
+    folder.mkdir()
+    return file

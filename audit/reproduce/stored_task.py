@@ -1,0 +1,159 @@
+"""One task's statistics, from its stored predictions."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from wazn.audit.inference import summaries
+from wazn.audit.inference.comparison import ControlKind
+from wazn.audit.inference.scoring import HeldOut
+from wazn.audit.layers.selection import draw_controls, top_layers
+from wazn.audit.reproduce.values import NAMING
+from wazn.audit.settings import Settings
+from wazn.audit.tasks.stored import probe_name
+from wazn.packages.arrays import Ints
+from wazn.packages.errors import InputError
+from wazn.reports import findings
+from wazn.reports.findings import About, Findings, Predictions, Selection, StudyCurve
+from wazn.reports.records import as_json
+
+Row = TypeVar("Row", bound=About)
+Entry = dict[str, Any]
+"""Some of the keys of a row of report.json."""
+
+_RANKING_FIELDS = {"dev": "dev_macro_f1", "separation": "separation", "cka": "cka"}
+
+
+def is_about(row: About, stored: Predictions) -> bool:
+    """Whether a row of the findings rests on these predictions."""
+    source = stored.source
+    if (row.bundle, row.target, row.position) != (stored.bundle, stored.target, stored.position):
+        return False
+    if not isinstance(row, StudyCurve):
+        return "kind" not in source
+    asked = source.get("kind"), source.get("lexicality"), source.get("view", "").split("/")[-1]
+    return asked == (row.kind, row.lexicality, row.site)
+
+
+class StoredTask:
+    """Each method derives again those rows of one of the findings' lists that concern the task."""
+
+    def __init__(self, stored: Predictions, stated: Findings, settings: Settings) -> None:
+        self._stored, self._stated, self._settings = stored, stated, settings
+        self._about = stored.bundle, stored.target
+        self._test = HeldOut(stored.truth, stored.items["group"], stored.items.get("sentence"))
+
+    def contests(self) -> Entry:
+        rows = self._mine(self._stated.comparisons)
+        contests = [self._contest(row.selection.k)[1] for row in rows]
+        return {**self._stored.source, **_named(self._stored), "contests": contests}
+
+    def comparisons(self) -> Iterator[findings.Comparison]:
+        test, classes, settings = self._test, self._stored.classes, self._settings
+        for row in self._mine(self._stated.comparisons):
+            selection, names, kind = self._contest(row.selection.k)
+            answers = self._answers(*names)
+            yield summaries.compare(
+                self._about, test, classes, answers[0], answers[1:], kind, settings, selection
+            )
+
+    def rivals(self) -> Iterator[findings.Rival]:
+        for row in self._mine(self._stated.rivals):
+            theirs = probe_name(row.layers) if row.layers else row.name
+            yield self._lead(row.k, row.name, row.layers, self._contest(row.k)[1][0], theirs)
+
+    def beyond_text(self) -> Iterator[findings.BeyondText]:
+        test, classes = self._test, self._stored.classes
+        for row in self._mine(self._stated.beyond_text):
+            layers, purpose = self._contest(row.k)[0].layers, f"beyond text {row.k}"
+            joint, text = self._answers(f"text + {probe_name(layers)}", row.baseline)
+            yield findings.BeyondText(
+                *self._about,
+                k=row.k,
+                layers=layers,
+                c=row.c,
+                baseline=row.baseline,
+                text_macro_f1=summaries.score(test, text).macro_f1,
+                score=summaries.score(test, joint),
+                gain=summaries.paired_gain(test, classes, joint, text, self._settings, purpose),
+            )
+
+    def beyond_text_by_layer(self) -> Iterator[findings.LayerGain]:
+        for row in self._mine(self._stated.beyond_text_by_layer):
+            text = self._mine(self._stated.beyond_text)[0].baseline
+            lead = self._lead(1, text, (), f"text + {probe_name([row.layer])}", text)
+            yield findings.LayerGain(*self._about, row.layer, lead.delta, lead.interval)
+
+    def baselines(self) -> Iterator[Entry]:
+        for row in self._mine(self._stated.baselines):
+            yield _named(row) | self._score(row.name)
+
+    def layers(self) -> list[Entry]:
+        rows = self._mine(self._stated.layers)
+        return self._with_chance(rows, [probe_name([row.layer]) for row in rows])
+
+    def curves(self) -> Iterator[Entry]:
+        for row in self._mine(self._stated.curves):
+            points, follow_ups = row.points, row.follow_ups
+            follow_up_scores = self._with_chance(follow_ups, [f"mlp {f.layer}" for f in follow_ups])
+            for entry in follow_up_scores:
+                del entry["chance_macro_f1"]
+            yield _named(row) | {
+                "text_macro_f1": self._score("text")["macro_f1"],
+                "peak_layer": top_layers(np.array([p.dev_macro_f1 for p in points]), 1)[0][0],
+                "points": self._with_chance(points, [probe_name([p.layer]) for p in points]),
+                "follow_ups": follow_up_scores,
+            }
+
+    def _contest(self, k: int | None) -> tuple[Selection, list[str], ControlKind]:
+        """The selected probe and the controls that the dev scores and the seed call for."""
+        stated, settings = self._stated, self._settings
+        if stated.pilot:
+            layers = stated.pilot.conditions[0].layers
+            names = [c.name for c in stated.pilot.conditions if c.role != "head-only"]
+            return Selection(len(layers), layers), names, "sampled"
+        if k is None:
+            names = [stated.settings["selected"], *stated.settings["controls"]]
+            kind: ControlKind = "fixed" if stated.settings["fixed_controls"] else "sampled"
+            return Selection(None, (), system=names[0]), names, kind
+        ranking = [getattr(r, _RANKING_FIELDS[settings.rank_by]) for r in self._mine(stated.layers)]
+        selected, tied = top_layers(np.array(ranking), k)
+        rng = settings.rng(f"controls {k}")
+        controls = draw_controls(range(len(ranking)), k, settings.controls, rng)
+        kind = "all" if len(controls) == math.comb(len(ranking), k) else "sampled"
+        return Selection(k, selected, tied), list(map(probe_name, [selected, *controls])), kind
+
+    def _lead(
+        self, k: int, name: str, layers: tuple[int, ...], first: str, second: str
+    ) -> findings.Rival:
+        ours, theirs = self._answers(first, second)
+        return summaries.rival(
+            self._about, self._test, k, name, layers, ours, theirs, self._settings
+        )
+
+    def _score(self, probe: str) -> Entry:
+        return dict(as_json(summaries.score(self._test, self._answers(probe)[0])))
+
+    def _with_chance(self, rows: Sequence[Any], probes: Sequence[str]) -> list[Entry]:
+        if not rows:
+            return []
+        answers, states = self._answers(*probes), np.array(self._stored.items["row"], int)
+        chances = summaries.against_chance(self._test, answers, states, self._settings)
+        return [
+            _named(row) | self._score(probe) | {"chance_macro_f1": chance, "p_chance": p}
+            for row, probe, (chance, p) in zip(rows, probes, chances, strict=True)
+        ]
+
+    def _mine(self, rows: Sequence[Row]) -> list[Row]:
+        return [row for row in rows if is_about(row, self._stored)]
+
+    def _answers(self, *probes: str) -> Ints:
+        if lacking := [name for name in probes if name not in self._stored.probes]:
+            raise InputError(f"Its predictions of {self._stored.target} lack {lacking[0]}.")
+        return np.stack([self._stored.probes[name] for name in probes])
+
+
+def _named(row: object) -> Entry:
+    return {name: getattr(row, name) for name in NAMING if hasattr(row, name)}

@@ -1,0 +1,212 @@
+"""Findings as one flat table of values, so that those of any kind can be compared.
+
+A value's key names each row by what it is about rather than by its position. So a missing row is
+one difference, and doesn't shift all the rows after it.
+"""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from wazn.audit.tasks.stored import layers_of
+from wazn.reports.findings import Findings, Predictions
+from wazn.reports.records import as_json, inside
+
+NAMING = (
+    *("bundle", "target", "name", "k", "layer", "code", "id"),
+    *("kind", "lexicality", "first", "second"),
+)
+"""The keys that say what a row is about."""
+
+_SHOWN = 300
+_LISTED = 8
+
+
+class Row(NamedTuple):
+    """A step of a key that picks one entry of a list."""
+
+    names: str
+    occurrence: int
+
+
+class Value(NamedTuple):
+    """`place` is where it stands in report.json, as in `comparisons[0].delta`."""
+
+    place: str
+    content: Any
+
+
+@dataclass(frozen=True)
+class Answers:
+    """The test predictions of a probe that is not simply on layers, such as a text baseline."""
+
+    penalty: float
+    labels: tuple[int, ...]
+
+
+Key = tuple[str | Row, ...]
+Values = dict[Key, Value]
+
+
+def values_of(found: Findings) -> Values:
+    """All of the findings but the answers of the probes on layers, which ties.py compares."""
+    series: dict[str, Any] = {}
+    document = as_json(found, series) | {"predictions": list(map(_outline, found.predictions))}
+    del document["environment"], document["method"]
+    return flatten(document, series)
+
+
+def flatten(document: Mapping[str, Any], series: Mapping[str, Any] | None = None) -> Values:
+    """`series` has the fields that the document omits, by their places."""
+    omitted: dict[str, dict[str, Any]] = {}
+    for place, content in (series or {}).items():
+        if place != "predictions":
+            owner, _, name = place.rpartition(".")
+            omitted.setdefault(owner, {})[name] = content
+
+    def walk(key: Key, place: str, content: Any) -> Iterator[tuple[Key, Value]]:
+        if isinstance(content, dict):
+            for name, member in (content | omitted.get(place, {})).items():
+                yield from walk((*key, name), inside(place, name), member)
+        elif isinstance(content, list) and any(isinstance(m, dict | list) for m in content):
+            seen: Counter[str] = Counter()
+            for index, member in enumerate(content):
+                seen[names := _names(member)] += 1
+                row, row_place = (*key, Row(names, seen[names])), f"{place}[{index}]"
+                if isinstance(member, dict):
+                    yield row, Value(row_place, names)
+                yield from walk(row, row_place, member)
+        else:
+            yield key, Value(place, content)
+
+    return dict(walk((), "", dict(document)))
+
+
+def content_at(values: Values, key: Key) -> Any:
+    """An empty list stands for a value that isn't there, as a list with no rows leaves none."""
+    return values[key].content if key in values else []
+
+
+def kind_of(key: Key) -> str:
+    """`comparisons.delta`, for that value of every row."""
+    return ".".join(step for step in key if isinstance(step, str))
+
+
+def is_name(key: Key) -> bool:
+    """Whether the value only says that a row is there, or what it is about."""
+    return isinstance(key[-1], Row) or key[-1] in (*NAMING, "position")
+
+
+def agree(stated: Any, ours: Any, relative: float = 1e-6, absolute: float = 1e-7) -> bool:
+    """By default, equal but for the float32 sums that another processor adds in another order."""
+    if isinstance(stated, list) and isinstance(ours, list):
+        pairs = zip(stated, ours, strict=True)
+        return len(stated) == len(ours) and all(agree(*p, relative, absolute) for p in pairs)
+    if isinstance(stated, float) and isinstance(ours, float):
+        return math.isclose(stated, ours, rel_tol=relative, abs_tol=absolute)
+    return bool(stated == ours)
+
+
+def describe(keys: Iterable[Key], stated: Values, ours: Values, giver: str = "we get") -> list[str]:
+    """A sentence for each value that differs, or for its whole row if one side lacks that."""
+    sentences, listed = [], dict.fromkeys(keys)
+    for key in listed:
+        owners = (key[:length] for length in range(1, len(key)))
+        if any(owner in listed and (owner in stated) != (owner in ours) for owner in owners):
+            continue
+        if key not in stated:
+            sentences.append(f"{kind_of(key)} lacks what {giver}: {quote(ours, key)}")
+        elif key not in ours:
+            if stated[key].content != []:
+                place = stated[key].place
+                sentences.append(f"{place} is not among what {giver}: {quote(stated, key)}")
+        else:
+            sentences.append(_contrast(*stated[key], ours[key].content, giver))
+    return sentences
+
+
+def reordered(stated: Values, ours: Values) -> list[str]:
+    """The lists whose shared rows stand in another order."""
+    orders: list[dict[Key, list[Key]]] = [{}, {}]
+    for order, values in zip(orders, (stated, ours), strict=True):
+        for key in values:
+            if isinstance(key[-1], Row) and key in stated and key in ours:
+                order.setdefault(key[:-1], []).append(key)
+    return [
+        *dict.fromkeys(kind_of(key) for key, rows in orders[0].items() if rows != orders[1][key])
+    ]
+
+
+def summarise(keys: Iterable[Key]) -> str:
+    """`layers (cka, compression), warnings`."""
+    parts: dict[str, dict[str, None]] = {}
+    for key in keys:
+        top, *inner = kind_of(key).split(".")
+        parts.setdefault(top, {}).update(dict.fromkeys(() if is_name(key) else inner[:1]))
+    return ", ".join(
+        f"{top} ({', '.join(inner)})" if 0 < len(inner) <= _LISTED else top
+        for top, inner in parts.items()
+    )
+
+
+def _contrast(place: str, stated: Any, ours: Any, giver: str) -> str:
+    if isinstance(stated, Answers) and isinstance(ours, Answers):
+        flips = sum(a != b for a, b in zip(stated.labels, ours.labels, strict=False))
+        if flips:
+            return f"{place} has {flips:,} predictions that are not those {giver}."
+        place, stated, ours = f"{place}.penalty", stated.penalty, ours.penalty
+    if isinstance(stated, list) and isinstance(ours, list) and len(stated) > 8:
+        if len(stated) != len(ours):
+            return f"{place} has {len(stated):,} entries, and {giver} {len(ours):,}."
+        index = next((i for i in range(len(ours)) if not agree(stated[i], ours[i])), 0)
+        place, stated, ours = f"{place}[{index}]", stated[index], ours[index]
+    return f"{place} is {_show(stated)}, and {giver} {_show(ours)}."
+
+
+def quote(values: Values, key: Key) -> str:
+    """A value or, for a row, what it is about and any message of its own."""
+    if not isinstance(row := key[-1], Row) or not row.names:
+        return _show(values[key].content)
+    about = ", ".join(f"{name} {value}" for name, value in json.loads(row.names).items())
+    return _show(f"({about}) {content_at(values, (*key, 'message')) or ''}".strip())
+
+
+def _show(content: Any) -> str:
+    if isinstance(content, Answers):
+        return "a probe's predictions"
+    if isinstance(content, float):
+        return f"{content:.7g}"
+    text = f"[{', '.join(map(_show, content))}]" if isinstance(content, list) else str(content)
+    return text if len(text) <= _SHOWN else f"{text[:_SHOWN]}…"
+
+
+def _names(row: Any) -> str:
+    named = {name: row[name] for name in NAMING if name in row} if isinstance(row, dict) else {}
+    return json.dumps(named, ensure_ascii=False) if named else ""
+
+
+def _outline(stored: Predictions) -> dict[str, Any]:
+    penalties: dict[str, set[float]] = {}
+    answers = {}
+    for name, labels in stored.probes.items():
+        penalty = stored.alphas.get(name) or stored.cs.get(name, 1.0)
+        if "view" in stored.source and (layers := layers_of(name)):
+            penalties.setdefault(f"K = {len(layers)}", set()).add(penalty)
+        else:
+            answers[name] = Answers(penalty, tuple(labels.tolist()))
+    return {
+        **stored.source,
+        "bundle": stored.bundle,
+        "target": stored.target,
+        "position": stored.position,
+        "items": as_json(stored.items),
+        "classes": list(stored.classes),
+        "truth": stored.truth.tolist(),
+        "contests": as_json(stored.contests),
+        "layer_sets": sorted(stored.probes.keys() - answers.keys()),
+        "penalties": {size: sorted(used) for size, used in penalties.items()},
+        "answers": answers,
+    }
