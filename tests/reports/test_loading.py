@@ -39,9 +39,8 @@ def plain(stored):
 
 def test_loaded_findings_equal_those_that_the_audit_returned(found, home):
     loaded = load_report(str(home / "report"))
-    assert replace(loaded, predictions=[]) == replace(
-        found, predictions=[], settings=as_json(found.settings)
-    )
+    expected = replace(found, predictions=[], settings=as_json(found.settings))
+    assert vars(replace(loaded, predictions=[])) == vars(expected)
     assert (loaded.method, len(loaded.comparisons[0].controls.scores)) == (METHOD, 3)
     assert list(map(plain, loaded.predictions)) == list(map(plain, found.predictions))
 
