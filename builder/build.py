@@ -28,6 +28,7 @@ def build_bundle(
     data: Paths | None = None,
     prompt: str | Sequence[str] = (),
     positions: str | Sequence[str] = (),
+    bos: bool | None = None,
     target: str | None = None,
     by: str | None = None,
     share_sentences: bool = False,
@@ -38,12 +39,12 @@ def build_bundle(
     threads: int | None = None,
     shard: str | None = None,
 ) -> Path:
-    """Capture both sites of every block for a recipe's items, and return `output`.
+    """Capture the states of every block for a recipe's items, and return `output`.
 
     `recipe` is a built-in name, a TOML file or a `Recipe`; the other arguments override it, and
     `study` the keys of its `[study]`. `prompt` is a template or a condition's name, and `limit`
     takes a seeded sample of the items. `model`, `data`, `prompt` and `positions` each take one
-    value or several.
+    value or several. `bos` says whether to add a BOS token that the tokenizer doesn't.
 
     With several models or prompts, `output` is a folder with a bundle for each pair. After an
     interruption, the same call goes on where it stopped.
@@ -59,6 +60,7 @@ def build_bundle(
             "prompt": tuple(listed(prompt)),
             "positions": tuple(dict.fromkeys(listed(positions))),
             "target": target and target.lower(),
+            "bos": bos,
             "seed": seed,
             "split.by": by,
             **{f"study.{key}": value for key, value in study.items()},

@@ -1,6 +1,7 @@
 """`wazn import`: a bundle from states that were captured elsewhere."""
 
 import hashlib
+import logging
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -18,16 +19,17 @@ from wazn.builder.data.items import check_items, prepare_items, used_items
 from wazn.builder.data.sources import Words
 from wazn.builder.data.user_data import Reading, choose_words, fill_gaps
 from wazn.packages import progress
-from wazn.packages.bundle import Contents, write_bundle
+from wazn.packages.bundle import Contents, Site, View, write_bundle
 from wazn.packages.bundle.checks import check_shape
-from wazn.packages.bundle.layout import POSITIONS, SITES
-from wazn.packages.errors import InputError, first_few
+from wazn.packages.errors import InputError
 from wazn.packages.runtime.digests import file_sha256
 from wazn.packages.runtime.environment import describe_environment
 from wazn.packages.runtime.publish import check_new
 
 _INDEX = "Index"  # no file's column has a capital
 _VALUES_AT_ONCE = 1 << 23
+
+log = logging.getLogger(__name__)
 
 
 def import_states(
@@ -38,6 +40,7 @@ def import_states(
     model: str | Path | None = None,
     position: str = "word-last",
     site: str = "mlp",
+    embeddings: bool | None = None,
     target: str = "pos",
     by: str = "root",
     seed: int = 17,
@@ -47,23 +50,19 @@ def import_states(
     """Bundle a `.npy` array [item, layer, width] with the table of its items.
 
     The table's `prompt` and `split` columns are kept; without a split, one is made. `model`,
-    `position` and `site` record where the states came from.
+    `position` and `site` record where the states came from. `embeddings` says that the array's
+    first layer is the embeddings, as in transformers' `hidden_states`; those go to `embed`.
     """
     check_new(output := Path(output))
-    if position not in POSITIONS or site not in SITES:
-        raise InputError(
-            f"{position}/{site} is not one of {first_few(POSITIONS)} and {first_few(SITES)}."
-        )
-    plan, reading = (
-        HoldOut(by, target.lower(), seed=seed, share_sentences=share_sentences),
-        reading or Reading(),
-    )
+    view, reading = View(position, site), reading or Reading()
+    plan = HoldOut(by, target.lower(), seed=seed, share_sentences=share_sentences)
     array, paths = _open_array(states := Path(states)), listed_paths(data)
     if len(table := read_data(paths, reading.header)) != len(array):
         raise InputError(
             f"{states} has the shape {array.shape}, but {table.source} has {len(table):,} items. "
             "The axes must be [item, layer, width]."
         )
+    parts = _layers_by_view(states, array.shape[1], view, embeddings)
     # Rows may be left out on the way, so each carries its index into the states.
     table = table.with_columns(**{_INDEX: list(map(str, range(len(table))))})
     words = choose_words(Words.from_files(table, paths), reading)
@@ -84,20 +83,48 @@ def import_states(
         | ({"share_sentences": True} if share_sentences else {}),
         **words.provenance(),
         "model": {"name": model and _without_folders(str(model))},
-        "imported_states": {"name": states.name, "sha256": file_sha256(states)},
+        "imported_states": {
+            "name": states.name,
+            "sha256": file_sha256(states),
+            "starts_with_embeddings": any(v.site is Site.EMBED for v in parts),
+        },
         "environment": describe_environment(),
     }
-    _, layers, width = array.shape
-    view = f"{position}/{site}"
+    layers, width = array[0, parts[view]].shape
     items = items.with_columns(prompt=items.get("prompt"))
-    contents = Contents(items, rows.tolist(), provenance, [view], layers, width)
+    contents = Contents(items, rows.tolist(), provenance, list(parts), layers, width)
     with (
         write_bundle(output, contents) as writer,
         progress.task("Storing the states", len(kept) - writer.rows_written) as advance,
     ):
         for run in _runs(states, kept[writer.rows_written :].tolist()):
-            advance(writer.append({view: run.swapaxes(0, 1)}))
+            advance(writer.append({v: run[:, part].swapaxes(0, 1) for v, part in parts.items()}))
     return output
+
+
+def _layers_by_view(
+    path: Path, count: int, view: View, embeddings: bool | None
+) -> dict[View, slice]:
+    """Which of the array's layers go where. The array can't tell, so log what is assumed."""
+    if view.site is Site.EMBED:
+        raise InputError("Name the blocks' site, attn or mlp, and add --embeddings.")
+    if embeddings and count < 2:
+        raise InputError(f"{path} has one layer, so no block follows the embeddings.")
+    if embeddings:
+        log.info(
+            "Storing the first layer of %s as the site embed, and the rest as layers 0 to %d.",
+            path.name,
+            count - 2,
+        )
+        return {View(view.position, Site.EMBED): slice(1), view: slice(1, None)}
+    if embeddings is None:
+        log.warning(
+            "Assuming that %s does not start with the embeddings, so its %d layers are blocks 0 to "
+            "%d. If it does, as transformers' hidden_states do, import it again with --embeddings; "
+            "if not, --no-embeddings silences this.",
+            path.name, count, count - 1,
+        )  # fmt: skip
+    return {view: slice(None)}
 
 
 def _without_folders(model: str) -> str:

@@ -28,7 +28,7 @@ from wazn.packages.runtime.terminal import (
     printable,
 )
 
-_POSITION = choice("word-last", "word-mean", "final")
+_POSITION = choice("word-first", "word-last", "word-mean", "final")
 
 
 class _WaznCommands(Commands):
@@ -55,6 +55,11 @@ def wazn() -> None:
 @click.option("--data", type=FILE, multiple=True, help="Your own items, in place of the recipe's.")
 @click.option("--prompt", multiple=True, help="A template such as 'Word: {surface}', or its name.")
 @click.option("--position", "positions", type=_POSITION, multiple=True, help="[default: word-last]")
+@click.option(
+    "--bos/--no-bos",
+    default=None,
+    help="Add a BOS token that the tokenizer doesn't.  [default: if a word would come first]",
+)
 @click.option("--limit", type=click.IntRange(min=3), help="Use a seeded sample of N items.")
 @click.option("--threads", type=click.IntRange(1, 512), help="Threads for llama.cpp.")
 @click.option("--shard", metavar="I/N", help="Build only the I-th of N parts, for `wazn merge`.")
@@ -97,6 +102,11 @@ def merge(shards: tuple[Path, ...], output: Path) -> None:
 @click.option("--model", help="The name of the model that gave the states.")
 @click.option("--position", type=_POSITION, default="word-last", show_default=True)
 @click.option("--site", type=choice("attn", "mlp"), default="mlp", show_default=True)
+@click.option(
+    "--embeddings/--no-embeddings",
+    default=None,
+    help="Whether the array's first layer is the embeddings.  [default: assume not, and say so]",
+)
 @split_options
 @reading_options
 def import_(**options: Any) -> None:

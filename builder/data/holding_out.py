@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from wazn.packages.errors import InputError, first_few
+from wazn.packages.spelling.keys import is_gap
 from wazn.packages.splits import SPLITS, UNUSED, assign_crossed, crossing
 from wazn.packages.splits.grouping import LINKS, find_groups, find_links, keys_of, sentences_of
 from wazn.packages.tables.table import Table
@@ -42,17 +43,7 @@ class HoldOut:
 
 def new_split(table: Table, groups: Sequence[str], plan: HoldOut) -> list[str]:
     """Each item's split, or `UNUSED`."""
-    for column in plan.by.split("+"):
-        if not any(keys_of(table, column)) and not any(table.get("source_group")):
-            raise InputError(
-                f"{table.source} gives no {column} for any item, so none can be held out. Add a "
-                f"{column} column, or hold out something else with --by."
-            )
-    if (count := len(set(groups))) < len(SPLITS):
-        raise InputError(
-            f"Three splits need three groups, and the items of {table.source} form {count}. "
-            + _largest_group(table, groups, plan)
-        )
+    _check_possible(table, groups, plan)
     patterns = find_groups(table, "pattern") if "+" in plan.by else ()
     sentences = [""] * len(table) if plan.share_sentences else sentences_of(table)
     split = assign_crossed(
@@ -79,6 +70,28 @@ def new_split(table: Table, groups: Sequence[str], plan: HoldOut) -> list[str]:
             f"{unused:,}", f"{len(split):,}", plan.grouped_by, " or ".join(others), _sizes(split),
         )  # fmt: skip
     return split
+
+
+def _check_possible(table: Table, groups: Sequence[str], plan: HoldOut) -> None:
+    for column in plan.by.split("+"):
+        if any(keys_of(table, column)) or any(table.get("source_group")):
+            continue
+        if column != "root" or all(map(is_gap, set(table.get("root")))):
+            raise InputError(
+                f"{table.source} gives no {column} for any item, so none can be held out. Add a "
+                f"{column} column, or hold out something else with --by."
+            )
+        log.warning(
+            "No word of %s has a root, so only lemmas and words are held out.", table.source
+        )
+    if (count := len(set(groups))) < len(SPLITS):
+        cause = (
+            "Add more words." if len(table) < _TRIAL_SIZE else _largest_group(table, groups, plan)
+        )
+        raise InputError(
+            f"Three splits need three groups, and the items of {table.source} form {count} "
+            f"({first_few(sorted(set(groups)))}). {cause}"
+        )
 
 
 def _check_sizes(

@@ -14,6 +14,7 @@ from wazn.builder.data.word_checks import check_words, with_spans
 from wazn.lexicon.lookup import FIELDS, look_up
 from wazn.packages import progress
 from wazn.packages.errors import InputError, first_few
+from wazn.packages.spelling.keys import is_gap
 from wazn.packages.splits.grouping import roots_of
 from wazn.packages.tables.table import Table, column_name
 
@@ -73,7 +74,7 @@ def choose_words(words: Words, reading: Reading) -> Words:
 def fill_gaps(words: Words, reading: Reading, needed: Sequence[str] = FIELDS) -> Words:
     """Unless `reading` says, the table is filled in if a `needed` column has gaps."""
     table = words.table
-    has_gaps = any(not all(table.get(name)) for name in needed if name in FIELDS)
+    has_gaps = any(not all(_given(table, name)) for name in needed if name in FIELDS)
     if reading.fill is False or not (has_gaps or reading.fill):
         return words
     if reading.fill is None and not find_spec("camel_tools"):
@@ -84,6 +85,12 @@ def fill_gaps(words: Words, reading: Reading, needed: Sequence[str] = FIELDS) ->
             "would look it up, is not installed. Install the [build] extra, or pass --no-fill."
         )
     return _filled(words, reading.lexicon)
+
+
+def _given(table: Table, name: str) -> list[str]:
+    """A column, in which a root such as `_` or `N/A` is as empty as it means to be."""
+    gaps = set(filter(is_gap, set(table.get(name)))) if name == "root" else set()
+    return ["" if cell in gaps else cell for cell in table.get(name)]
 
 
 def _renamed(table: Table, names: dict[str, str]) -> Table:
@@ -110,7 +117,7 @@ def _filled(words: Words, lexicon: str | Path | None) -> Words:
     table, clues = words.table, ("root", "lemma", "pos")
     queries = zip(table["surface"], roots_of(table), *map(table.get, clues[1:]), strict=True)
     camel = open_camel(lexicon)
-    columns = {name: list(table.get(name)) for name in (*FIELDS, "lookup", "root_candidates")}
+    columns = {name: _given(table, name) for name in (*FIELDS, "lookup", "root_candidates")}
     find = cache(lambda word, *known: look_up(camel, word, dict(zip(clues, known, strict=True))))
     filled: Counter[str] = Counter()
     left: dict[str, list[str]] = {"ambiguous": [], "unanalysed": []}

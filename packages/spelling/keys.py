@@ -7,10 +7,9 @@ import re
 import unicodedata
 from itertools import product
 
-PLACEHOLDERS = frozenset(
-    {"ntws", "o", "foreign", "digit", "punc", "noan", "oov"}  # from CAMeL and PADT
-    | {"na", "nan", "nil", "none", "null", "unk", "unknown", "missing", "noroot"}
-)
+_ROOTLESS = frozenset({"ntws", "o", "foreign", "digit", "punc", "noan", "oov", "noroot"})
+"""What analysers such as CAMeL and PADT's give for a word in which they find no root."""
+PLACEHOLDERS = _ROOTLESS | {"na", "nan", "nil", "none", "null", "unk", "unknown", "missing"}
 ARABIC_FOR_PERSIAN = dict(zip("یےکڪھہەۀۃ", "ييككههههة", strict=True))
 """Letters that a Persian or Urdu keyboard gives in place of Arabic ones."""
 
@@ -46,6 +45,11 @@ def is_placeholder(cell: str) -> bool:
     """Whether a cell only says that there is no value, as `NTWS`, `N/A` and `_` do."""
     signs = "".join(char for char in word_key(cell) if char.isalnum() or char in "$*'`<>&}")
     return (not signs and cell.count("#") < 2) or signs.strip("<>") in PLACEHOLDERS
+
+
+def is_gap(root: str) -> bool:
+    """Whether a root is just not given, as with `_` or `N/A`. `NTWS` says that there is none."""
+    return is_placeholder(root) and word_key(root) not in _ROOTLESS
 
 
 def root_key(root: str) -> str:

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 
 from tests import synthetic
@@ -198,3 +199,30 @@ def test_an_import_keeps_a_models_name_but_no_path(tmp_path, given, stored):
     path = synthetic.bundle(tmp_path / "x.h5", rows, model=given)
     with open_bundle(path) as bundle:
         assert bundle.stated("model", "name") == stored
+
+
+def test_an_import_stores_leading_embeddings_apart_and_says_what_it_assumed(wazn, tmp_path):
+    rows = synthetic.words(9)
+    np.save(tmp_path / "s.npy", values := synthetic.states(rows))
+    data = synthetic.write_jsonl(tmp_path / "a.jsonl", rows)
+    command = ["import", "--data", data, "--states", tmp_path / "s.npy", "--position", "word-first"]
+    assert "does not start with the embeddings" in wazn(*command, "-o", tmp_path / "a.h5").stderr
+    assert "Assuming" not in wazn(*command, "--no-embeddings", "-o", tmp_path / "b.h5").stderr
+    assert "layers 0 to 6" in wazn(*command, "--embeddings", "-o", tmp_path / "c.h5").stderr
+    with open_bundle(tmp_path / "a.h5") as plain, open_bundle(tmp_path / "c.h5") as bundle:
+        assert (plain.layers, bundle.layers) == (8, 7)
+        for view, layer, theirs in [("embed", 0, 0), ("mlp", 0, 1), ("mlp", 6, 7)]:
+            ours = bundle.deduplicated_states(f"word-first/{view}", layer)[bundle.rows]
+            np.testing.assert_array_equal(ours, values[:, theirs])
+
+
+def test_the_first_token_and_the_bos_are_chosen_on_the_command_line(wazn, tiny, tmp_path):
+    data = synthetic.write_jsonl(tmp_path / "a.jsonl", synthetic.words(6))
+    command = [*synthetic.build_command(tiny("qwen3")[1], data), "--prompt", "{surface}"]
+    states = []
+    for flag in ("--bos", "--no-bos"):
+        wazn(*command, "--position", "word-first", flag, "-o", tmp_path / f"{flag}.h5")
+        with open_bundle(tmp_path / f"{flag}.h5") as bundle:
+            assert bundle.stated("recipe", "bos") is (flag == "--bos")
+            states.append(bundle.deduplicated_states("word-first/mlp", 1)[bundle.rows])
+    assert not np.allclose(*states, atol=0.01)

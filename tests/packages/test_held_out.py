@@ -218,6 +218,12 @@ def test_a_split_that_starves_dev_and_test_is_refused_with_its_cause(change, cau
         prepare_items(table([*rows, words[-1], words[-13]]))
 
 
+def test_words_that_an_analyser_found_no_root_for_are_groups_of_their_own():
+    items = prepare_items(table([{"surface": name, "root": "OOV"} for name in "abcdefghij"]))
+    assert len(set(items["group"])) == 10
+    assert splits.held_out_units(items) == ("word",)
+
+
 def test_an_unreadable_root_is_refused_with_its_line(tmp_path):
     (tmp_path / "a.csv").write_text("surface,root\nكتب,ktb\nدرس,study\n", "utf-8")
     with pytest.raises(InputError, match=r"a\.csv, line 3: The root 'study'"):
@@ -237,7 +243,7 @@ def test_the_look_up_reads_dagger_alifs_and_persian_letters(camel, word, root):
 
 @pytest.mark.real
 def test_a_looked_up_root_joins_the_same_root_in_latin_letters(tmp_path):
-    lines = ["surface,root", "تصنيع,SnE", "مصنع,", "شركة,$rk", "مشاركة,", "ترفض,rfD1", "مرفوض,"]
+    lines = ["surface,root", "تصنيع,SnE", "مصنع,", "شركة,$rk", "مشاركة,N/A", "ترفض,rfD1", "مرفوض,"]
     (tmp_path / "a.csv").write_text("\n".join(lines), "utf-8")
     groups = split_file(tmp_path / "a.csv", tmp_path / "b.jsonl")["group"]
     assert groups[::2] == groups[1::2] == ["ص.ن.ع", "ش.ر.ك", "ر.ف.ض"]
