@@ -170,7 +170,7 @@ def _rope(base, **scaling):
 
 # Windows are shorter than the tests' prompts, and neighbouring settings differ from each other, so
 # that a mistake in any of them changes the states.
-_GEMMA = {"head_dim": 32, "query_pre_attn_scalar": 24, "sliding_window": 6}
+_GEMMA = {"head_dim": 32, "query_pre_attn_scalar": 96, "sliding_window": 6}
 _GEMMA3 = {
     **_GEMMA,
     "layer_types": [

@@ -14,15 +14,17 @@ from wazn.packages.runtime.digests import file_sha256
 from wazn.packages.tables.files import read_text
 
 CONFIG, TOKENIZER_CONFIG = "config.json", "tokenizer_config.json"
-VOCABULARIES = ("tokenizer.json", "vocab.txt")
+_VOCABULARIES = ("tokenizer.json", "vocab.txt", "tokenizer.model")
+"""In order of preference. The last is SentencePiece's."""
 SETTINGS = (
     CONFIG,
     "generation_config.json",
     TOKENIZER_CONFIG,
     "chat_template.jinja",
-    *VOCABULARIES,
+    "tokenizer.json",
+    "vocab.txt",
 )
-"""All that a conversion or a trainer reads, apart from the weights."""
+"""All that a conversion or a trainer reads, apart from the weights and a tokenizer.model."""
 PICKLED = "pytorch_model.bin"
 _WEIGHTS = ("model.safetensors", "model.safetensors.index.json", PICKLED, f"{PICKLED}.index.json")
 """In transformers' order of preference. An index names the files that hold the weights."""
@@ -76,6 +78,16 @@ def is_bidirectional_decoder(config: Mapping[str, Any]) -> bool:
     return config.get("is_causal") is False or bool(config.get("use_bidirectional_attention"))
 
 
+def vocabulary_entry(has: Callable[[str], bool]) -> str:
+    """The file that the tokenizer is read from, given which files a model has."""
+    return next(filter(has, _VOCABULARIES), _VOCABULARIES[0])
+
+
+def vocabulary_file(folder: Path) -> Path:
+    """The file of a model's folder that the tokenizer is read from."""
+    return folder / vocabulary_entry(lambda name: (folder / name).is_file())
+
+
 def weights_entry(has: Callable[[str], bool]) -> str | None:
     """The file that holds or indexes the weights, given which files a model has."""
     return next(filter(has, _WEIGHTS), None)
@@ -99,7 +111,7 @@ def missing_file(has: Callable[[str], bool]) -> str | None:
         return CONFIG
     if not weights_entry(has):
         return f"{_WEIGHTS[0]} or {PICKLED}"
-    return None if any(map(has, VOCABULARIES)) else " or ".join(VOCABULARIES)
+    return None if any(map(has, _VOCABULARIES)) else " or ".join(_VOCABULARIES)
 
 
 def missing_from_folder(folder: Path) -> str | None:
@@ -115,6 +127,6 @@ def folder_digest(folder: Path) -> str:
     Signed LoRA plans hold this digest, so the files that it covers must stay the same.
     """
     files = {folder / name for name in (*SETTINGS, _WEIGHTS[1], *weight_files(folder))}
-    files |= set(folder.glob("model*.safetensors"))
+    files |= {vocabulary_file(folder), *folder.glob("model*.safetensors")}
     listing = (f"{file.name} {file_sha256(file)}\n" for file in sorted(files) if file.is_file())
     return hashlib.sha256("".join(listing).encode()).hexdigest()

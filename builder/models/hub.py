@@ -133,7 +133,8 @@ def _fetch(name: HubName, model: str, check: Check | None) -> Path:
     weights = str(files.weights_entry(offered.__contains__))
     if check:
         check(snapshot, model, weights)
-    download(*(file for file in files.SETTINGS if file in offered), weights)
+    download(*(file for file in files.SETTINGS if file in offered))
+    download(files.vocabulary_entry(offered.__contains__), weights)
     download(*files.weight_files(snapshot, weights))
     with suppress(RemoteEntryNotFoundError):  # the cache then remembers that there is none
         download(TOKENIZER_CONFIG)

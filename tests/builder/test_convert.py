@@ -8,11 +8,12 @@ import sys
 
 import gguf
 import pytest
+import sentencepiece
 import torch
 import transformers
 from safetensors.torch import load_file
 
-from tests import tiny_models
+from tests import synthetic, tiny_models
 from wazn.builder.capture.model import open_model
 from wazn.builder.models import convert_model, find_gguf
 from wazn.packages.errors import InputError
@@ -131,6 +132,45 @@ def test_a_cased_vocabulary_without_settings_is_refused_and_an_uncased_one_conve
     uncased = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "سال", "word"]
     (folder / "vocab.txt").write_text("\n".join(uncased), "utf-8")
     assert token_ids(find_gguf(folder).path, ["Word سَأَلَ"]) == [[2, 6, 5, 3]]
+
+
+def use_tokenizer_model(folder, model_type):
+    """Replace the tokenizer by one that SentencePiece learns, and return that."""
+    with (folder / "tokenizer.model").open("wb") as file:
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter(TEXTS),
+            model_writer=file,
+            model_type=model_type,
+            vocab_size=380,
+            hard_vocab_limit=False,
+            byte_fallback=True,
+            normalization_rule_name="identity",
+            remove_extra_whitespaces=False,
+            minloglevel=2,
+        )
+    (folder / "tokenizer.json").unlink()
+    return sentencepiece.SentencePieceProcessor(str(folder / "tokenizer.model"))
+
+
+@pytest.mark.parametrize("add_bos", [True, False])
+def test_a_tokenizer_model_alone_gives_sentencepieces_ids(add_bos, copy):
+    original = use_tokenizer_model(folder := copy("llama2"), "bpe")
+    added = {str(len(original)): {"content": "[NAME]", "special": False}}
+    options = {"add_bos_token": add_bos, "added_tokens_decoder": added}
+    (folder / "tokenizer_config.json").write_text(json.dumps(options))
+    texts = [*TEXTS, "<s>", *(row["surface"] for row in synthetic.words(30))]
+    *ours, named = token_ids(find_gguf(folder).path, [*texts, "[NAME]"])
+    assert ours == original.encode(texts, add_bos=add_bos)
+    assert named[-1] == len(original)
+
+
+def test_a_tokenizer_model_of_another_kind_or_damaged_is_refused(copy):
+    use_tokenizer_model(folder := copy("llama2"), "unigram")
+    with pytest.raises(InputError, match="not of the kind that Llama has"):
+        find_gguf(folder)
+    (folder / "tokenizer.model").write_text("version https://git-lfs.github.com/spec/v1")
+    with pytest.raises(InputError, match="is damaged"):
+        find_gguf(folder)
 
 
 def test_a_special_token_with_no_embedding_is_left_out_but_a_word_is_refused(copy, tiny):

@@ -249,6 +249,14 @@ def test_a_cached_vocabulary_without_its_settings_is_completed_and_stays_cased(h
     assert header(converted, "tokenizer.ggml.normalizer.strip_accents") is False
 
 
+def test_a_tokenizer_model_is_fetched_only_where_nothing_replaces_it(hub, tiny):
+    files = contents(tiny("llama2")[0]) | {"tokenizer.model": b"x"}
+    hub.publish("lab/both", files)
+    hub.publish("lab/alone", {name: files[name] for name in files.keys() - {"tokenizer.json"}})
+    fetched = [contents(locate_model(name).path) for name in ("lab/both", "lab/alone")]
+    assert ["tokenizer.model" in names for names in fetched] == [False, True]
+
+
 def test_a_model_that_has_no_tokenizer_settings_also_needs_the_network_once(hub, tiny):
     files = contents(tiny("llama2")[0])
     del files["tokenizer_config.json"]

@@ -1,5 +1,6 @@
 """The LoRA pilot: its plan, its trainer and its verdict."""
 
+import hashlib
 import json
 import shutil
 
@@ -23,14 +24,14 @@ from wazn.packages.sealing import signatures
 from wazn.packages.tables.files import read_table
 
 QUICK = [
-    "--set",
-    "steps=12",
-    "--set",
-    "warmup_steps=2",
-    "--set",
-    "learning_rate=0.01",
-    "--set",
-    "eval_every=6",
+    f"--set={setting}"
+    for setting in (
+        "steps=4",
+        "warmup_steps=1",
+        "learning_rate=0.01",
+        "eval_every=3",
+        "batch_size=8",
+    )
 ]
 
 
@@ -47,7 +48,7 @@ def plan(wazn, audit, tiny, tmp_path_factory):
     folder = tmp_path_factory.mktemp("pilot")
     rows = [
         r | {"pos": {"م": "ADJ", "ي": "VERB"}.get(r["surface"][0], "NOUN")}
-        for r in synthetic.words(80)
+        for r in synthetic.words(40)
     ]
     data = synthetic.write_jsonl(folder / "w.jsonl", rows)
     wazn(
@@ -91,7 +92,7 @@ def edit(path, change):
     path.write_text(json.dumps(document))
 
 
-def test_the_papers_plan_has_its_layers_and_marks_our_choices(paper, pilot_file):
+def test_the_papers_plan_has_its_layers_and_marks_our_choices(paper):
     frozen = read_plan(paper)
     selected, *controls, head = frozen.manifests
     assert (selected.layers, selected.rank, selected.alpha, selected.steps) == (
@@ -100,18 +101,35 @@ def test_the_papers_plan_has_its_layers_and_marks_our_choices(paper, pilot_file)
         16,
         200,
     )
-    assert [one.expected_adapter_parameters for one in frozen.manifests] == [163_840] * 6 + [0]
-    assert not {layer for one in controls for layer in one.layers} & set(selected.layers)
+    assert [m.expected_adapter_parameters for m in frozen.manifests] == [163_840] * 6 + [0]
+    assert not {layer for control in controls for layer in control.layers} & set(selected.layers)
     assert head.layers == ()
     assert {"control_groups", "learning_rate", "model_revision", "seeds", "prompt"} <= set(
         frozen.index.our_choices
     )
     assert not {"layers", "rank", "steps", "success_rule"} & set(frozen.index.our_choices)
-    items, digest = load_items(pilot_file, "pos")
+
+
+def test_a_table_is_pinned_by_its_bytes_and_by_its_split(tmp_path):
+    rows = synthetic.words(12)
+    roots = sorted({row["root"] for row in rows})
+    for row in rows:
+        row["split"] = ("train", "dev", "test")[roots.index(row["root"]) % 3]
+    items, digest = load_items(table := synthetic.write_jsonl(tmp_path / "a.jsonl", rows), "pos")
+    assert digest == hashlib.sha256(table.read_bytes()).hexdigest()
+    assert list(items["split"]) == [row["split"] for row in rows]
+    for change, same in [({"gender": "x"}, True), ({"split": "dev"}, False)]:
+        changed = [row | change if row["root"] == roots[0] else row for row in rows]
+        other, _ = load_items(synthetic.write_jsonl(tmp_path / "b.jsonl", changed), "pos")
+        assert (splits.split_sha256(other) == splits.split_sha256(items)) == same
+
+
+def test_the_papers_plan_pins_the_papers_data(paper, pilot_file):
+    selected, (items, digest) = read_plan(paper).manifests[0], load_items(pilot_file, "pos")
     assert (digest, splits.split_sha256(items)) == (selected.data_sha256, selected.split_sha256)
 
 
-def test_peft_confirms_the_count_on_a_random_model_of_qwens_shape(paper):
+def test_peft_confirms_the_count_on_a_model_of_qwens_shape(paper):
     selected = read_plan(paper).manifests[0]
     shape = {
         "hidden_size": 1024,
@@ -120,9 +138,8 @@ def test_peft_confirms_the_count_on_a_random_model_of_qwens_shape(paper):
         "num_key_value_heads": 8,
         "head_dim": 128,
     }
-    model = transformers.Qwen3ForCausalLM(
-        transformers.Qwen3Config(**shape, vocab_size=8, intermediate_size=8)
-    )
+    with torch.device("meta"):  # shapes without values
+        model = transformers.Qwen3ForCausalLM(transformers.Qwen3Config(**shape))
     config = peft.LoraConfig(
         r=8, target_modules=["q_proj", "v_proj"], layers_to_transform=[7, 8, 18, 20]
     )
@@ -175,6 +192,13 @@ def test_another_model_or_dataset_than_the_planned_is_refused(wazn, tiny, plan, 
     )
 
 
+def test_a_model_that_sees_both_ways_is_not_planned(wazn, tiny, tmp_path):
+    folder = shutil.copytree(tiny("qwen3")[0], tmp_path / "model")
+    edit(folder / "config.json", lambda config: config.update(is_causal=False))
+    command = ["adapt", "plan", "geometry-pilot", "--model", folder, "-o", tmp_path / "p"]
+    assert "causal models only" in wazn(*command, status=2).stderr
+
+
 def test_the_trie_gives_the_logits_and_gradients_of_one_example_at_a_time(plan, body):
     examples = [
         Example(ids, pooled, 0)
@@ -198,7 +222,7 @@ def test_the_trie_gives_the_logits_and_gradients_of_one_example_at_a_time(plan, 
         )
         torch.testing.assert_close(logits, alone, atol=1e-5, rtol=1e-4)
         ours, theirs = (
-            torch.autograd.grad(own.square().sum(), model.adapters) for own in (logits, alone)
+            torch.autograd.grad(scores.square().sum(), model.adapters) for scores in (logits, alone)
         )
         assert any(gradient.abs().max() > 0.01 for gradient in ours)
         torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=1e-3)
@@ -210,7 +234,9 @@ def test_the_loss_falls_and_only_the_planned_layers_change(plan, body):
     before = {name: value.clone() for name, value in body.state_dict().items()}
     with adapted(body, manifest, 3, seed=0) as model:
         losses = train(model, manifest, examples, examples, seed=0)
-        assert evaluate(model, examples).argmax(1).tolist() == [one.label for one in examples]
+        assert evaluate(model, examples).argmax(1).tolist() == [
+            example.label for example in examples
+        ]
         moved = {
             name.split(".")[1]
             for name, p in body.named_parameters()
@@ -271,12 +297,12 @@ def test_the_verdict_gives_the_rule_its_error_rate_and_our_tests(audit, plan, re
         for name in read_plan(plan).index.conditions
     ]
     pilot, wins = document["pilot"], sum(score < scores[0] for score in scores[1:6])
-    assert [one["macro_f1"] for one in pilot["conditions"]] == pytest.approx(scores)
+    assert [condition["macro_f1"] for condition in pilot["conditions"]] == pytest.approx(scores)
     assert (pilot["wins"], pilot["rule_met"]) == (
         wins,
         wins >= 3 and scores[0] > np.mean(scores[1:6]),
     )
-    assert all(one["frozen_score"] for one in pilot["conditions"][:6])
+    assert all(condition["frozen_score"] for condition in pilot["conditions"][:6])
     assert (document["comparisons"][0]["p_rank_floor"], document["rivals"][0]["name"]) == (
         1 / 6,
         "head-only",

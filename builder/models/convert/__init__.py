@@ -10,7 +10,7 @@ from wazn.builder.models.convert.checkpoint import read_tensors, require_torch
 from wazn.builder.models.convert.record import Tensor
 from wazn.builder.models.convert.tokenizer import check_casing, check_vocabulary, load_tokenizer
 from wazn.builder.models.convert.vocabulary import SPACE, add_vocabulary
-from wazn.builder.models.files import PICKLED, VOCABULARIES, is_bidirectional_decoder
+from wazn.builder.models.files import PICKLED, is_bidirectional_decoder, vocabulary_file
 from wazn.packages import progress
 from wazn.packages.errors import InputError, first_few
 
@@ -39,8 +39,7 @@ def converter_version(folder: Path, name: str) -> int:
     """
     architecture, config = read_config(folder, name)
     check_casing(folder, name)  # an earlier version's GGUF mustn't stand in for a refusal
-    vocabulary = next(folder / file for file in VOCABULARIES if (folder / file).is_file())
-    retires_pieces = f"##{SPACE}".encode() in vocabulary.read_bytes()
+    retires_pieces = f"##{SPACE}".encode() in vocabulary_file(folder).read_bytes()
     names_gelu = architecture.gguf_name == "bert" and config["hidden_act"] != "gelu"
     return 2 if is_bidirectional_decoder(config) or retires_pieces or names_gelu else 1
 

@@ -62,8 +62,8 @@ def require_torch(name: str) -> None:
         raise InputError(
             f"Can't convert {name}: its weights are only in {PICKLED}, which takes torch to read. "
             "Either run `pip install 'torch>=2.6'`, or name a copy that has safetensors. The hub "
-            "often has one in a pull request, listed under the model's Community tab: name that "
-            "as REPO@refs/pr/NUMBER."
+            "often has one in a pull request by SFconvertbot, under the model's Community tab. "
+            "Name that as REPO@refs/pr/NUMBER."
         )
 
 

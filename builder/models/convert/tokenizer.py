@@ -6,7 +6,9 @@ from tokenizers import BertWordPieceTokenizer, Tokenizer
 from tokenizers.normalizers import BertNormalizer
 
 from wazn.builder.capture.model import open_model
-from wazn.builder.models.files import TOKENIZER_CONFIG, read_settings
+from wazn.builder.models.convert.record import UnsupportedError
+from wazn.builder.models.convert.tokenizer_model import read_sentencepiece
+from wazn.builder.models.files import TOKENIZER_CONFIG, read_settings, vocabulary_file
 from wazn.packages.errors import InputError
 from wazn.packages.tables.files import read_text
 
@@ -23,13 +25,16 @@ _CASED_SHARE = 0.01
 def load_tokenizer(folder: Path) -> Tokenizer:
     """The tokenizer as transformers would set it up, reading special tokens as text."""
     options = read_settings(folder / TOKENIZER_CONFIG)
+    file = vocabulary_file(folder)
     try:
-        if (folder / "tokenizer.json").is_file():
-            tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        if file.suffix == ".json":
+            tokenizer = Tokenizer.from_file(str(file))
+        elif file.suffix == ".txt":
+            tokenizer = Tokenizer.from_str(BertWordPieceTokenizer(str(file)).to_str())
         else:
-            tokenizer = Tokenizer.from_str(
-                BertWordPieceTokenizer(str(folder / "vocab.txt")).to_str()
-            )
+            tokenizer = read_sentencepiece(file, options, _SAMPLES[:3])
+    except UnsupportedError:
+        raise
     except Exception as error:  # the only type that the library raises
         raise InputError(f"The tokenizer in {folder} is damaged: {error}.") from error
     if hasattr(tokenizer.normalizer, "strip_accents"):
@@ -44,11 +49,10 @@ def load_tokenizer(folder: Path) -> Tokenizer:
 
 def check_casing(folder: Path, name: str) -> None:
     """Refuse a cased vocab.txt that no setting says is cased. The default is to strip accents."""
-    if (folder / "tokenizer.json").is_file():
+    file = vocabulary_file(folder)
+    if file.suffix != ".txt" or "do_lower_case" in read_settings(folder / TOKENIZER_CONFIG):
         return
-    if "do_lower_case" in read_settings(folder / TOKENIZER_CONFIG):
-        return
-    entries = [line for line in read_text(folder / "vocab.txt").split() if line[0] != "["]
+    entries = [line for line in read_text(file).split() if line[0] != "["]
     uncased = BertNormalizer(clean_text=False, handle_chinese_chars=False).normalize_str
     if sum(uncased(entry) != entry for entry in entries) > _CASED_SHARE * len(entries):
         raise InputError(
