@@ -17,6 +17,7 @@ from wazn.audit.settings import Settings
 from wazn.packages import sealing, splits
 from wazn.packages.errors import InputError
 from wazn.packages.lora_plan import Plan, Run, read_part, read_plan
+from wazn.packages.splits.grouping import sentences_of
 from wazn.packages.tables.files import read_table
 from wazn.packages.tables.table import Table
 from wazn.reports.findings import Condition, Findings, Notice, Pilot, Predictions, Selection
@@ -36,7 +37,7 @@ def judge_pilot(
     """Judge the results of `wazn adapt run`. `plan` is the plan as it was published beforehand.
 
     The rule takes each condition's mean over its seeds. Our tests pool the seeds' predictions,
-    with all of a root's in one cluster.
+    with all of a root's in one cluster, and likewise all of a sentence's.
     """
     settings, results = settings or Settings(), Path(results)
     frozen = read_plan(Path(plan) if plan else results / "plan")
@@ -47,35 +48,38 @@ def judge_pilot(
     tested = items.take(i for i, (split, label) in enumerate(labelled) if split == "test" and label)
     runs = _read_runs(results, frozen, len(tested))
     sealing.require_intact(results)
-    classes = sorted(
-        {*items[protocol.target], *(p for own in runs.values() for r in own for p in r.predictions)}
-        - {""}
-    )
+    said = (label for seeds in runs.values() for run in seeds for label in run.predictions)
+    classes = sorted({*items[protocol.target], *said} - {""})
     answers = {
-        name: np.searchsorted(classes, [r.predictions for r in own]) for name, own in runs.items()
+        name: np.searchsorted(classes, [run.predictions for run in seeds])
+        for name, seeds in runs.items()
     }
     pooled = tested.take([*range(len(tested))] * len(protocol.seeds))
-    test = HeldOut(np.searchsorted(classes, pooled[protocol.target]), pooled["group"])
-    probes = {name: own.ravel() for name, own in answers.items()}
-    contest = [one.condition for one in frozen.manifests if one.role != "head-only"]
+    sentences = sentences_of(pooled)
+    test = HeldOut(np.searchsorted(classes, pooled[protocol.target]), pooled["group"], sentences)
+    probes = {name: by_seed.ravel() for name, by_seed in answers.items()}
+    contest = [manifest.condition for manifest in frozen.manifests if manifest.role != "head-only"]
     about, layers = (Path(protocol.model).name, protocol.target), frozen.manifests[0].layers
     with reporting(output, key) as found:
         found.settings = {name: asdict(settings)[name] for name in ("margin", "draws", "seed")}
         found.pilot = _pilot(frozen, runs, answers, tested, classes)
         selected, *controls = (probes[name] for name in contest)
         chosen = Selection(len(layers), layers)
-        one = compare(
+        comparison = compare(
             about, test, classes, selected, np.stack(controls), "sampled", settings, chosen
         )
-        found.comparisons = judge_family([one], settings.margin)
+        found.comparisons = judge_family([comparison], settings.margin)
         for name in probes.keys() - contest:
             found.rivals.append(
                 rival(about, test, len(layers), name, (), selected, probes[name], settings)
             )
         columns = {name: pooled.get(name) for name in ("id", "surface", "group")}
+        columns |= {"sentence": sentences} if any(sentences) else {}
         found.predictions = [Predictions(*about, columns, classes, test.labels, probes, [contest])]
         if leak := splits.describe_leak(items["group"], items["split"]):
             found.warnings.append(Notice("group-crosses-splits", leak, *about))
+        if shared := splits.describe_shared_sentences(items):
+            found.warnings.append(Notice("sentence-crosses-splits", shared, *about))
         if len(protocol.seeds) == 1:
             message = "With one seed, the luck of training may pass for an effect of the layers."
             found.warnings.append(Notice("one-seed", message, *about))
@@ -117,7 +121,7 @@ def _pilot(
     test = HeldOut(np.searchsorted(classes, tested[plan.protocol.target]), tested["group"])
     conditions = []
     for manifest in plan.manifests:
-        name, own = manifest.condition, runs[manifest.condition]
+        name, seeds = manifest.condition, runs[manifest.condition]
         metrics = test.metrics(answers[name])
         mean = metrics.mean(axis=0).tolist()
         conditions.append(
@@ -132,11 +136,11 @@ def _pilot(
                 class_f1=dict(
                     zip((classes[c] for c in test.classes), mean[-len(test.classes) :], strict=True)
                 ),
-                train_losses=np.mean([run.train_losses for run in own], axis=0).tolist(),
+                train_losses=np.mean([run.train_losses for run in seeds], axis=0).tolist(),
             )
         )
-    selected, *controls = (one for one in conditions if one.role != "head-only")
-    rule, scores = plan.protocol.success_rule, np.array([one.macro_f1 for one in controls])
+    selected, *controls = (condition for condition in conditions if condition.role != "head-only")
+    rule, scores = plan.protocol.success_rule, np.array([control.macro_f1 for control in controls])
     wins, above = (
         int((scores < selected.macro_f1 - TIE).sum()),
         bool(selected.macro_f1 > scores.mean() + TIE),
@@ -162,8 +166,8 @@ def _agreement(conditions: Sequence[Condition]) -> dict[str, float | None]:
     """Spearman's correlation of frozen and adapted scores, with a one-sided permutation p."""
     from scipy import stats
 
-    frozen = [one.frozen_score for one in conditions if one.frozen_score is not None]
-    adapted = [round(one.macro_f1, 12) for one in conditions]
+    frozen = [c.frozen_score for c in conditions if c.frozen_score is not None]
+    adapted = [round(c.macro_f1, 12) for c in conditions]
     if len(frozen) < max(3, len(adapted)) or 1 in (len(set(frozen)), len(set(adapted))):
         return {"rank_correlation": None, "p_rank_correlation": None}
     orders = min(math.factorial(len(frozen)), _EXACT_ORDERS)

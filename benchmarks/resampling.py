@@ -14,8 +14,9 @@ from scipy import stats
 
 from benchmarks.harness import SCRATCH, header, in_turns, row, seconds
 from benchmarks.inputs import QWEN, pilot_bundle
-from wazn.audit.inference import comparison, summaries
-from wazn.audit.inference.resampling import swap_test
+from wazn.audit.inference import leads, summaries
+from wazn.audit.inference.bootstrap import bootstrap_changes
+from wazn.audit.inference.permutation import swap_test
 from wazn.audit.inference.scoring import HeldOut
 from wazn.audit.run import run_audit
 from wazn.packages.bundle import open_bundle
@@ -65,7 +66,7 @@ def compare(title: str, test: HeldOut, controls: int) -> None:
     np.add.at(counts, test.cluster, np.stack([said * true, said + true], axis=2))
 
     def ours() -> float:
-        comparison.bootstrap_changes(test, pool[0], pool[1:], "fixed", "abc", DRAWS, rng)
+        bootstrap_changes(leads.Lead(test, pool[0], pool[1:], "fixed"), "abc", DRAWS, rng)
         return swap_test(test, pool[0], pool, DRAWS, rng)
 
     np.testing.assert_allclose(ours(), scipy_tests(counts, True, DRAWS)[0], atol=0.03)
@@ -75,8 +76,8 @@ def compare(title: str, test: HeldOut, controls: int) -> None:
         "indexing": lambda: seconds(lambda: scipy_tests(counts, False, few)) * DRAWS / few,
         "weights": partial(seconds, partial(scipy_tests, counts, True, DRAWS)),
     }
-    own, *peers = in_turns(timers, 2).values()
-    row(title, controls, own, *(theirs / own for theirs in peers))
+    our_time, *peers = in_turns(timers, 2).values()
+    row(title, controls, our_time, *(theirs / our_time for theirs in peers))
 
 
 def share_of_an_audit(title: str) -> None:
@@ -91,8 +92,8 @@ def share_of_an_audit(title: str) -> None:
         return run
 
     with (
-        mock.patch.object(comparison, "swap_test", timed(swap_test)),
-        mock.patch.object(summaries, "bootstrap_changes", timed(summaries.bootstrap_changes)),
+        mock.patch.object(leads, "swap_test", timed(swap_test)),
+        mock.patch.object(summaries, "bootstrap_changes", timed(bootstrap_changes)),
     ):
         whole = seconds(partial(run_audit, pilot_bundle(title), SCRATCH / title))
     row(title, whole, f"{sum(spent) / whole:.0%}")

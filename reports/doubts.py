@@ -11,6 +11,8 @@ FEW_CLUSTERS = 30
 _NORMAL_REACH = 2.8
 """In a large test set, a gain of this many standard errors is found with 80% power."""
 
+_NO_DISTANCE = 1e-6
+
 
 def why_inconclusive(gain: Gain, margin: float) -> str:
     """Plain sentences to follow an inconclusive verdict: its causes, and then the remedy."""
@@ -21,10 +23,10 @@ def why_inconclusive(gain: Gain, margin: float) -> str:
         _lost_to_the_tests(gain, margin),
         _thin_classes(limits.thin_classes),
         _few_clusters(limits),
-        _few_controls(gain, limits),
+        _few_controls(limits),
     ]
     stated = " ".join(filter(None, causes))
-    stated = stated or f"The test set's {limits.items:,} items are too few for a gain this small."
+    stated = stated or f"The test set's {limits.items:,} items are too few to tell."
     return f"{stated} {_remedy(gain, limits, margin)}".strip()
 
 
@@ -60,8 +62,11 @@ def _thin_classes(thin: list[ThinClass]) -> str:
 
 
 def _few_clusters(limits: Limits) -> str:
-    counts = [(limits.groups, "root"), (limits.sentences, "sentence")]
-    few = [_count(count, unit) for count, unit in counts if count and count < FEW_CLUSTERS]
+    few = []
+    if limits.groups < FEW_CLUSTERS:
+        few.append(f"{_count(limits.groups, 'group')} (such as roots)")
+    if limits.sentences and limits.sentences < FEW_CLUSTERS:
+        few.append(_count(limits.sentences, "sentence"))
     if not few:
         return ""
     return (
@@ -70,30 +75,39 @@ def _few_clusters(limits: Limits) -> str:
     )
 
 
-def _few_controls(gain: Gain, limits: Limits) -> str:
-    if 2 * limits.control_error**2 <= gain.standard_error**2:
+def _few_controls(limits: Limits) -> str:
+    if limits.control_share < 0.5:
         return ""
-    return "The controls differ widely and are few, so their mean is uncertain: add more controls."
+    return (
+        "The controls count as a random sample of possible controls, and are too few to say how "
+        "good the average one is. More controls would help most. If these are the only ones of "
+        "interest, `audit compare --fixed-controls` says so."
+    )
 
 
 def _remedy(gain: Gain, limits: Limits, margin: float) -> str:
     """The test set that would settle it with 80% power, if the true gain is the one observed."""
     distance = max(gain.delta, margin - gain.delta)
-    if distance <= 0 or _few_controls(gain, limits):
+    if distance < _NO_DISTANCE or _few_controls(limits):
         return ""
-    # With `times` the data, the standard error falls as its root and the correction in proportion:
-    # distance = reach / √times + correction / times, a quadratic in √times.
-    reach = _NORMAL_REACH * gain.standard_error
-    root = (reach + math.sqrt(reach**2 + 4 * distance * limits.correction)) / (2 * distance)
-    fewest = min(limits.groups, limits.sentences or limits.groups)
-    times = max(root**2, FEW_CLUSTERS / fewest, 1.5)
-    source = f"{_about(times * limits.groups)} roots"
+    seen = max(0.0, gain.standard_error**2 - limits.allowance)
+
+    def detectable(times: float) -> float:
+        error = math.sqrt(seen / times + limits.allowance / times**2)
+        return _NORMAL_REACH * error + max(limits.corrections) / times
+
+    times = max(1.5, FEW_CLUSTERS / min(limits.groups, limits.sentences or limits.groups))
+    while detectable(times) > distance:
+        times *= 1.05
+    size = f"{_about(times * limits.items)} test items from {_about(times * limits.groups)} groups"
     if limits.sentences:
-        source += f" and {_about(times * limits.sentences)} sentences"
+        size += f" and {_about(times * limits.sentences)} sentences"
+    if limits.thin_classes:
+        thinnest = limits.thin_classes[0]
+        size += f", with {_about(times * thinnest.items)} of {thinnest.label}"
     return (
-        f"If the true gain is near the one observed, about {_about(times * limits.items)} test "
-        f"items from {source} would probably settle it; there are {limits.items:,} from "
-        f"{limits.groups:,} now."
+        f"Settling it would take at least about {size}, if the true gain is near the one observed. "
+        f"There are now {limits.items:,} items from {limits.groups:,} groups."
     )
 
 

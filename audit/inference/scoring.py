@@ -1,10 +1,10 @@
 """Scores of predictions on a clustered test set, and on reweightings of its clusters."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from wazn.packages.arrays import Floats, Ints
 
@@ -19,22 +19,64 @@ def ratio(top: Floats, bottom: Floats) -> Floats:
     return top / np.maximum(bottom, 1)
 
 
+class Crossing(NamedTuple):
+    """The same items clustered by sentence, and by cluster and sentence at once."""
+
+    by_sentence: "HeldOut"
+    by_both: "HeldOut"
+
+
 class HeldOut:
     """The true labels and clusters of held-out items.
 
     The class list is fixed to the labels that occur among them. Predicting another label is a
-    miss, and a resample that loses a class scores 0 on it.
+    miss, and a resample that loses a class scores 0 on it. `sentences` names each item's
+    sentence, or is empty for it. Where a sentence spans clusters, `crossing` is set, and
+    inference allows for both kinds of dependence.
     """
 
     def __init__(
         self, labels: Ints, clusters: ArrayLike, sentences: Sequence[str] | None = None
     ) -> None:
-        self.labels, self.sentences = labels, sentences
+        self.labels = labels
         self.classes, self.truth = np.unique(labels, return_inverse=True)
         self.cluster = np.unique(clusters, return_inverse=True)[1]
         self.clusters = int(self.cluster.max()) + 1
-        self.support = np.zeros((self.clusters, len(self.classes)), np.float32)
-        np.add.at(self.support, (self.cluster, self.truth), 1)
+        cells = self.cluster * len(self.classes) + self.truth
+        tally = np.bincount(cells, minlength=self.clusters * len(self.classes))
+        self.support = tally.reshape(self.clusters, -1).astype(np.float32)
+        self.class_sizes = np.bincount(self.truth).astype(np.float64)
+        self.crossing = None if sentences is None else self._crossing(sentences)
+
+    def _crossing(self, sentences: Sequence[str]) -> Crossing | None:
+        if not any(sentences):
+            return None
+        # Sentences are numbered as they come, so no draw depends on how they are named. An item
+        # with no sentence shares none beyond its cluster.
+        numbers: dict[str | int, int] = {}
+        sentence = [
+            numbers.setdefault(name or cluster, len(numbers))
+            for name, cluster in zip(sentences, self.cluster.tolist(), strict=True)
+        ]
+        by_sentence = HeldOut(self.labels, sentence)
+        by_both = HeldOut(self.labels, by_sentence.cluster * self.clusters + self.cluster)
+        return Crossing(by_sentence, by_both) if by_both.clusters > by_sentence.clusters else None
+
+    @property
+    def ways(self) -> list["HeldOut"]:
+        """These items by cluster; where sentences cross clusters, also by sentence and by both."""
+        return [self, *(self.crossing or ())]
+
+    @property
+    def coarsest(self) -> "HeldOut":
+        """These items by cluster or by sentence, whichever there are fewer of."""
+        if self.crossing and self.crossing.by_sentence.clusters < self.clusters:
+            return self.crossing.by_sentence
+        return self
+
+    def cluster_sums(self, values: Floats) -> Floats:
+        """Each cluster's sum of values [item]."""
+        return np.bincount(self.cluster, values, self.clusters).astype(np.float64, copy=False)
 
     def outcomes(self, predictions: Ints) -> Ints:
         """Code each prediction as its class c if right, C + c if wrong, and 2C if no class."""
@@ -53,7 +95,7 @@ class HeldOut:
         cells = outcomes + (2 * count + 1) * np.arange(len(outcomes))[:, None]
         flat = np.bincount(cells.ravel(), minlength=len(outcomes) * (2 * count + 1))
         tally = flat.reshape(len(outcomes), -1, 1).astype(np.float64)
-        support = np.repeat(self.support.sum(axis=0, dtype=np.float64)[None], len(tally), axis=0)
+        support = np.repeat(self.class_sizes[None], len(tally), axis=0)
         return _mean_metrics(tally[:, :count], tally[:, :count] + tally[:, count:-1], support)
 
     def reweighted(self, predictions: Ints, weights: Ints, exact: bool = True) -> Floats:
@@ -86,9 +128,10 @@ class HeldOut:
             counts = self._cluster_counts(predictions[first : first + step])
             size = max(1, _VALUES_AT_ONCE // max(counts[0].size, self.clusters))
             for rows in (slice(start, start + size) for start in range(0, resamples, size)):
-                own = sums(counts.reshape(self.clusters, -1), rows).reshape(-1, *counts.shape[1:])
-                own = own.astype(kind, copy=False)
-                means = _mean_metrics(own[:, 0], own[:, 1], sums(self.support, rows).astype(kind))
+                summed: Floats = sums(counts.reshape(self.clusters, -1), rows)
+                summed = summed.astype(kind, copy=False)
+                hits, predicted = summed.reshape(-1, *counts.shape[1:]).swapaxes(0, 1)
+                means = _mean_metrics(hits, predicted, sums(self.support, rows).astype(kind))
                 total[rows] += means * np.float64(counts.shape[-1])
         return total / len(predictions)
 
@@ -96,11 +139,9 @@ class HeldOut:
         """[cluster, (hits, predicted), class, probe]."""
         count, probes = len(self.classes), len(predictions)
         columns = self.outcomes(predictions) * probes + np.arange(probes)[:, None]
-        rows = np.broadcast_to(self.cluster, columns.shape)
-        tally = sparse.coo_array(
-            (np.ones(columns.size, np.float32), (rows.ravel(), columns.ravel())),
-            shape=(self.clusters, (2 * count + 1) * probes),
-        ).toarray()
+        width = (2 * count + 1) * probes
+        tally = np.zeros((self.clusters, width), np.float32)
+        np.add.at(tally.reshape(-1), (self.cluster * width + columns).ravel(), np.float32(1))
         counts = tally[:, : 2 * count * probes].copy().reshape(self.clusters, 2, count, probes)
         counts[:, 1] += counts[:, 0]
         return counts
@@ -111,5 +152,5 @@ def _mean_metrics(hits: Floats, predicted: Floats, support: Floats) -> Floats:
     precision = ratio(hits, predicted).mean(axis=2)
     f1 = 2 * ratio(hits, predicted + support[:, :, None]).mean(axis=2)
     mean_hits = hits.mean(axis=2)
-    accuracy = mean_hits.sum(axis=1) / support.sum(axis=1)
+    accuracy = ratio(mean_hits.sum(axis=1), support.sum(axis=1))
     return np.column_stack([f1.mean(axis=1), accuracy, precision, ratio(mean_hits, support), f1])

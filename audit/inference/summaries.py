@@ -2,15 +2,12 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from wazn.audit.inference.comparison import (
-    ControlKind,
-    bootstrap_changes,
-    cross_check,
-    estimate_gain,
-)
-from wazn.audit.inference.resampling import chance_test, jackknife_variance, t_quantile
+from wazn.audit.inference.bootstrap import bootstrap_changes
+from wazn.audit.inference.intervals import bounded, measure_spread
+from wazn.audit.inference.leads import ControlKind, Lead
+from wazn.audit.inference.permutation import chance_test
+from wazn.audit.inference.regression import cross_check
+from wazn.audit.inference.resampling import t_quantile
 from wazn.audit.inference.scoring import ACCURACY, MACRO_F1, HeldOut
 from wazn.audit.settings import Settings
 from wazn.packages.arrays import Ints
@@ -21,16 +18,18 @@ _RIVAL_DRAWS = 999
 
 
 def score(test: HeldOut, predictions: Ints) -> findings.Score:
-    """One probe's test scores, with the jackknife interval of its macro-F1."""
+    """One probe's test scores, with the 95% interval of its macro-F1."""
     metrics = test.metrics(predictions[None])[0].tolist()
-    error = float(np.sqrt(jackknife_variance(test, predictions)[MACRO_F1]))
-    f1, half = metrics[MACRO_F1], t_quantile(test.clusters - 1) * error
+    spread = measure_spread(test, predictions)
+    variance = float((spread.jackknife + spread.allowance)[MACRO_F1])
+    f1, half = metrics[MACRO_F1], t_quantile(test.coarsest.clusters - 1) * variance**0.5
+    below, above = spread.corrections(variance)
     return findings.Score(
         correct=int((predictions == test.labels).sum()),
         tested=len(predictions),
         accuracy=metrics[ACCURACY],
         macro_f1=f1,
-        macro_f1_interval=(max(f1 - half, 0.0), min(f1 + half, 1.0)),
+        macro_f1_interval=bounded(f1 - half - below, f1 + half + above, least=0.0),
     )
 
 
@@ -46,7 +45,8 @@ def compare(
 ) -> findings.Comparison:
     """Every statistic of one comparison of the (bundle, target) `name`, from predictions alone."""
     rng, draws = settings.rng(f"tests {selection.k}"), settings.draws
-    metrics = test.metrics(controls)
+    lead = Lead(test, selected, controls, kind)
+    metrics = lead.control_metrics
     return findings.Comparison(
         *name,
         selection=selection,
@@ -58,8 +58,8 @@ def compare(
             mean_macro_f1=float(metrics[:, MACRO_F1].mean()),
             scores=metrics[:, MACRO_F1].tolist(),
         ),
-        gain=estimate_gain(test, selected, controls, kind, draws, rng),
-        bootstrap=bootstrap_changes(test, selected, controls, kind, classes, draws, rng),
+        gain=lead.gain(classes, draws, rng),
+        bootstrap=bootstrap_changes(lead, classes, draws, rng),
         cross_check=cross_check(test, selected, controls),
     )
 
@@ -74,11 +74,11 @@ def rival(
     predictions: Ints,
     settings: Settings,
 ) -> findings.Rival:
-    """The selected group's paired lead over one other probe."""
+    """The selected layers' paired lead over one other probe."""
     rng = settings.rng(f"rival {k} {name}")
-    gain = estimate_gain(test, selected, predictions[None], "fixed", _RIVAL_DRAWS, rng)
-    own = score(test, predictions)
-    return findings.Rival(*about, k, name, layers, own, gain.delta, gain.interval, gain.p_swap)
+    gain = Lead(test, selected, predictions[None], "fixed").gain((), _RIVAL_DRAWS, rng)
+    theirs = score(test, predictions)
+    return findings.Rival(*about, k, name, layers, theirs, gain.delta, gain.interval, gain.p_swap)
 
 
 def against_chance(
@@ -98,4 +98,6 @@ def paired_gain(
     purpose: str,
 ) -> findings.Gain:
     """The lead of one probe over one other. `purpose` names its random stream."""
-    return estimate_gain(test, first, second[None], "fixed", settings.draws, settings.rng(purpose))
+    return Lead(test, first, second[None], "fixed").gain(
+        classes, settings.draws, settings.rng(purpose)
+    )

@@ -25,16 +25,19 @@ class ThinClass:
 
 @dataclass(frozen=True)
 class Limits:
-    """What sets the width of a gain's interval, which is ± (t(`freedom`) · SE + `correction`)."""
+    """What sets the width of a gain's interval."""
 
     items: int
     groups: int
     sentences: int | None
     """None unless words of different groups share sentences."""
     freedom: float
-    correction: float
-    control_error: float
-    """The part of the standard error that comes from the luck of drawing the controls."""
+    corrections: Interval
+    """What widens the interval below and above, beyond t(`freedom`) standard errors."""
+    allowance: float
+    """The part of the squared standard error that stands for disagreements not yet seen."""
+    control_share: float
+    """The share of (t · SE)² that comes from the luck of drawing the controls."""
     thin_classes: list[ThinClass]
 
 
