@@ -1,115 +1,125 @@
-"""One simulated study, run through the product's own probes and tests."""
+"""Simulated test sets and predictions, from populations whose true Δ is known exactly.
 
-from dataclasses import dataclass, replace
+A probe is right on a word when a standard normal score is below the probe's threshold for the
+word's class. The score sums effects of the root, the sentence and the word, each in part common
+to all probes and in part the probe's alone. A wrong answer is another class, drawn by frequency.
+So the thresholds fix every probe's confusion matrix, and with it the true macro-F1.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from scipy import optimize, special
 
-from wazn.audit.inference.comparison import bootstrap_changes, estimate_gain, holm, verdict
-from wazn.audit.inference.resampling import chance_test
-from wazn.audit.inference.scoring import MACRO_F1, HeldOut
-from wazn.audit.layers.probing import fit_layer_sets
-from wazn.audit.layers.selection import draw_controls, fit_curve, top_layers
-from wazn.audit.probes.kinds import Probe
-from wazn.audit.settings import Settings
-from wazn.audit.tasks.task import Task
+from wazn.audit.inference.leads import ControlKind
+from wazn.audit.inference.scoring import HeldOut
+from wazn.packages.arrays import Floats, Ints
 
-LAYERS, WIDTH, K = 9, 6, 4
-STRENGTH = 2.3
-DRAWS = 999
-FRESH_COPIES = 60
+_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(21)
 
 
 @dataclass(frozen=True)
-class Outcome:
-    true_delta: float
-    detectable: float
-    supported: bool
-    covered: bool
-    five_control_rule: bool
-    beats_all_five: bool
-    rows_reject: bool
-    rows_cover: bool
+class Design:
+    """A population of test sets. By default its roots, repeats and classes are the pilot's."""
+
+    roots: int = 111
+    sizes: tuple[float, ...] = (56, 26, 16, 9, 4)
+    """How often a root has 1, 2, ... items."""
+    repeats: float = 0.38
+    """The chance that an item is the same word as the one before it in its root."""
+    shares: tuple[float, ...] = (134, 42, 36)
+    recalls: tuple[float, ...] = (0.91, 0.65, 0.8)
+    """The controls' accuracy on each class."""
+    gaining: tuple[int, ...] | None = None
+    """The classes on which the selected probe gains; by default all."""
+    sentences: int = 0
+    root_effect: float = 0.4
+    sentence_effect: float = 0.0
+    """Shares of the score's variance. The rest is the word's."""
+    likeness: float = 0.7
+    """The share of each effect that all probes have in common."""
+    control_likeness: float = 0.0
+    """The share of the remainder that the controls have in common, without the selected probe."""
+    controls: int = 20
+    kind: ControlKind = "all"
+    control_spread: float = 0.0
+    """The standard deviation of the controls' thresholds, drawn anew for each test set."""
+    bundles: int = 1
 
 
-def draw_states(task: Task, lead: float, rng: np.random.Generator, copies: int = 1) -> np.ndarray:
-    """[layer, copy · row, width] for a task's words.
-
-    A state is its class's direction, plus noise of the word that all layers share, plus each
-    layer's own noise of the word and of the root. K of the layers are `lead` stronger than the
-    rest, so with no lead the layers are exchangeable.
-    """
-    first = np.unique(task.rows, return_index=True)[1]
-    root = np.unique(task.groups[first], return_inverse=True)[1]
-    strength = STRENGTH + lead * (np.isin(np.arange(LAYERS), np.arange(1, 2 * K, 2)) - 0.5)
-    signal = strength[:, None, None, None] * np.eye(WIDTH)[task.labels[first]]
-    own = rng.normal(size=(LAYERS, copies, len(first), WIDTH))
-    of_root = rng.normal(size=(LAYERS, copies, root.max() + 1, WIDTH))[:, :, root]
-    return (signal + own + of_root + 0.7 * rng.normal(size=own.shape[1:])).reshape(
-        LAYERS, -1, WIDTH
-    )
+class Study(NamedTuple):
+    test: HeldOut
+    rows: Ints
+    """Each item's word."""
+    contests: list[tuple[Ints, Ints]]
+    """For each bundle, the selected probe's predictions and the controls'."""
 
 
-def simulate(shape: Task, lead: float, seed: int) -> Outcome:
-    """A study with the labels, roots, repeats and split of `shape`, and new states."""
-    rng, test_items = np.random.default_rng([seed, round(100 * lead)]), shape.split("test")
-    # The true Δ of the fitted probes is measured on many more test sets of the same make.
-    tested, fresh_rows = np.unique(shape.rows[test_items], return_inverse=True)
-    fresh_shape = replace(shape, items=shape.items.take(test_items), rows=fresh_rows)
-    states = draw_states(shape, lead, rng)
-    fresh = states.shape[1] + (len(tested) * np.arange(FRESH_COPIES)[:, None] + fresh_rows).ravel()
-    states = np.concatenate([states, draw_states(fresh_shape, lead, rng, FRESH_COPIES)], axis=1)
-    task = replace(shape, layers=LAYERS, read=states.__getitem__)
-
-    training, test = task.training(), task.held_out("test")
-    selected = top_layers(fit_curve(task, training, Settings()).rankings["dev"], K)[0]
-    groups = draw_controls(range(LAYERS), K, "all", rng)
-    answers = training.predict(groups, np.r_[task.rows[test_items], fresh], Probe())
-    controls, chosen = answers[:, : len(test_items)], groups.index(selected)
-    truth = HeldOut(np.tile(test.labels, FRESH_COPIES), 0 * fresh).metrics(
-        answers[:, len(test_items) :]
-    )
-    true_delta = truth[chosen, MACRO_F1] - truth[:, MACRO_F1].mean()
-
-    gain = estimate_gain(test, controls[chosen], controls, "all", DRAWS, rng)
-    scores = test.metrics(controls)[:, MACRO_F1]
-    five = scores[rng.choice([i for i, g in enumerate(groups) if not {*g} & {*selected}], 5, False)]
-    wins = (five < scores[chosen]).sum()
-    by_row = HeldOut(test.labels, np.arange(len(test_items)))
-    rows = bootstrap_changes(by_row, controls[chosen], controls, "all", task.classes, DRAWS, rng)
-    low, high = rows.macro_f1.percentile_interval
-    return Outcome(
-        true_delta=true_delta,
-        detectable=gain.detectable,
-        supported=verdict(gain.p_swap, gain.interval, Settings().margin) == "supported",
-        covered=gain.interval[0] <= true_delta <= gain.interval[1],
-        five_control_rule=scores[chosen] > five.mean() and wins >= 3,
-        beats_all_five=wins == 5,
-        rows_reject=low > 0,
-        rows_cover=low <= true_delta <= high,
-    )
+def true_macro_f1(design: Design, lead: Floats | float) -> float:
+    """Of a probe whose thresholds are `lead` above the average control's."""
+    shares = np.array(design.shares) / sum(design.shares)
+    hits = shares * special.ndtr(special.ndtri(design.recalls) + lead)
+    strays = (shares - hits) / (1 - shares)
+    predicted = hits + shares * (strays.sum() - strays)
+    return float(np.mean(2 * hits / (predicted + shares)))
 
 
-def family_is_supported(shape: Task, seed: int) -> bool:
-    """Whether any of `audit run`'s verdicts for K = 1, 2 and 4 is `supported`, with no effect."""
-    rng = np.random.default_rng([seed, 1_000])
-    task = replace(shape, layers=LAYERS, read=draw_states(shape, 0, rng).__getitem__)
-    test = task.held_out("test")
-    gains = [
-        estimate_gain(
-            test, one.predictions[one.selected], one.control_predictions(), "all", DRAWS, rng
+def lead_for(design: Design, delta: float) -> Floats:
+    """What to add to the selected probe's thresholds, for a true gain of `delta`."""
+    classes = np.arange(len(design.shares))
+    gaining = np.isin(classes, design.gaining or classes)
+    scores = [true_macro_f1(design, design.control_spread * node) for node in _NODES]
+    # Where the controls are all layer sets, the selected one counts among them.
+    gap = delta * (design.controls + (design.kind == "all")) / design.controls
+    wanted = np.average(scores, weights=_WEIGHTS) + gap
+    return gaining * optimize.brentq(lambda x: true_macro_f1(design, x * gaining) - wanted, -3, 6)
+
+
+def draw_study(design: Design, lead: Floats, rng: np.random.Generator) -> Study:
+    """New roots, words and predictions. A test set that lacks a class is drawn again."""
+    shares = np.array(design.shares) / sum(design.shares)
+    labels = np.zeros(0, int)
+    while len(np.unique(labels)) < len(shares):
+        root = np.repeat(np.arange(design.roots), 1 + _pick(design.sizes, design.roots, rng))
+        repeated = (np.diff(root, prepend=-1) == 0) & (rng.random(len(root)) < design.repeats)
+        word = np.cumsum(~repeated) - 1
+        by_root, by_word = _pick(shares, design.roots, rng)[root], _pick(shares, len(root), rng)
+        labels = np.where((rng.random(len(root)) < 0.6)[word], by_root, by_word[word])
+    effects = [(root, design.root_effect), (word, 1 - design.root_effect - design.sentence_effect)]
+    sentences = None
+    if design.sentences:
+        sentence = _pick(rng.gamma(4, size=design.sentences), len(root), rng)
+        effects.append((sentence, design.sentence_effect))
+        sentences = sentence.astype(str).tolist()
+
+    def scores(probes: int) -> Floats:
+        return sum(
+            share**0.5 * rng.standard_normal((probes, unit.max() + 1))[:, unit]
+            for unit, share in effects
         )
-        for one in fit_layer_sets(task, Settings(), rivals=False)[1]
-    ]
-    adjusted = holm([gain.p_swap for gain in gains])
-    return any(
-        verdict(p, gain.interval, 0) == "supported" for p, gain in zip(adjusted, gains, strict=True)
-    )
+
+    common, contests = design.likeness**0.5 * scores(1), []
+    for _ in range(design.bundles):
+        apart = scores(1 + design.controls)
+        if alike := design.control_likeness:
+            apart[1:] = alike**0.5 * scores(1) + (1 - alike) ** 0.5 * apart[1:]
+        leads = np.vstack(
+            [lead, design.control_spread * rng.normal(size=(design.controls, 1)) + 0 * lead]
+        )
+        thresholds = (special.ndtri(design.recalls) + leads)[:, labels]
+        right = common + (1 - design.likeness) ** 0.5 * apart < thresholds
+        answers = np.where(right, labels, _other_class(labels, shares, rng.random(len(root))[word]))
+        contests.append((answers[0], answers if design.kind == "all" else answers[1:]))
+    return Study(HeldOut(labels, root, sentences), word, contests)
 
 
-def guessing_beats_chance(shape: Task, seed: int) -> bool:
-    """At 5%, for a probe that knows nothing but mostly answers alike for the words of a root."""
-    rng, test = np.random.default_rng([seed, 2_000]), shape.held_out("test")
-    rows = np.unique(shape.rows[shape.split("test")], return_inverse=True)[1]
-    by_root, by_word = rng.integers(3, size=test.clusters), rng.integers(3, size=len(rows))
-    guesses = np.where(rng.random(len(rows))[rows] < 0.3, by_word[rows], by_root[test.cluster])
-    return bool(chance_test(test, guesses[None], rows, 199, rng)[1][0] <= 0.05)
+def _pick(weights: Floats | tuple[float, ...], count: int, rng: np.random.Generator) -> Ints:
+    edges = np.cumsum(weights)
+    return np.searchsorted(edges, edges[-1] * rng.random(count))
+
+
+def _other_class(labels: Ints, shares: Floats, uniform: Floats) -> Ints:
+    """For each item, a class that is not its label, in proportion to `shares`."""
+    edges, point = np.cumsum(shares), uniform * (1 - shares[labels])
+    return np.searchsorted(edges, point + shares[labels] * (point >= (edges - shares)[labels]))
