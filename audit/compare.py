@@ -1,6 +1,6 @@
 """`audit compare`: our tests on predictions from any other tool."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -9,16 +9,16 @@ import numpy as np
 from wazn.audit.inference.comparison import ControlKind, judge_family
 from wazn.audit.inference.scoring import HeldOut
 from wazn.audit.inference.summaries import compare
+from wazn.audit.prediction_table import PredictionTable, read_predictions
 from wazn.audit.settings import Settings
+from wazn.packages.arrays import Ints
 from wazn.packages.errors import InputError, first_few
-from wazn.packages.tables.files import read_table
-from wazn.packages.tables.table import Table
 from wazn.reports.findings import Findings, Notice, Predictions, Selection
 from wazn.reports.folder import reporting
 
-_LABELS = ("label", "gold", "truth", "y_true", "pos")
-_GROUPS = ("group", "cluster", "root")
-_DESCRIPTIVE = {"id", "split", "surface", "word", "lemma", "prompt", *_LABELS, *_GROUPS}
+MAX_CLASSES = 1_000
+MAX_CELLS = 10_000_000
+"""Of clusters × classes, for each of which the jackknife holds three metrics."""
 
 
 def compare_predictions(
@@ -39,96 +39,115 @@ def compare_predictions(
     and system, in the columns `id`, `system` and `prediction`. Controls count as a random sample
     of possible controls, unless `fixed_controls` says that they are the only ones of interest.
     """
-    settings, table = settings or Settings(), read_table(path := Path(predictions))
-    if "split" in table:
-        table = table.take(i for i, split in enumerate(table["split"]) if split.lower() == "test")
-    label, group = _column(table, label, _LABELS, "label"), _column(table, group, _GROUPS, "group")
-    if "system" in table:
-        table = _widen(table, [label, group])
-    selected = selected.lower()
-    others = [name for name in table.columns if name not in {*_DESCRIPTIVE, label, group, selected}]
-    systems = [selected, *(dict.fromkeys(name.lower() for name in controls) or others)]
-    if selected not in table or len(systems) < 2 or selected in systems[1:]:
-        raise InputError(
-            f"{path} needs a selected system and at least one other as its control. Name it with "
-            f"--selected, from: {first_few(others, 20)}."
-        )
-    classes, (truth, *answers) = _encode(table, [label, *systems])
-    test = HeldOut(truth, _filled(table, group))
-    if test.clusters < 2 or len(test.classes) < 2:
-        raise InputError(f"{path} needs at least two groups, and two classes in {label}.")
+    settings, given = settings or Settings(), read_predictions(Path(predictions), label, group)
+    systems = _contest(given, selected.lower(), [name.lower() for name in controls])
+    classes, truth, answers = _encode(given, systems)
+    (clusters, rootless), sentences = given.clusters(), given.sentences()
+    _check_size(given, len(set(truth.tolist())), clusters, sentences)
+    test = HeldOut(truth, clusters, sentences)
     kind: ControlKind = "fixed" if fixed_controls else "sampled"
     with reporting(output, key) as found:
-        name, chosen = (path.stem, label), Selection(None, (), system=selected)
-        one = compare(
-            name, test, classes, answers[0], np.stack(answers[1:]), kind, settings, chosen
+        about, chosen = (
+            (Path(predictions).stem, given.label),
+            Selection(None, (), system=systems[0]),
         )
-        found.comparisons = judge_family([one], settings.margin)
-        found.settings = {
-            k: v for k, v in asdict(settings).items() if k in ("margin", "draws", "seed")
-        }
-        found.settings |= {
-            "selected": selected,
+        comparison = compare(about, test, classes, answers[0], answers[1:], kind, settings, chosen)
+        found.comparisons = judge_family([comparison], settings.margin)
+        found.settings = {name: asdict(settings)[name] for name in ("margin", "draws", "seed")} | {
+            "selected": systems[0],
             "controls": systems[1:],
             "fixed_controls": fixed_controls,
         }
-        items = {"id": table.get("id"), "surface": table.get("surface"), "group": table[group]}
+        items = {"id": given.column("id"), "surface": given.column("surface"), "group": clusters}
+        items |= {"sentence": sentences} if any(sentences) else {}
         probes = dict(zip(systems, answers, strict=True))
-        found.predictions = [Predictions(*name, items, classes, truth, probes, [systems])]
-        if foreign := [c for i, c in enumerate(classes) if i not in test.classes]:
-            message = (
-                f"These predictions are no item's label, so count as wrong: {first_few(foreign)}."
-            )
-            found.warnings.append(Notice("unknown-predictions", message, *name))
+        found.predictions = [Predictions(*about, items, classes, truth, probes, [systems])]
+        foreign = [classes[i] for i in np.setdiff1d(answers, truth)]
+        notes = _notes(given, () if controls else systems, foreign, rootless)
+        found.warnings += [Notice(code, message, *about) for code, message in notes]
     return found
 
 
-def _column(table: Table, given: str | None, usual: Sequence[str], option: str) -> str:
-    name = given.lower() if given else next((name for name in usual if name in table), None)
-    if name is None or not len(table):
+def _contest(given: PredictionTable, selected: str, named: Sequence[str]) -> list[str]:
+    """The selected system, and then its controls."""
+    table = given.table
+    for name, option in [(selected, "--selected"), *((name, "--control") for name in named)]:
+        if name not in table:
+            raise InputError(
+                f"{table.source} has no system called {name!r}. Give {option} one of: "
+                f"{first_few(given.systems, 20) or 'it has no column of predictions'}."
+            )
+        if name in (given.label, given.group):
+            role = "true labels" if name == given.label else "clusters"
+            raise InputError(f"{option} names {name}, which is the column of {role}.")
+    if selected in named:
+        raise InputError(f"{selected} is the selected system, so it can't also be a --control.")
+    controls = list(dict.fromkeys(named)) or [name for name in given.systems if name != selected]
+    if not controls:
+        raise InputError(f"{table.source} has no system but {selected}, so it has no control.")
+    truth = [cell.casefold() for cell in table[given.label]]
+    perfect = [name for name in controls if [cell.casefold() for cell in table[name]] == truth]
+    if not named and 0 < len(perfect) < len(controls):
+        # Dropping it would flatter the selected system if it is a real control, so the user says.
         raise InputError(
-            f"{table.source} has no test rows with a column called {first_few(usual)}. "
-            f"Name the {option} column with --{option}."
+            f"{table.source}: {perfect[0]} equals {given.label} in every row, so it may be a copy "
+            "of the true labels and no system. Name the controls with --control."
         )
-    return name
+    return [selected, *controls]
 
 
-def _filled(table: Table, name: str) -> Sequence[str]:
-    if "" in table[name]:
-        raise InputError(f"{table.place(table[name].index(''))}: there is no value for {name}.")
-    return table[name]
-
-
-def _encode(table: Table, names: Sequence[str]) -> tuple[list[str], list[np.ndarray]]:
-    """The classes, whatever their letter case, and each column as indices into them."""
-    columns = [_filled(table, name) for name in names]
+def _encode(given: PredictionTable, systems: Sequence[str]) -> tuple[list[str], Ints, Ints]:
+    """The classes, whatever their letter case; the labels and [system, item] as their indices."""
+    columns = [given.filled(name) for name in (given.label, *systems)]
     spelling = {
         cell.casefold(): cell for cells in reversed(columns) for cell in sorted(set(cells))[::-1]
     }
     index = {key: i for i, key in enumerate(sorted(spelling))}
-    coded = [np.array([index[cell.casefold()] for cell in cells]) for cells in columns]
-    for name, own in zip(names[1:], coded[1:], strict=True):
-        if 2 * np.isin(own, coded[0]).sum() < len(own):
+    coded = np.array([[index[cell.casefold()] for cell in cells] for cells in columns])
+    for name, cells, answers in zip(systems, columns[1:], coded[1:], strict=True):
+        if 2 * np.isin(answers, coded[0]).sum() < len(answers):
+            other = "system with --selected" if name == systems[0] else "controls with --control"
             raise InputError(
-                f"{table.source}: most values of {name} are not labels, so it doesn't look like "
-                "predictions. Name the control columns with --control."
+                f"{given.table.source}: most values of {name} are not labels. It has "
+                f"{first_few(dict.fromkeys(cells), 4)}, where {given.label} has "
+                f"{first_few(dict.fromkeys(columns[0]), 4)}. Spell them alike, or name the {other}."
             )
-    return [spelling[key] for key in index], coded
+    return [spelling[key] for key in index], coded[0], coded[1:]
 
 
-def _widen(table: Table, kept: Sequence[str]) -> Table:
-    """From a row for each item and system to a column for each system."""
-    first: dict[str, int] = {}
-    answers: dict[str, dict[str, str]] = {}
-    rows = zip(_filled(table, "id"), _filled(table, "system"), table["prediction"], strict=True)
-    for row, (item, system, answer) in enumerate(rows):
-        own, start = answers.setdefault(system.lower(), {}), first.setdefault(item, row)
-        if item in own or any(table[n][row].casefold() != table[n][start].casefold() for n in kept):
-            raise InputError(
-                f"{table.place(row)}: item {item} repeats or contradicts an earlier row."
-            )
-        own[item] = answer
-    items = table.take(first.values())
-    columns = {name: items[name] for name in ("id", *kept)}
-    columns |= {system: [own.get(item, "") for item in first] for system, own in answers.items()}
-    return Table(columns, items.source, items.lines)
+def _check_size(
+    given: PredictionTable, classes: int, clusters: Sequence[str], sentences: Sequence[str]
+) -> None:
+    source, cells = given.table.source, len(set(zip(clusters, sentences, strict=True)))
+    if classes < 2:
+        only = given.table[given.label][0]
+        raise InputError(f"{source}: every {given.label} is {only}, and a test needs two classes.")
+    if len(set(clusters)) < 2:
+        raise InputError(
+            f"{source}: by {given.group}, all items are in one group ({clusters[0]}), and a test "
+            "needs at least two groups."
+        )
+    if classes > (most := min(MAX_CLASSES, MAX_CELLS // cells)):
+        raise InputError(
+            f"{source}: {given.label} has {classes:,} classes, and the limit for a table of this "
+            f"size is {most:,}. Merge rare classes, or check that --label names the right column."
+        )
+
+
+def _notes(
+    given: PredictionTable, guessed: Sequence[str], foreign: Sequence[str], rootless: int
+) -> Iterator[tuple[str, str]]:
+    """`guessed` is the selected system and its controls, if the user didn't name those."""
+    if guessed:
+        message = f"No --control was given, so the controls are: {first_few(guessed[1:], 20)}."
+        if left_out := [name for name in given.annotations if name not in guessed]:
+            message += f" Left out, as further true labels: {first_few(left_out)}."
+        yield "controls-assumed", message
+    if foreign:
+        message = f"These predictions are no item's label, so count as wrong: {first_few(foreign)}."
+        yield "unknown-predictions", message
+    if rootless:
+        yield "placeholder-roots", (
+            f"{rootless:,} of {len(given.table):,} items have no root. Each is clustered with the "
+            "items of the same word or lemma, if the table gives those, and otherwise stands alone."
+        )  # fmt: skip
