@@ -18,7 +18,12 @@ from wazn.packages.spelling.keys import is_gap
 from wazn.packages.splits.grouping import roots_of
 from wazn.packages.tables.table import Table, column_name
 
-_OTHER_NAMES = {"surface": ("word", "form", "token"), "pos": ("upos",)}
+_OTHER_NAMES = {
+    "surface": ("word", "form", "token"),
+    "pos": ("upos",),
+    "word_index": ("word index", "word-index", "wordindex"),
+    "sent_id": ("sent id", "sentence_id", "sentence id"),
+}
 
 log = logging.getLogger(__name__)
 

@@ -91,7 +91,7 @@ def test_files_that_disagree_are_refused(tmp_path, name, lines, message):
     ("lines", "options", "message"),
     [
         ([HEADER, "جاء الولد,الولد,2,Nom"], {}, "line 2: .* seems to count from 1"),
-        ([HEADER, "جاء الولد,الولد,x,Nom"], {}, "word_index is 'x'"),
+        ([HEADER.replace("word_i", "Word I"), "جاء الولد,الولد,x,Nom"], {}, "word_index is 'x'"),
         (["sentence,surface", "كتب ثم كتب,كتب"], {}, "2 times .* `word_index`"),
         (["surface,pos", "?????,NOUN", "???,VERB"], {}, "line 2: .* lost its letters"),
         (["surface", "قلم", "كت?ب"], {}, "line 3: .* lost a letter"),

@@ -201,7 +201,7 @@ def test_resplits_find_nothing_in_a_layer_that_only_knows_the_pattern(tmp_path):
     values[:, 1] += 9 * np.eye(45)[pattern]
     path = synthetic.bundle(tmp_path / "x.h5", rows, values, by="root+pattern")
     found = run_audit(path, settings=Settings(k=(1,), draws=99, resplits=4))
-    assert abs(found.resplits[0].delta) < 0.1  # 0.25 if patterns cross
+    assert abs(found.resplits[0].delta) < 0.1  # 0.21 if patterns cross
 
 
 @pytest.mark.parametrize(
