@@ -15,7 +15,7 @@ from wazn.packages.errors import InputError, first_few
 
 log = logging.getLogger(__name__)
 
-Check = Callable[[Path, str, str], None]
+Check = Callable[[Path, str, str], object]
 """Raises if a model is of no use, given a folder with its config.json, its name, and the name of
 the file that holds or indexes its weights."""
 

@@ -248,6 +248,7 @@ def test_each_default_of_a_record_is_transformers_own():
         ("modernbert", {"mlp_bias": True}, "mlp_bias is True"),
         ("mistral", {"rope_parameters": {"partial_rotary_factor": 0.5}}, "factor is 0.5"),
         ("mistral", {"hidden_size": "64"}, "hidden_size is '64'"),
+        ("mistral", {"eos_token_id": -1}, "lack or garble"),
         ("mistral", {"rope_parameters": [1]}, "lack or garble"),
         ("mistral", {"num_hidden_layers": 3}, r"layers\.3\..* is no mistral tensor"),
         ("bert", {"model_type": ["bert"]}, "its model_type is"),

@@ -1,5 +1,6 @@
 """The architectures that wazn converts. To add one, write its record and list it here."""
 
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -45,5 +46,12 @@ def converting(name: str) -> Iterator[None]:
         yield
     except UnsupportedError as error:
         raise InputError(f"Can't convert {name}: {error}.") from error
-    except (LookupError, AttributeError, TypeError, ValueError, ArithmeticError) as error:
+    except (
+        LookupError,
+        AttributeError,
+        TypeError,
+        ValueError,
+        ArithmeticError,
+        struct.error,
+    ) as error:
         raise InputError(f"Can't convert {name}: its settings lack or garble {error}.") from error
