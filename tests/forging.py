@@ -1,15 +1,34 @@
 """A dishonest author: edit a report, draw it again to match, and sign it."""
 
 import json
+import re
 import shutil
 from dataclasses import replace
 
 import numpy as np
 
+from wazn.audit.reproduce import reproduce_reports
 from wazn.packages import sealing
 from wazn.packages.sealing.signatures import load_signer
 from wazn.reports.folder import write_report
 from wazn.reports.loading import load_report, write_findings
+
+
+def outcome(report, *bundles):
+    (result,) = reproduce_reports(report, bundles)
+    return result
+
+
+def assert_caught(result, pattern):
+    assert result.status == "NOT reproduced"
+    assert any(re.search(pattern, line) for line in result.differences), result.describe()
+
+
+def undrawn(found, folder):
+    """A signed report with no pages, which are slow to draw."""
+    folder.mkdir()
+    write_findings(found, folder)
+    return signed(folder)
 
 
 def signed(folder):

@@ -14,11 +14,11 @@ from wazn.audit.settings import Settings
 from wazn.reports.findings import Findings
 from wazn.reports.records import as_json
 
-_COPIED = {
-    *("comparisons.alpha", "comparisons.c", "rivals.layers"),
-    *("beyond_text.c", "beyond_text.baseline"),
+_NOT_DERIVED = {
+    *("comparisons.alpha", "comparisons.c", "comparisons.compression", "comparisons.selectivity"),
+    *("rivals.layers", "beyond_text.c", "beyond_text.baseline"),
 }
-"""Choices that pass through on their way into a finding, and that predictions can't confirm."""
+"""Fields that a finding must have, but that predictions can't confirm."""
 
 
 def recalculate(stated: Findings, settings: Settings) -> Values:
@@ -32,6 +32,7 @@ def recalculate(stated: Findings, settings: Settings) -> Values:
         "beyond_text": judge_family(beyond_text, settings.margin),
         "beyond_text_by_layer": [row for task in tasks for row in task.beyond_text_by_layer()],
         "layers": [row for task in tasks for row in task.layers()],
+        "embeddings": [row for task in tasks for row in task.embeddings()],
         "baselines": [row for task in tasks for row in task.baselines()],
         "rivals": [row for task in tasks for row in task.rivals()],
         "curves": [row for task in tasks for row in task.curves()],
@@ -43,5 +44,5 @@ def recalculate(stated: Findings, settings: Settings) -> Values:
     return {
         key: value
         for key, value in values.items()
-        if kind_of(key) == "predictions.contests" or not (is_name(key) or kind_of(key) in _COPIED)
+        if kind_of(key) == "predictions.contests" or not (is_name(key) or kind_of(key) in _NOT_DERIVED)
     }

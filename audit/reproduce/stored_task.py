@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,7 +17,7 @@ from wazn.audit.tasks.stored import probe_name
 from wazn.packages.arrays import Ints
 from wazn.packages.errors import InputError
 from wazn.reports import findings
-from wazn.reports.findings import About, Findings, Predictions, Selection, StudyCurve
+from wazn.reports.findings import About, Embeddings, Findings, Predictions, Selection, StudyCurve
 from wazn.reports.records import as_json
 
 Row = TypeVar("Row", bound=About)
@@ -32,7 +33,8 @@ def is_about(row: About, stored: Predictions) -> bool:
     if (row.bundle, row.target, row.position) != (stored.bundle, stored.target, stored.position):
         return False
     if not isinstance(row, StudyCurve):
-        return "kind" not in source
+        # The embeddings are a task apart, in which no layers are selected.
+        return "kind" not in source and isinstance(row, Embeddings) != bool(stored.contests)
     asked = source.get("kind"), source.get("lexicality"), source.get("view", "").split("/")[-1]
     return asked == (row.kind, row.lexicality, row.site)
 
@@ -55,6 +57,9 @@ class StoredTask:
         for row in self._mine(self._stated.comparisons):
             selection, names, kind = self._contest(row.selection.k)
             answers = self._answers(*names)
+            if self._stated.bundles:
+                chance = self._chances(names[:1])[0]
+                selection = replace(selection, quality=findings.Quality(*chance, 0.0, None))
             yield summaries.compare(
                 self._about, test, classes, answers[0], answers[1:], kind, settings, selection
             )
@@ -89,6 +94,10 @@ class StoredTask:
     def baselines(self) -> Iterator[Entry]:
         for row in self._mine(self._stated.baselines):
             yield _named(row) | self._score(row.name)
+
+    def embeddings(self) -> Iterator[Entry]:
+        for row in self._mine(self._stated.embeddings):
+            yield _named(row) | self._score(probe_name([0]))
 
     def layers(self) -> list[Entry]:
         rows = self._mine(self._stated.layers)
@@ -137,14 +146,15 @@ class StoredTask:
         return dict(as_json(summaries.score(self._test, self._answers(probe)[0])))
 
     def _with_chance(self, rows: Sequence[Any], probes: Sequence[str]) -> list[Entry]:
-        if not rows:
-            return []
-        answers, states = self._answers(*probes), np.array(self._stored.items["row"], int)
-        chances = summaries.against_chance(self._test, answers, states, self._settings)
+        chances = self._chances(probes) if probes else []
         return [
             _named(row) | self._score(probe) | {"chance_macro_f1": chance, "p_chance": p}
             for row, probe, (chance, p) in zip(rows, probes, chances, strict=True)
         ]
+
+    def _chances(self, probes: Sequence[str]) -> list[tuple[float, float]]:
+        rows = np.array(self._stored.items["row"], int)
+        return summaries.against_chance(self._test, self._answers(*probes), rows, self._settings)
 
     def _mine(self, rows: Sequence[Row]) -> list[Row]:
         return [row for row in rows if is_about(row, self._stored)]

@@ -26,7 +26,7 @@ from wazn.packages.bundle import Bundle
 from wazn.packages.errors import InputError
 from wazn.reports.findings import Findings, Predictions
 
-DEV_SCORES = ("layers.dev_macro_f1", "curves.points.dev_macro_f1")
+DEV_SCORES = ("layers.dev_macro_f1", "embeddings.dev_macro_f1", "curves.points.dev_macro_f1")
 """The kinds of value that are checked here, where the states are rounded."""
 
 _SOLVER_ERROR = 1e-5
@@ -79,9 +79,10 @@ def _same_task(first: Predictions, second: Predictions) -> bool:
 
 
 def _dev_scores(found: Findings, stored: Predictions) -> Iterator[tuple[str, float]]:
-    for index, row in enumerate(found.layers):
-        if is_about(row, stored):
-            yield f"layers[{index}]", row.dev_macro_f1
+    for name in ("layers", "embeddings"):
+        for index, row in enumerate(getattr(found, name)):
+            if is_about(row, stored):
+                yield f"{name}[{index}]", row.dev_macro_f1
     for index, curve in enumerate(found.curves):
         if is_about(curve, stored):
             for number, point in enumerate(curve.points):

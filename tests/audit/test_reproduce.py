@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from tests import synthetic
-from tests.forging import edit_json, edited_files, edited_findings, put, signed
+from tests.forging import (assert_caught, edit_json, edited_files, edited_findings, outcome, put, signed, undrawn)
 from wazn.audit import reproduce
 from wazn.audit.claims.check import check_claims
 from wazn.audit.compare import compare_predictions
@@ -51,16 +51,6 @@ def files_only(home, monkeypatch):
         shutil.copytree(home / "report", folder, ignore=seal, dirs_exist_ok=True)
 
     monkeypatch.setattr(rendered, "write_report", copy)
-
-
-def outcome(report, *bundles):
-    (result,) = reproduce_reports(report, bundles)
-    return result
-
-
-def assert_caught(result, pattern):
-    assert result.status == "NOT reproduced"
-    assert any(re.search(pattern, line) for line in result.differences), result.describe()
 
 
 def test_an_honest_report_is_reproduced_whatever_its_bundle_is_called_now(home, tmp_path):
@@ -227,9 +217,7 @@ def test_several_bundles_and_targets_reproduce_together_or_one_at_a_time(values_
     (tmp_path / "b").mkdir()
     bundles[1] = bundles[1].rename(tmp_path / "b/x.h5")
     settings = Settings(("pos", "gender"), (1,), "ridge", rank_by="cka", draws=99)
-    (tmp_path / "r").mkdir()
-    write_findings(run_audit(bundles, None, settings), tmp_path / "r")
-    signed(tmp_path / "r")
+    undrawn(run_audit(bundles, None, settings), tmp_path / "r")
     assert outcome(tmp_path / "r", *reversed(bundles)).status == "reproduced"
     result = outcome(tmp_path / "r", bundles[1])
     assert (result.status, result.without_bundle) == ("partly reproduced", ["x"]), result.describe()

@@ -1,0 +1,160 @@
+"""Float16 deposits: rounding excuses near ties, and nothing else."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+
+from tests import synthetic
+from tests.forging import assert_caught, edited_findings, outcome, put, undrawn
+from wazn.audit import reproduce
+from wazn.audit.layers.selection import fit_curve
+from wazn.audit.reproduce import checking, rounding
+from wazn.audit.reproduce.values import values_of
+from wazn.audit.run import run_audit
+from wazn.audit.settings import Settings
+from wazn.audit.tasks.task import load_task
+from wazn.packages.bundle import open_bundle
+from wazn.packages.bundle.float16 import write_float16
+from wazn.packages.deposit import pack_deposit
+
+ROWS = synthetic.words(70)
+SETTINGS = Settings(k=(1,), draws=99)
+
+
+@pytest.fixture(autouse=True)
+def values_only(monkeypatch):
+    monkeypatch.setattr(reproduce, "check_files", lambda *_: None)
+
+
+def audited(folder, states, settings):
+    """A bundle, its float16 copy and its report."""
+    bundle = synthetic.bundle(folder / "x.h5", ROWS, states)
+    with open_bundle(bundle) as opened:
+        write_float16(opened, folder / "half.h5")
+    undrawn(run_audit(bundle, None, settings), folder / "report")
+    return folder
+
+
+def coarse(seed):
+    """States far from zero lose most of their digits, so that rounding does flip predictions."""
+    return synthetic.states(ROWS, (1, 1), seed=seed) + np.float32(40)
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [lambda curve: curve.rankings["dev"].argmax(), lambda curve: curve.probe],
+    ids=["layer", "penalty"],
+)
+def test_an_honest_choice_that_rounding_reverses_is_not_accused(tmp_path, choice):
+    with open_bundle(synthetic.bundle(tmp_path / "any.h5", ROWS, coarse(0))) as bundle:
+        task = load_task(bundle, "x", "pos", bundle.view())
+
+    def chosen(states):
+        variant = replace(task, read=lambda layer: states[:, layer], rows=np.arange(len(ROWS)))
+        return choice(fit_curve(variant, variant.training(), SETTINGS))
+
+    states = next(s for s in map(coarse, range(200)) if chosen(s) != chosen(s.astype("f2")))
+    folder = audited(tmp_path, states, SETTINGS)
+    result = outcome(folder / "report", folder / "half.h5")
+    assert (result.status, result.rounded) == ("partly reproduced", True), result.describe()
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    states = synthetic.states(ROWS, (0, 3, 1, 0, 0, 2))
+    return audited(tmp_path_factory.mktemp("half"), states, Settings(k=(2,), draws=99, c=0.1))
+
+
+def test_a_copy_is_only_partly_reproduced_and_the_original_wholly(home, tmp_path):
+    deposit = pack_deposit([home / "x.h5", home / "report"], tmp_path / "d", float16=True)
+    result = outcome(deposit)
+    assert (result.status, "float16" in result.unchecked[0]) == ("partly reproduced", True)
+    assert outcome(deposit, home / "x.h5").status == "reproduced"
+
+
+def perfect(prefix):
+    def change(found):
+        (stored,) = found.predictions
+        name = prefix + stored.contests[0][0]
+        wrong = (stored.probes[name] != stored.truth).sum()
+        assert 0 < wrong < len(stored.truth) * len(stored.probes) / 100  # the old allowance
+        stored.probes[name] = stored.truth
+
+    return change
+
+
+def one_answer_mended(found):
+    (stored,) = found.predictions
+    answers = stored.probes["layers 0"]
+    item = np.flatnonzero(answers != stored.truth)[0]
+    answers[item] = stored.truth[item]
+
+
+def another_penalty(found):
+    cs = found.predictions[0].cs
+    cs.update({name: 0.1001 for name in cs if name.startswith("layers")})
+
+
+FORGERIES = {
+    r"probe on layers \d\+\d .* no near ties": perfect(""),
+    "1 predictions of the probe on layers 0 ": one_answer_mended,
+    r"layers\[0\]\.dev_macro_f1": lambda f: put(
+        f.layers, 0, dev_macro_f1=f.layers[0].dev_macro_f1 + 0.002
+    ),
+    r"comparisons\[0\]\.layers": lambda f: put(f.comparisons, 0, selection__layers=(0, 3)),
+    r"comparisons\[0\]\.delta": lambda f: put(
+        f.comparisons, 0, gain__delta=f.comparisons[0].gain.delta + 1e-5
+    ),
+    "warnings lacks": lambda f: f.warnings.clear(),
+    r"warnings\[0\]\.message": lambda f: put(f.warnings, 0, message="Nothing to see."),
+    r"layers\[1\]\.compression": lambda f: put(
+        f.layers, 1, quality__compression=f.layers[1].quality.compression * 1.02
+    ),
+    "penalties": another_penalty,
+}
+
+
+@pytest.fixture(scope="module")
+def runs(home):
+    """The audit on the copy, and on each shaken copy, which no forgery here changes."""
+    stated, paths, rerun = (
+        reproduce.read_findings(home / "report"),
+        {"x": home / "half.h5"},
+        checking.rerun,
+    )
+    shaken = rounding.shaken_runs(paths, ["x"], lambda copies: values_of(rerun(stated, copies)))
+    return rerun(stated, paths), cache(lambda _: next(shaken))
+
+
+@pytest.fixture
+def forged_outcome(home, runs, monkeypatch, tmp_path):
+    fresh, shaken = runs
+    monkeypatch.setattr(checking, "rerun", lambda *_: fresh)
+    monkeypatch.setattr(rounding, "shaken_runs", lambda *_: map(shaken, range(rounding.MAX_SHAKES)))
+    return lambda change: outcome(
+        edited_findings(home / "report", tmp_path / "r", change), home / "half.h5"
+    )
+
+
+@pytest.mark.parametrize("pattern", FORGERIES)
+def test_rounding_is_no_cover_for_a_forgery(forged_outcome, pattern):
+    assert_caught(forged_outcome(FORGERIES[pattern]), pattern)
+
+
+def test_a_joint_probes_answers_are_checked_even_if_its_figures_follow_from_them(
+    forged_outcome, monkeypatch
+):
+    monkeypatch.setattr(checking, "recalculate", lambda *_: {})
+    assert_caught(forged_outcome(perfect("text + ")), r"answers\.text \+ layers .* not those")
+
+
+def test_a_shake_keeps_equal_values_equal_and_stays_finite():
+    states = np.random.default_rng(0).normal(size=(500, 4)).astype("f2")
+    states[:, 0], states[:, 1] = 0.5, 65_504
+    up, down = (rounding.shaken(states, 0, shake) for shake in (0, 1))
+    assert (np.ptp(up[:, :2], axis=0).tolist(), np.isfinite(up.astype("f2")).all()) == ([0, 0], True)
+    steps = (up - states)[:, 2:] / np.spacing(np.abs(states[:, 2:]))
+    assert set(steps.flat) == set(range(-4, 5))
+    np.testing.assert_array_equal((up + down)[:, 2:] / 2, states[:, 2:])
