@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from wazn.audit.reproduce import earlier, rounding
+from wazn.audit.reproduce.differences import describe, reordered, summarise
 from wazn.audit.reproduce.outcome import Reproduction
 from wazn.audit.reproduce.recalculate import recalculate
 from wazn.audit.reproduce.rerun import command_of, rerun, settings_of
@@ -17,11 +18,8 @@ from wazn.audit.reproduce.values import (
     Values,
     agree,
     content_at,
-    describe,
     is_name,
     kind_of,
-    reordered,
-    summarise,
     values_of,
 )
 from wazn.packages import progress

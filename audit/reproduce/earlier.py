@@ -9,8 +9,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from wazn.audit.reproduce.differences import describe, quote
 from wazn.audit.reproduce.outcome import Reproduction
-from wazn.audit.reproduce.values import Key, Row, Values, describe, flatten, kind_of, quote
+from wazn.audit.reproduce.values import Key, Row, Values, flatten, kind_of
 from wazn.packages import sealing
 from wazn.packages.errors import first_few
 from wazn.packages.report.files import read_report

@@ -15,8 +15,8 @@ from wazn.reports.findings import Findings
 from wazn.reports.records import as_json
 
 _NOT_DERIVED = {
-    *("comparisons.alpha", "comparisons.c", "comparisons.compression", "comparisons.selectivity"),
-    *("rivals.layers", "beyond_text.c", "beyond_text.baseline"),
+    *("comparisons.compression", "comparisons.selectivity"),
+    *("rivals.layers", "beyond_text.baseline"),
 }
 """Fields that a finding must have, but that predictions can't confirm."""
 
@@ -44,5 +44,6 @@ def recalculate(stated: Findings, settings: Settings) -> Values:
     return {
         key: value
         for key, value in values.items()
-        if kind_of(key) == "predictions.contests" or not (is_name(key) or kind_of(key) in _NOT_DERIVED)
+        if kind_of(key) == "predictions.contests"
+        or not (is_name(key) or kind_of(key) in _NOT_DERIVED)
     }

@@ -1,7 +1,7 @@
 """What can rounding the states to float16 change? We find out by shaking them.
 
-A shake adds noise like the rounding error, but eight times as large. A value that differs from the
-report's is excused only if shaking really moves it, or others of its kind, as far.
+A shake adds noise like the rounding error, but up to eight times as large. A value that differs
+from the report's is excused only if shaking really moves it, or others of its kind, as far.
 """
 
 import logging
@@ -14,17 +14,20 @@ from typing import Any
 
 import numpy as np
 
+from wazn.audit.probes.kinds import KINDS
 from wazn.audit.reproduce.values import Answers, Key, Values, agree, content_at, kind_of
 from wazn.packages.arrays import Floats
 from wazn.packages.bundle.rewriting import copy_with_states
 
 log = logging.getLogger(__name__)
 
-MAX_SHAKES = 12
+_STEPS = (4, 1, 4, 1, 4, 2)
+"""For each pair of shakes, in steps of float16, of which rounding moves a value by at most half.
+A large shake is sure to tip one near tie, and a small one leaves the others as they were."""
+MAX_SHAKES = 2 * len(_STEPS)
 
-_STEPS = 4
-"""Rounding moves a value by at most half a step of float16."""
-_PENALTY = re.compile(r"\.(penalties\..*|alpha|c)$")
+_PENALTIES = "predictions.penalties"
+_FOLLOW_THE_PENALTY = re.compile(r"(layers|comparisons)\.(compression|selectivity)")
 _CHOICE = re.compile(r"\.(\w*layers?|selected)$")
 _NUMBER = re.compile(r"[-−+]?\d[\d,.]*")
 
@@ -35,7 +38,8 @@ def shaken(states: Floats, layer: int, shake: int = 0) -> Floats:
     As in rounding, equal values of a feature move alike, so a constant feature stays constant.
     """
     rng, half = np.random.default_rng([shake // 2, layer]), states.astype(np.float16)
-    noise = (-1) ** shake * rng.integers(-_STEPS, _STEPS + 1, 1 << 16, np.int8)
+    most = _STEPS[shake // 2]
+    noise = (-1) ** shake * rng.integers(-most, most + 1, 1 << 16, np.int8)
     steps = noise[half.view(np.uint16) + rng.integers(0, 1 << 16, half.shape[1], np.uint16)]
     step = np.spacing(np.abs(half).clip(max=1 << 15)).astype(np.float32)
     limit = float(np.finfo(np.float16).max)
@@ -71,6 +75,18 @@ def unexplained(
                 key, content_at(stated, key), [content_at(v, key) for v in seen], reach
             )
         ]
+    # The search for a penalty can turn on several ties at once, which no shake may hit. Where it
+    # is shown to be unstable, any of its candidates passes: ties.py has refitted with that one.
+    candidates = [[penalty] for kind in KINDS.values() for penalty in kind.penalties]
+    unstable = [
+        key
+        for key in left
+        if kind_of(key).startswith(_PENALTIES)
+        and content_at(stated, key) in candidates
+        and any(content_at(run, key) != content_at(ours, key) for run in seen)
+    ]
+    if unstable:
+        left = [k for k in left if k not in unstable and not _FOLLOW_THE_PENALTY.match(kind_of(k))]
     return left
 
 
@@ -85,7 +101,7 @@ def _explained(key: Key, stated: Any, found: Sequence[Any], reach: Callable[[str
             return False
         labels = np.array(alike)
         return bool(((labels[0] == stated.labels) | (labels != labels[0]).any(axis=0)).all())
-    if _PENALTY.search(kind):
+    if kind.startswith(_PENALTIES):
         return False
     if not _CHOICE.search(kind) and min(_distance(stated, c) for c in found) <= reach(kind):
         return True

@@ -59,7 +59,9 @@ class StoredTask:
             answers = self._answers(*names)
             if self._stated.bundles:
                 chance = self._chances(names[:1])[0]
-                selection = replace(selection, quality=findings.Quality(*chance, 0.0, None))
+                alpha, c = self._stored.alphas.get(names[0]), self._stored.cs.get(names[0])
+                quality = findings.Quality(*chance, compression=0.0, selectivity=None)
+                selection = replace(selection, alpha=alpha, c=c, quality=quality)
             yield summaries.compare(
                 self._about, test, classes, answers[0], answers[1:], kind, settings, selection
             )
@@ -73,12 +75,12 @@ class StoredTask:
         test, classes = self._test, self._stored.classes
         for row in self._mine(self._stated.beyond_text):
             layers, purpose = self._contest(row.k)[0].layers, f"beyond text {row.k}"
-            joint, text = self._answers(f"text + {probe_name(layers)}", row.baseline)
+            joint, text = self._answers(name := f"text + {probe_name(layers)}", row.baseline)
             yield findings.BeyondText(
                 *self._about,
                 k=row.k,
                 layers=layers,
-                c=row.c,
+                c=self._stored.cs[name],
                 baseline=row.baseline,
                 text_macro_f1=summaries.score(test, text).macro_f1,
                 score=summaries.score(test, joint),

@@ -159,8 +159,8 @@ class _Refit:
 def _near(scores: Floats, moved: Floats) -> float:
     """The widest gap that counts as a tie. Both arrays are [class, item].
 
-    The shake is eight times the rounding. So this is eight times what rounding typically moves a
-    gap by, or twice the most that it moves any.
+    The first shake is eight times the rounding. So this is eight times what rounding typically
+    moves a gap by, or twice the most that it moves any.
     """
     changes = np.ptp(moved, axis=0)
     floor = _SOLVER_ERROR * np.ptp(scores, axis=0).mean()

@@ -8,7 +8,16 @@ import numpy as np
 import pytest
 
 from tests import synthetic
-from tests.forging import (assert_caught, edit_json, edited_files, edited_findings, outcome, put, signed, undrawn)
+from tests.forging import (
+    assert_caught,
+    edit_json,
+    edited_files,
+    edited_findings,
+    outcome,
+    put,
+    signed,
+    undrawn,
+)
 from wazn.audit import reproduce
 from wazn.audit.claims.check import check_claims
 from wazn.audit.compare import compare_predictions
@@ -18,7 +27,7 @@ from wazn.audit.settings import Settings
 from wazn.packages.deposit import pack_deposit
 from wazn.packages.errors import InputError
 from wazn.reports.findings import Notice
-from wazn.reports.loading import load_report, write_findings
+from wazn.reports.loading import load_report
 
 SETTINGS = Settings(k=(2,), controls=3, draws=99, resplits=2)
 

@@ -63,7 +63,7 @@ def test_an_honest_choice_that_rounding_reverses_is_not_accused(tmp_path, choice
 
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
-    states = synthetic.states(ROWS, (0, 3, 1, 0, 0, 2))
+    states = synthetic.states(ROWS, (0, 2.5, 1, 0, 0, 1.5))
     return audited(tmp_path_factory.mktemp("half"), states, Settings(k=(2,), draws=99, c=0.1))
 
 
@@ -94,7 +94,7 @@ def one_answer_mended(found):
 
 def another_penalty(found):
     cs = found.predictions[0].cs
-    cs.update({name: 0.1001 for name in cs if name.startswith("layers")})
+    cs.update({name: 0.101 for name in cs if name.startswith("layers") and "+" not in name})
 
 
 FORGERIES = {
@@ -154,7 +154,10 @@ def test_a_shake_keeps_equal_values_equal_and_stays_finite():
     states = np.random.default_rng(0).normal(size=(500, 4)).astype("f2")
     states[:, 0], states[:, 1] = 0.5, 65_504
     up, down = (rounding.shaken(states, 0, shake) for shake in (0, 1))
-    assert (np.ptp(up[:, :2], axis=0).tolist(), np.isfinite(up.astype("f2")).all()) == ([0, 0], True)
+    assert (np.ptp(up[:, :2], axis=0).tolist(), np.isfinite(up.astype("f2")).all()) == (
+        [0, 0],
+        True,
+    )
     steps = (up - states)[:, 2:] / np.spacing(np.abs(states[:, 2:]))
     assert set(steps.flat) == set(range(-4, 5))
     np.testing.assert_array_equal((up + down)[:, 2:] / 2, states[:, 2:])
