@@ -45,6 +45,8 @@ class StateCallback:
         try:
             if self._failure is not None:
                 return ask  # to be shown this node, and there to stop
+            if ask and self._model.exact_gelu:
+                native.make_gelu_exact(tensor)
             return self._follow(tensor) if ask else self._keep(tensor)
         except BaseException as error:  # ctypes would swallow it
             self._failure = error

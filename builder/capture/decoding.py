@@ -15,6 +15,8 @@ Ids = tuple[int, ...]
 
 _SCORING, _GENERATING = (256, 128), (512, 64)
 """A batch's tokens beside those of the longest prompt, and its prompts."""
+_PADDING = 64 + 256
+"""The most that the sizes of a batch, and then of the cache, are rounded up by."""
 
 
 @dataclass(frozen=True)
@@ -40,9 +42,9 @@ class Decoder:
         """The batches that `predict` evaluates."""
         return self._pack((prompt + answer[:-1] for prompt, answer in pairs), _SCORING)
 
-    def generating_batches(self, prompts: Sequence[Ids]) -> Iterator[Batch]:
+    def generating_batches(self, prompts: Sequence[Ids], max_tokens: int) -> Iterator[Batch]:
         """The batches that `generate` starts from."""
-        return self._pack(prompts, _GENERATING)
+        return self._pack(prompts, self._generating_room(max_tokens))
 
     def predict(self, pairs: Sequence[tuple[Ids, Ids]]) -> Iterator[list[Prediction]]:
         """For consecutive runs of (prompt, answer) pairs."""
@@ -58,10 +60,15 @@ class Decoder:
 
         Each ends before an end-of-text token or, with `one_line`, with its first line of text.
         """
-        limits = self._limits(_GENERATING)
+        limits = self._limits(self._generating_room(max_tokens))
         with open_context(self.model, *limits, self.threads, growth=max_tokens) as context:
-            for batch in self.generating_batches(prompts):
+            for batch in self.generating_batches(prompts, max_tokens):
                 yield _continue(context, batch, max_tokens, one_line)
+
+    def _generating_room(self, max_tokens: int) -> tuple[int, int]:
+        tokens, prompts = _GENERATING
+        free = self.model.short_context - self.longest - tokens - _PADDING
+        return tokens, max(1, min(prompts, free // max_tokens))
 
     def _limits(self, room: tuple[int, int]) -> tuple[int, int]:
         return self.longest + room[0], room[1] if self.shared_prefixes else 1

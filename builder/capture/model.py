@@ -1,6 +1,7 @@
 """A GGUF model, loaded."""
 
 import ctypes
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,6 +29,14 @@ class Model:
         self.layers: int = llama.llama_model_n_layer(handle)
         self.width: int = llama.llama_model_n_embd(handle)
         self.max_tokens: int = min(llama.llama_model_n_ctx_train(handle), MAX_PROMPT_TOKENS)
+        if not llama.llama_model_n_swa(handle):
+            # llama.cpp ignores Phi-3's sliding window, which is right only for what fits inside.
+            self.max_tokens = min(self.max_tokens, self._size("attention.sliding_window"))
+        self.short_context = self._size("rope.scaling.original_context_length")
+        """In a larger cache Phi-3 takes the positions of long texts, however short the prompts."""
+        activation = self.metadata("bert.hidden_activation") or "gelu"
+        self.exact_gelu = self.architecture == "bert" and activation == "gelu"
+        """llama.cpp gives BERT the tanh approximation, which puts XLM-RoBERTa's states 3% off."""
         self.recurrent: bool = llama.llama_model_is_recurrent(
             handle
         ) or llama.llama_model_is_hybrid(handle)
@@ -38,6 +47,11 @@ class Model:
         buffer = ctypes.create_string_buffer(max(size, 1))
         llama.llama_model_meta_val_str(self.handle, key.encode(), buffer, len(buffer))
         return buffer.value.decode(errors="replace")
+
+    def _size(self, key: str) -> int:
+        """A limit from the header, where nothing or 0 means that there is none."""
+        stated = self.metadata(f"{self.architecture}.{key}")
+        return (stated.isdecimal() and int(stated)) or sys.maxsize
 
     def refusal(self, cause: str) -> InputError:
         """The error for a model whose states can't be captured rightly."""

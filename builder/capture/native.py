@@ -15,6 +15,8 @@ os.environ.setdefault("GOMP_SPINCOUNT", "3000")
 import llama_cpp
 
 _ERROR_LEVEL = 4
+_GELU_ERF = 16
+"""In `enum ggml_unary_op`."""
 _errors: deque[str] = deque(maxlen=4)
 _ggml = ctypes.CDLL(str(next(Path(llama_cpp.llama_cpp._base_path).glob("*ggml-base*"))))
 
@@ -54,6 +56,12 @@ class _Tensor(ctypes.Structure):
 def tensor_operands(tensor: int) -> Sequence[int]:
     """The addresses of a node's operands, and then zeros."""
     return _Tensor.from_address(tensor).src
+
+
+def make_gelu_exact(tensor: int) -> None:
+    """If this node, which is yet to be computed, approximates GELU, let it use erf."""
+    if tensor_operation(tensor) == b"GELU":
+        _Tensor.from_address(tensor).op_params[0] = _GELU_ERF
 
 
 _blank = ctypes.create_string_buffer(1024)

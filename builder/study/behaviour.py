@@ -72,7 +72,7 @@ def record_behaviour(
     """Store the shard's logits and then its generations, going on from whatever is stored."""
     batches = {
         "logits": decoder.scoring_batches([(q.prompt, q.answer) for q in asked.questions]),
-        "text": decoder.generating_batches([q.prompt for q in asked.questions]),
+        "text": decoder.generating_batches([q.prompt for q in asked.questions], asked.max_tokens),
     }
     of_shard = {
         part: asked.questions[shard.share(len(batch.paths) for batch in packed)]

@@ -9,8 +9,6 @@ from typing import Any
 import h5py
 import numpy as np
 
-from wazn.packages.bundle.views import BLOCK_SITES, Position
-
 FORMAT = "wazn-bundle"
 SHARD_FORMAT = "wazn-shard"
 VERSION = 2
@@ -18,8 +16,6 @@ VERSION = 2
 READABLE_VERSIONS = (1, 2)
 UNFINISHED = "unfinished".ljust(len("sha256:") + 64, ".")
 """Holds the content digest's place until the last state is written."""
-POSITIONS = tuple(Position)
-SITES = BLOCK_SITES
 REQUIRED_COLUMNS = ("id", "prompt", "split", "group")
 MISSPELT_COLUMN = "misspelt_as"
 """What the model's tokens spell in place of the word; empty where they spell the word."""
