@@ -12,8 +12,8 @@ _AFTER_ATTENTION = (
 
 
 class Oracle:
-    def __init__(self, name, **options):
-        self.tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    def __init__(self, name, tokenizer=None, **options):
+        self.tokenizer = transformers.AutoTokenizer.from_pretrained(tokenizer or name)
         # Only eager attention caps Gemma 2's scores.
         self.model = transformers.AutoModel.from_pretrained(
             name, dtype=torch.float32, attn_implementation="eager", **options

@@ -4,12 +4,15 @@ import functools
 import hashlib
 import http.server
 import json
+import re
 import shutil
 import threading
+from pathlib import Path
 
 import pytest
 
 from tests import synthetic, tiny_models
+from wazn.builder import recipes
 from wazn.builder.data.prompts import render_prompts
 from wazn.packages.bundle import open_bundle
 from wazn.packages.errors import InputError
@@ -23,7 +26,9 @@ def build(wazn, tiny, tmp_path):
 
     def run(*options, status=0, recipe="pos"):
         usual = [] if "--model" in options else ["--model", tiny("qwen3")[1]]
-        usual += ["--no-fill", "--data", data, "-o", tmp_path / "out/x.h5"]
+        usual += [] if "--data" in options else ["--data", data]
+        usual += [] if "-o" in options else ["-o", tmp_path / "out/x.h5"]
+        usual += ["--no-fill", "--threads", 1]
         result = wazn("build", recipe, *usual, *options, status=status)
         assert status == 0 or not list((tmp_path / "out").iterdir())
         return result
@@ -126,11 +131,21 @@ def test_info_shows_the_provenance(build, wazn, tiny, tmp_path):
     assert info["content_digest"] in wazn("info", tmp_path / "out/x.h5").stdout
 
 
-def test_the_pilot_recipe_keeps_the_pilots_split_prompt_and_licence(build, pilot_file, tmp_path):
-    result = build("--data", pilot_file, "--prompt", "word", recipe="geometry-pilot")
+def test_the_pilot_recipe_keeps_the_pilots_split_prompt_and_licence(build, tmp_path):
+    splits = ["train", "train", "dev", "test"]
+    rows = [
+        row | {"split": splits[sum(map(ord, row["root"])) % 4], "abstract_pattern": "1a2a3"}
+        for row in synthetic.words(20)
+    ]
+    data = synthetic.write_jsonl(tmp_path / "pilot.jsonl", rows + rows[:5])
+    recipe = (Path(recipes.__file__).parent / "geometry-pilot.toml").read_text("utf-8")
+    pinned = f'sha256 = "{hashlib.sha256(data.read_bytes()).hexdigest()}"'
+    (tmp_path / "r.toml").write_text(re.sub('sha256 = ".*"', pinned, recipe), "utf-8")
+    result = build("--data", data, "--prompt", "word", recipe=tmp_path / "r.toml")
     with open_bundle(tmp_path / "out/x.h5") as bundle:
-        assert bundle.summary()["splits"] == {"train": 991, "dev": 213, "test": 212}
-        assert (bundle.row_count, bundle.views) == (900, ("final/attn", "final/embed", "final/mlp"))
+        assert bundle.items["split"] == [row["split"] for row in rows + rows[:5]]
+        assert bundle.row_count == len(rows)
+        assert bundle.views == ("final/attn", "final/embed", "final/mlp")
         assert bundle.items["prompt"] == bundle.items["surface"]
         assert bundle.stated("data", "licence") == "CC-BY-NC-SA-3.0"
     assert "leaks" not in result.stderr
@@ -144,7 +159,9 @@ def test_a_recipe_fetches_its_pinned_data_once(wazn, tiny, tmp_path, monkeypatch
 
     def run(sha256, output, status):
         url = f"http://127.0.0.1:{server.server_port}/words.jsonl"
-        (tmp_path / "r.toml").write_text(f'name = "r"\n[data]\nurl = "{url}"\nsha256 = "{sha256}"')
+        (tmp_path / "r.toml").write_text(
+            f'name = "r"\n[data]\nurl = "{url}"\nsha256 = "{sha256}"\nfill = false'
+        )
         return wazn(
             "build", tmp_path / "r.toml", "--model", model, "-o", tmp_path / output, status=status
         )

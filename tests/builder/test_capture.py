@@ -1,94 +1,128 @@
+"""Captured states against transformers'."""
+
 import ctypes
+import functools
 import json
+import re
+import shutil
 
 import h5py
 import numpy as np
 import pytest
+import torch
+import transformers
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests import synthetic, tiny_models
+from tests import gguf_only_models, synthetic
+from tests.builder.capturing import capture, item_states, relative_error, worst_error
 from tests.torch_oracle import Oracle
-from wazn.builder.build import build_bundle
+from wazn.builder.capture.decoding import Decoder
 from wazn.builder.capture.model import open_model
 from wazn.builder.capture.native import llama
 from wazn.builder.capture.trie import pack
-from wazn.builder.data.user_data import Reading
 from wazn.builder.models import convert_model, find_gguf
-from wazn.packages.bundle import Position, open_bundle
+from wazn.packages.bundle import open_bundle
+from wazn.packages.errors import InputError
 
 REAL = [
     "openai-community/gpt2",
     "HuggingFaceTB/SmolLM2-135M-Instruct",
     "google-bert/bert-base-multilingual-cased",
 ]
-TINY = ["qwen2", "qwen3", "llama3.2", "llama2"]
-MODELS = [*TINY, *(pytest.param(name, marks=pytest.mark.real) for name in REAL)]
-BEFORE, AFTER = "Read the Arabic word: ", " and stop."
 
 
-def capture(
-    folder,
-    model,
-    words=tiny_models.WORDS,
-    prompt=BEFORE + "{surface}" + AFTER,
-    positions=tuple(Position),
-):
-    folder.mkdir(exist_ok=True)
-    rows = [{"surface": word, "split": "train"} for word in words]
-    data = synthetic.write_jsonl(folder / "words.jsonl", rows)
-    return build_bundle(
-        "pos",
-        folder / "x.h5",
-        model=model,
-        data=data,
-        prompt=prompt,
-        positions=positions,
-        reading=Reading(fill=False),
+@pytest.fixture(scope="module")
+def gguf_only(tiny, tmp_path_factory):
+    """`gguf_only(kind)` is (the oracle of a model that wazn doesn't convert, its GGUF)."""
+    return functools.cache(
+        lambda kind: gguf_only_models.save(kind, tmp_path_factory.mktemp(kind), *tiny("llama3.2"))
     )
 
 
-def item_states(path, view):
-    with h5py.File(path) as file:
-        return file["states"][view][()][:, file["items/row"][()]]
+@pytest.mark.real
+@pytest.mark.parametrize("name", [*REAL, "FacebookAI/xlm-roberta-base"])
+def test_ids_spans_and_states_of_real_models_equal_transformers(name, tmp_path):
+    assert worst_error(capture(tmp_path, name), Oracle(name)) < 0.005
 
 
-def relative_error(ours, theirs):
-    return (np.linalg.norm(ours - theirs, axis=-1) / np.linalg.norm(theirs, axis=-1)).max()
+@pytest.mark.parametrize("kind", ["qwen2", "qwen3", "llama3.2", "llama2", "gemma2", "gemma3"])
+def test_ids_spans_and_states_with_shared_prefixes_equal_transformers(kind, tiny, tmp_path):
+    path = capture(tmp_path, tiny(kind)[1])
+    assert worst_error(path, Oracle(tiny(kind)[0])) < 0.005
+    with open_bundle(path) as bundle:
+        assert bundle.stated("batching", "shared_prefixes")
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_ids_spans_and_states_equal_transformers(name, tiny, tmp_path):
-    original, ours = tiny(name) if name in TINY else (name, name)
-    oracle, worst = Oracle(original), 0
-    with h5py.File(capture(tmp_path, ours)) as file:
-        offsets = file["tokens/offsets"][()]
-        for word, row in zip(tiny_models.WORDS, file["items/row"][()], strict=True):
-            ids, span, states = oracle.run(BEFORE + word + AFTER, len(BEFORE), len(BEFORE + word))
-            assert file["tokens/ids"][offsets[row] : offsets[row + 1]].tolist() == ids
-            assert file["tokens/span"][row].tolist() == span
-            assert len(states) == 12
-            errors = [relative_error(file["states"][v][:, row], own) for v, own in states.items()]
-            worst = max(worst, *errors)
-    print(f"worst relative error {worst:.5f}")  # noqa: T201
-    assert worst < 0.005
+@pytest.mark.parametrize("kind", gguf_only_models.KINDS)
+def test_architectures_known_only_as_ggufs_equal_transformers(kind, gguf_only, tmp_path):
+    oracle, model = gguf_only(kind)
+    path = capture(tmp_path, model)
+    assert worst_error(path, oracle) < 0.005
+    with open_bundle(path) as bundle:
+        assert bundle.block_sites == (("mlp",) if kind == "cohere2" else ("attn", "mlp"))
+        assert bundle.stated("batching", "shared_prefixes") == (kind not in ("qwen35", "jamba"))
+
+
+def test_the_sliding_window_matters_to_the_model_that_tests_it(gguf_only, tmp_path):
+    oracle, model = gguf_only("cohere2")
+    wide = {"cohere2.attention.sliding_window": 256}
+    unlimited = gguf_only_models.edited(model, tmp_path / "wide.gguf", values=wide)
+    assert worst_error(capture(tmp_path, unlimited), oracle) > 0.05
+
+
+def test_a_prompt_beyond_a_window_that_llama_cpp_ignores_is_refused(gguf_only, tmp_path):
+    window = {"phi3.attention.sliding_window": 8}
+    model = gguf_only_models.edited(gguf_only("phi3")[1], tmp_path / "m.gguf", values=window)
+    with pytest.raises(InputError, match="the limit for this model is 8"):
+        capture(tmp_path, model)
+
+
+def test_short_prompts_generate_with_the_positions_of_short_texts(gguf_only, tmp_path):
+    plain, prompts = gguf_only("phi3")[1], [(0, 40 + i, 50, 60) for i in range(64)]
+    factors = {"short": np.ones(8, "f4"), "long": np.full(8, 30, "f4")}
+    scaled = gguf_only_models.edited(
+        plain,
+        tmp_path / "m.gguf",
+        values={"phi3.rope.scaling.original_context_length": 1_024},
+        change=lambda tensors: (
+            tensors | {f"rope_factors_{k}.weight": v for k, v in factors.items()}
+        ),
+    )
+    texts = []
+    for path in (plain, scaled):
+        with open_model(path) as model:
+            runs = Decoder(model, 4, True, 1).generate(prompts, 12, one_line=False)
+            texts.append([text for run in runs for text in run])
+    assert np.mean([a == b for a, b in zip(*texts, strict=True)]) > 0.8  # near ties may flip
+
+
+def test_a_hybrid_scores_answers_as_transformers_does(gguf_only):
+    path = gguf_only("qwen35")[1]
+    pairs = [((0, 40, 50, 60), (70, 80)), ((0, 40, 50, 61), (71,)), ((0,), (72,))]
+    with open_model(path) as model:
+        ours = [p.answer_logprob for run in Decoder(model, 8, False).predict(pairs) for p in run]
+    original = transformers.AutoModelForCausalLM.from_pretrained(path.parent)
+    for (prompt, answer), logprob in zip(pairs, ours, strict=True):
+        with torch.no_grad():
+            scores = original(torch.tensor([prompt + answer])).logits[0].log_softmax(-1)
+        expected = scores[len(prompt) - 1 :][range(len(answer)), answer].sum().item()
+        assert logprob == pytest.approx(expected, abs=0.02)
 
 
 @pytest.mark.real
 @pytest.mark.parametrize("name", REAL)
-def test_ids_equal_transformers_on_every_word_and_lemma_of_the_pilot(name, pilot_file):
-    import transformers
-
-    rows = [json.loads(line) for line in pilot_file.read_text("utf-8").splitlines()]
-    texts = sorted({f"Word: {row['surface']}\n{row['lemma']} {row['root']}" for row in rows})
+def test_ids_equal_transformers_on_thousands_of_words_and_lemmas(name, camel):
+    entries = sorted(camel.database.lemma_hash.items())[::25]
+    words = [(stems[0]["diac"], lemma, stems[0].get("root", "")) for lemma, stems in entries]
+    texts = [f"Word: {re.sub('[ً-ْ]', '', form)}\n{lemma} {root}" for form, lemma, root in words]
     with open_model(find_gguf(name).path, vocabulary_only=True) as model:
         ours = [list(model.tokenizer.encode(text)) for text in texts]
+    assert len(texts) > 1_400
     assert ours == transformers.AutoTokenizer.from_pretrained(name)(texts)["input_ids"]
 
 
 def test_rope_scaling_matters_to_the_model_that_tests_it(tiny, tmp_path):
-    import shutil
-
     folder, scaled = tiny("llama3.2")
     plain = shutil.copytree(folder, tmp_path / "plain")
     config = json.loads((plain / "config.json").read_text())
@@ -149,13 +183,6 @@ def test_conversion_to_other_weight_types(weights, most, tiny, wazn, tmp_path):
     assert 0 < relative_error(*states) < most
 
 
-def test_another_architecture_that_names_the_tensors_works(tiny, tmp_path):
-    source = tiny("llama2")[1]
-    other = tiny_models.rewrite(source, tmp_path / "other.gguf", "internlm2")
-    states = [item_states(capture(tmp_path / m.stem, m), "final/attn") for m in (other, source)]
-    assert relative_error(*states) < 0.003
-
-
 @given(
     st.lists(st.lists(st.integers(0, 2), min_size=1, max_size=6), min_size=1, max_size=30),
     st.integers(6, 20),
@@ -166,11 +193,11 @@ def test_the_trie_spells_every_prompt_and_stores_each_prefix_once(prompts, capac
     for batch in pack(prompts, capacity, share, most=5):
         assert len(batch.tokens) <= capacity
         assert len(batch.paths) <= 5
-        own = [[batch.tokens[node] for node in path] for path in batch.paths]
+        texts = [[batch.tokens[node] for node in path] for path in batch.paths]
         for sequence, path in enumerate(batch.paths):
             assert [n for n, users in enumerate(batch.sequences) if sequence in users] == path
             assert [batch.positions[node] for node in path] == list(range(len(path)))
-        prefixes = [tuple(ids[: n + 1]) for ids in own for n in range(len(ids))]
+        prefixes = [tuple(ids[: n + 1]) for ids in texts for n in range(len(ids))]
         assert len(batch.tokens) == len(set(prefixes) if share else prefixes)
-        spelt += own
+        spelt += texts
     assert spelt == prompts

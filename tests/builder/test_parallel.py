@@ -46,7 +46,7 @@ def test_results_keep_their_order_within_the_threads_and_the_memory(count, threa
     assert [job for job, _ in results] == list(range(count))
     assert workers.opened <= max(room, 1)
     for start in range(0, count, workers.opened):
-        assert threads / 2 < sum(own for _, own in results[start:][: workers.opened]) <= threads
+        assert threads / 2 < sum(used for _, used in results[start:][: workers.opened]) <= threads
 
 
 def test_an_error_stops_the_work_before_the_workers_close():

@@ -1,6 +1,7 @@
 """Real processes, really killed."""
 
 import os
+import pickle
 import random
 import re
 import resource
@@ -12,15 +13,21 @@ import time
 import pytest
 
 from tests import synthetic
+from wazn.builder.recipes import Study
+from wazn.builder.study.stimuli import crossed_stimuli
 from wazn.packages.bundle import open_bundle
 
-# A tiny model finishes in a blink, so each decode is slowed, and announced.
+# A tiny model finishes in a blink, so each decode is slowed, and announced. To start quickly, the
+# process skips the trial of its model, and is handed a study's stimuli. Other tests cover both.
 SLOWED = """
-import signal, time
+import os, pickle, signal, time
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
-from wazn.builder.capture import recording
+from wazn.builder.capture import recording, trial
 from wazn.builder.capture.context import Context
 from wazn.builder.cli import wazn
+from wazn.builder.data import dataset
+trial._try_once = lambda *_: None
+dataset.crossed_stimuli = lambda *_: pickle.load(open(os.environ["STIMULI"], "rb"))
 evaluate = Context.evaluate
 def slowly(*arguments):
     print("decode", flush=True)
@@ -109,7 +116,11 @@ def test_kills_at_random_moments_lose_a_batch_each_and_change_nothing(
 
 
 @pytest.mark.real
-def test_a_study_resumes_inside_its_behaviour(tiny, tmp_path):
+@pytest.mark.usefixtures("one_lexicon")
+def test_a_study_resumes_inside_its_behaviour(tiny, tmp_path, monkeypatch):
+    stimuli = crossed_stimuli(Study(nonce=20, real=0), 17, None)
+    (tmp_path / "stimuli").write_bytes(pickle.dumps(stimuli))
+    monkeypatch.setenv("STIMULI", str(tmp_path / "stimuli"))
     job = [
         "build",
         "nonce",
@@ -153,14 +164,14 @@ def test_it_never_resumes_across_a_change(job, tiny, tmp_path, change):
     model, data = tmp_path / "m.gguf", tmp_path / "w.jsonl"
     model.write_bytes(job[3].read_bytes())
     data.write_bytes(job[5].read_bytes())
-    own = [*job[:3], model, "--data", data, *job[6:]]
-    stop_after(start(own, tmp_path / "x.h5"), 3, signal.SIGKILL)
+    copied = [*job[:3], model, "--data", data, *job[6:]]
+    stop_after(start(copied, tmp_path / "x.h5"), 3, signal.SIGKILL)
     if change == "model":
         model.write_bytes(model.read_bytes()[:-4] + bytes(4))
     elif change == "data":
         data.write_text(data.read_text("utf-8").replace('"f"', '"m"', 1), "utf-8")
     messages = finish(
-        start(own, tmp_path / "x.h5", *["--prompt", "{surface}"] * (change == "prompt"))
+        start(copied, tmp_path / "x.h5", *["--prompt", "{surface}"] * (change == "prompt"))
     )[1]
     assert ("Starting afresh" in messages, "Resuming" in messages) == (True, False)
 

@@ -49,6 +49,7 @@ def test_shards_in_any_order_merge_to_the_digest_of_a_single_run(built, wazn, tm
     wazn("merge", third, first, second, first, "-o", tmp_path / "x.h5")
     assert digest(tmp_path / "x.h5") == whole
     with open_bundle(first, shards=True) as part, open_bundle(tmp_path / "x.h5") as merged:
+        assert merged.layers_at("word-last/embed") == 1
         assert 0 < part.row_count < merged.row_count / 2
 
 
@@ -65,11 +66,13 @@ def test_a_job_array_from_zero_survives_a_kill(job, built, wazn, tmp_path):
     assert digest(tmp_path / "x.h5") == built[0]
 
 
+@pytest.mark.real
+@pytest.mark.usefixtures("one_lexicon")
 @pytest.mark.parametrize(("roots", "count"), [(20, 2), (5, 5)])
 def test_a_study_of_two_models_merges_with_its_behaviour(roots, count, tiny, wazn, tmp_path):
     """With five roots, some shards have no batch."""
     models = ["--model", tiny("qwen3")[1], "--model", tiny("llama2")[1]][: 4 if count == 2 else 2]
-    job = ["build", "nonce", *models, "--nonce", roots, "--real", 0]
+    job = ["build", "nonce", *models, "--nonce", roots, "--real", 0, "--threads", 1]
     wazn(*job, "-o", tmp_path / "whole")
     for index in range(count):
         wazn(*job, "--shard", f"{index}/{count}", "-o", tmp_path / "parts")

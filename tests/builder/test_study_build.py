@@ -1,23 +1,25 @@
 """The study's stimuli and behaviour, against transformers."""
 
+import json
+
 import h5py
 import numpy as np
 import pytest
 import torch
 import transformers
 
-from tests.conftest import shared_file
 from wazn.builder.build import build_bundle
+from wazn.builder.study.roots import nonce_roots
 from wazn.packages.bundle import open_bundle
 
-pytestmark = pytest.mark.real
+pytestmark = [pytest.mark.real, pytest.mark.usefixtures("one_lexicon")]
 
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 def study(folder, model, recipe="nonce", **options):
     small = {"nonce": 3, "real": 0, "patterns": "fa3ala,maf3ūl,ifta3ala"}
-    return build_bundle(recipe, folder / "x.h5", model=model, study=small | options)
+    return build_bundle(recipe, folder / "x.h5", model=model, study=small | options, threads=1)
 
 
 @pytest.mark.parametrize(
@@ -111,7 +113,16 @@ def test_unvocalised_patterns_that_collapse_share_a_label(tiny, tmp_path):
 
 def test_a_users_attested_root_counts_as_real(wazn, tiny, tmp_path):
     (tmp_path / "roots.txt").write_text("k-t-b\n\nخنم\nطجر\nجشل\n", "utf-8")
-    options = ["--roots", tmp_path / "roots.txt", "--real", 0, "--model", tiny("qwen2")[1]]
+    options = [
+        "--roots",
+        tmp_path / "roots.txt",
+        "--real",
+        0,
+        "--threads",
+        1,
+        "--model",
+        tiny("qwen2")[1],
+    ]
     assert "count as real: كتب" in wazn("build", "nonce", *options, "-o", tmp_path / "x.h5").stderr
     with open_bundle(tmp_path / "x.h5") as bundle:
         assert (
@@ -130,7 +141,22 @@ def test_chat_needs_a_template(wazn, tiny, tmp_path):
 
 
 def test_the_productivity_set_is_built_whole_and_audited(wazn, audit, tiny, tmp_path):
-    data = shared_file("productivity_dataset.json")
+    def items(roots, suffixes):
+        return [
+            {"root": root, "template": wazn, "prefix": "", "suffix": suffix}
+            | {"base_form": (base := wazn.translate(str.maketrans("فعل", root)))}
+            | {"full_form": base + suffix}
+            for root in roots.split()
+            for wazn in ("فاعل", "مفعول", "استفعل", "فعال", "انفعل")
+            for suffix in suffixes
+        ]
+
+    invented = [*nonce_roots(11).roots, "خرج"]
+    listed = {
+        "nonce_roots": items(" ".join(invented), [""]),
+        "real_roots": items("درس شرب ضرب نصر قطع جمع", ["", "هم"]),
+    }
+    (data := tmp_path / "productivity.json").write_text(json.dumps(listed))
     result = wazn(
         "build",
         "productivity",
@@ -138,14 +164,16 @@ def test_the_productivity_set_is_built_whole_and_audited(wazn, audit, tiny, tmp_
         data,
         "--model",
         tiny("qwen2")[1],
+        "--threads",
+        1,
         "-o",
         tmp_path / "x.h5",
     )
-    assert "3 of the set's nonce roots are attested" in result.stderr
+    assert "1 of the set's nonce roots are attested: خرج" in result.stderr
     with h5py.File(tmp_path / "x.h5") as file:
         kinds = file["items/kind"].asstr()[()].tolist()
-        assert (kinds.count("word"), kinds.count("apply"), kinds.count("affix")) == (490, 230, 260)
-        assert len(file["behaviour/generation"]) == 490
+        assert (kinds.count("word"), kinds.count("apply"), kinds.count("affix")) == (120, 90, 30)
+        assert len(file["behaviour/generation"]) == 120
     output = audit("run", tmp_path / "x.h5", "-o", tmp_path / "r", "--site", "mlp").stdout
     assert "too-few-answers" in output
     assert "never occur in train" in output
