@@ -63,7 +63,8 @@ def compare_predictions(
         probes = dict(zip(systems, answers, strict=True))
         found.predictions = [Predictions(*about, items, classes, truth, probes, [systems])]
         foreign = [classes[i] for i in np.setdiff1d(answers, truth)]
-        notes = _notes(given, () if controls else systems, foreign, rootless)
+        left_out = [] if controls else [name for name in given.annotations if name not in systems]
+        notes = _notes(given, left_out, foreign, rootless)
         found.warnings += [Notice(code, message, *about) for code, message in notes]
     return found
 
@@ -135,14 +136,13 @@ def _check_size(
 
 
 def _notes(
-    given: PredictionTable, guessed: Sequence[str], foreign: Sequence[str], rootless: int
+    given: PredictionTable, left_out: Sequence[str], foreign: Sequence[str], rootless: int
 ) -> Iterator[tuple[str, str]]:
-    """`guessed` is the selected system and its controls, if the user didn't name those."""
-    if guessed:
-        message = f"No --control was given, so the controls are: {first_few(guessed[1:], 20)}."
-        if left_out := [name for name in given.annotations if name not in guessed]:
-            message += f" Left out, as further true labels: {first_few(left_out)}."
-        yield "controls-assumed", message
+    if left_out:
+        yield "labels-not-controls", (
+            "These columns are taken for further true labels, and so are not among the controls: "
+            f"{first_few(left_out)}. If one is a system, name the controls with --control."
+        )  # fmt: skip
     if foreign:
         message = f"These predictions are no item's label, so count as wrong: {first_few(foreign)}."
         yield "unknown-predictions", message

@@ -15,7 +15,7 @@ from wazn.packages.tables.table import Table
 
 _LABELS = ("label", "gold", "truth", "y_true", "pos", "upos")
 _GROUPS = ("group", "cluster", "root")
-_ALIASES = {"word": "surface", "sentence_id": "sent_id"}
+_ALIASES = {"word": "surface"} | dict.fromkeys(["sentence_id", "sentence id", "sent id"], "sent_id")
 _ABOUT_ITEMS = ("id", "surface", "lemma", "root_candidates", "sentence", "sent_id", *_ALIASES)
 _NOT_SYSTEMS = {"split", "prompt", "pattern", "row", "word_index", *_ABOUT_ITEMS, *_GROUPS}
 _ANNOTATION = re.compile(rf"({'|'.join(_LABELS)}|xpos)\d*|(gold|true)[_ .-].*|.*[_ .-](gold|true)")

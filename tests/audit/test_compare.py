@@ -85,7 +85,7 @@ def test_a_second_column_of_true_labels_is_no_control(tmp_path):
     found = compared(tmp_path, "root,label,upos,selected,random", lines)
     assert found.comparisons[0].gain.delta == pytest.approx(0.2)
     assert found.settings["controls"] == ["random"]
-    assert "the controls are: random. Left out, as further true labels: upos" in str(found.warnings)
+    assert "not among the controls: upos" in str(found.warnings)
     header = "root,label,tag,selected,random"
     with pytest.raises(InputError, match="tag equals label in every row"):
         compared(tmp_path, header, lines)
@@ -140,7 +140,7 @@ def test_repeats_of_a_word_with_no_root_stay_together(tmp_path):
     assert "3 of 4 items have no root" in str(found.warnings)
 
 
-@pytest.mark.parametrize("column", ["sentence", "sent_id", "sentence_id"])
+@pytest.mark.parametrize("column", ["sentence", "sent_id", "Sentence ID"])
 @pytest.mark.parametrize("long", [False, True])
 def test_sentences_are_clusters_too(tmp_path, column, long):
     header = f"id,root,{column},label," + ("system,prediction" if long else "selected,c")
