@@ -166,6 +166,6 @@ def test_real_xlm_roberta_has_transformers_token_ids():
 
 
 @pytest.mark.real
-@pytest.mark.parametrize("name", ["answerdotai/ModernBERT-base"])
+@pytest.mark.parametrize("name", ["FacebookAI/xlm-roberta-base", "answerdotai/ModernBERT-base"])
 def test_real_weights_give_transformers_states(name, tmp_path):
     assert worst_error(build(tmp_path, name), name) < TOLERANCE
