@@ -29,6 +29,8 @@ from wazn.reports.findings import Findings
 
 _ROUNDING = (1e-3, 1e-4)
 """The relative and absolute change of a smooth figure, such as CKA, that needs no explaining."""
+_LAST_DIGIT = 1.5e-4
+"""CKA between layers is stored to four decimals, and another processor may round the other way."""
 _OF_THE_FAMILY = ("p_holm", "verdict")
 """These depend on every bundle of an audit."""
 _OF_ANY_TEST = ("settings", "warnings", "comparisons", "predictions")
@@ -78,7 +80,8 @@ class ValueCheck:
         expected: Values = {}
         differing, superseded, disputed, unchecked = [], [], [], []
         for key in theirs | self._ours | self._derived:
-            has_changed = self._old is not None and earlier.has_changed(key)
+            in_both = key in theirs and (key in self._ours or key in self._derived)
+            has_changed = self._old is not None and earlier.has_changed(key, in_both)
             is_derived = kind_of(key) in derived_kinds and not (has_changed and key in self._ours)
             if self._old and not self._old.has(key):
                 unchecked += [key] * (key[0] == "checks")
@@ -88,9 +91,9 @@ class ValueCheck:
                 continue
             if key in (source := self._derived if is_derived else self._ours):
                 expected[key] = source[key]
-            result.figures += key in theirs and not is_name(key)
+            result.figures += content_at(theirs, key) not in ([], None) and not is_name(key)
             pair = content_at(theirs, key), content_at(source, key)
-            if agree(*pair):
+            if agree(*pair) or (key[0] == "similarities" and agree(*pair, absolute=_LAST_DIGIT)):
                 continue
             if has_changed:
                 superseded.append(key)

@@ -26,10 +26,11 @@ _FILES = re.compile(
     r"|predictions/\d+\.(npz|csv)"
 )
 _CHANGED = re.compile(
-    r"^(warnings|resplits)|text_macro_f1$|^curves\.follow_ups|^predictions\.answers\.mlp"
+    r"^(warnings|resplits)|text_macro_f1$"
     r"|\.(\w*interval|standard_error|detectable|verdict|p_(swap|holm|chance|two_sided))$"
     r"|\.(chance_macro_f1|effective_test_items|draws_missing_a_class)$"
 )
+_FOLLOW_UPS = ("curves.follow_ups", "predictions.answers.mlp")
 _TEXT_BASELINE = re.compile(r'"name": "[^"]*text[^"]*"')
 _FOREMOST = (
     *("comparisons.verdict", "warnings", "comparisons.interval", "comparisons.p_holm"),
@@ -71,8 +72,10 @@ class EarlierReport:
         return (len(key) == 2 and isinstance(key[1], Row)) or kind_of(key) in self._kinds
 
 
-def has_changed(key: Key) -> bool:
-    """Whether today's method computes this value in another way."""
+def has_changed(key: Key, in_both: bool) -> bool:
+    """Whether today's method computes this value in another way, or for other rows."""
+    if kind_of(key).startswith(_FOLLOW_UPS) and not in_both:  # which go by `p_chance`
+        return True
     if key[0] == "predictions" and "text" in str(key[3:4]) and key[2] == "answers":
         return True
     rows = (step.names for step in key if isinstance(step, Row))
@@ -84,13 +87,15 @@ def beside_today(keys: Iterable[Key], stated: Values, today: Values) -> list[str
     by_kind: dict[str, list[Key]] = {kind: [] for kind in _FOREMOST}
     for key in keys:
         by_kind.setdefault(kind_of(key), []).append(key)
-    sentences = [s for k in _FOREMOST for s in describe(by_kind.pop(k), stated, today, _TODAY)]
-    sentences += [
+    sentences = [
         f"It doesn't ask what the layers add to the text. Today's method finds, for "
         f"{quote(today, key[:2])}: {value.content}."
         for key, value in today.items()
         if kind_of(key) == "beyond_text.verdict"
     ]
+    sentences[:0] = describe(by_kind.pop(_FOREMOST[0]), stated, today, _TODAY)
+    for kind in _FOREMOST[1:]:
+        sentences += describe(by_kind.pop(kind), stated, today, _TODAY)
     for kind, alike in by_kind.items():
         if (present := [key for key in alike if key in stated and key in today]) and (
             not kind.startswith("warnings")

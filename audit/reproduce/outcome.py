@@ -53,12 +53,12 @@ class Reproduction:
             )
         lines += _listed("Differs", self.differences)
         lines += _listed("Not checked", self.unchecked)
-        lines += _listed("Earlier method", self.superseded, 3 * _MOST_LINES)
+        lines += _listed("Earlier method", self.superseded)
         return "\n  ".join([f"{self.report}: {self.status}.", *lines])
 
 
-def _listed(heading: str, entries: Sequence[str], most: int = _MOST_LINES) -> Iterator[str]:
+def _listed(heading: str, entries: Sequence[str]) -> Iterator[str]:
     # A report's own text may hold line breaks, which must not pass for lines of ours.
-    yield from (f"{heading}: {' '.join(entry.split())}" for entry in entries[:most])
-    if len(entries) > most:
-        yield f"{heading}: {len(entries) - most:,} more, which `reproduce_reports` returns."
+    yield from (f"{heading}: {' '.join(entry.split())}" for entry in entries[:_MOST_LINES])
+    if len(entries) > _MOST_LINES:
+        yield f"{heading}: {len(entries) - _MOST_LINES:,} more, which `reproduce_reports` returns."

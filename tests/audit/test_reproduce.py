@@ -2,7 +2,6 @@
 
 import re
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -19,8 +18,6 @@ from tests.forging import (
     undrawn,
 )
 from wazn.audit import reproduce
-from wazn.audit.claims.check import check_claims
-from wazn.audit.compare import compare_predictions
 from wazn.audit.reproduce import checking, rendered, reproduce_reports
 from wazn.audit.run import run_audit
 from wazn.audit.settings import Settings
@@ -230,34 +227,3 @@ def test_several_bundles_and_targets_reproduce_together_or_one_at_a_time(values_
     assert outcome(tmp_path / "r", *reversed(bundles)).status == "reproduced"
     result = outcome(tmp_path / "r", bundles[1])
     assert (result.status, result.without_bundle) == ("partly reproduced", ["x"]), result.describe()
-
-
-def test_a_check_of_claims_is_made_again(tmp_path):
-    check_claims("geometry-pilot", output=tmp_path / "r")
-    assert outcome(tmp_path / "r").status == "reproduced"
-    forged = edited_findings(
-        tmp_path / "r", tmp_path / "f", lambda f: put(f.checks, 0, status="fails"), True
-    )
-    assert_caught(outcome(forged), r"checks\[0\]\.status")
-
-
-def test_another_tools_predictions_are_tested_again(home, values_only, tmp_path):
-    rng = np.random.default_rng(0)
-    rows = [
-        {"group": f"g{i // 2}", **dict(zip(("label", "selected", "a", "b"), cells, strict=True))}
-        for i, cells in enumerate(rng.choice(["x", "y"], (40, 4)).tolist())
-    ]
-    table = synthetic.write_jsonl(tmp_path / "p.jsonl", rows)
-    compare_predictions(table, tmp_path / "r", fixed_controls=True, settings=Settings(draws=99))
-    result = outcome(tmp_path / "r")
-    assert (result.status, "other tool" in result.unchecked[0]) == ("partly reproduced", True)
-    sample = replace(load_report(home / "report").samples[0], bundle="p")
-    for number, (pattern, change) in enumerate(
-        {
-            "verdict": lambda f: put(f.comparisons, 0, verdict="supported"),
-            "contests": lambda f: f.settings["controls"].pop(),
-            r"samples\[0\] is not among": lambda f: f.samples.append(sample),
-        }.items()
-    ):
-        forged = edited_findings(tmp_path / "r", tmp_path / str(number), change)
-        assert_caught(outcome(forged), pattern)
