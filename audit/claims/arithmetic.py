@@ -1,164 +1,172 @@
-"""Is a row of the main table possible? Every score is a whole number of test items."""
+"""Is a row of the main table possible? Every score comes from whole numbers of test items."""
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from wazn.audit.claims import control_scores
+from wazn.audit.claims.counting import FEW, Counting, countings
 from wazn.audit.claims.ledger import decided, extent, unchecked
 from wazn.audit.claims.printed import Printed
-from wazn.audit.claims.schema import Claims, Row
+from wazn.audit.claims.rows import Claim
+from wazn.audit.claims.spreads import MAX_LISTED, check_accuracy_sd, check_controls
 from wazn.reports.findings import Check
 
-MAX_LISTED = 100
 
+@dataclass(frozen=True)
+class Counts:
+    """The numerators behind a row under one counting. Empty where unknown or impossible."""
 
-@dataclass
-class RowCounts:
-    """The integers behind a row, as far as its figures pin them down. None is unknown."""
-
-    correct: range | None = None
-    control_sum: range | None = None
-    lead: range | None = None
+    correct: range
+    control_sum: range
+    lead: range
     """controls × correct − control_sum."""
-    checks: list[Check] = field(default_factory=list)
 
 
-def check_row(claims: Claims, row: Row) -> RowCounts:
-    """Check a row's accuracy, controls, difference and percentile against each other."""
-    n, m, own = claims.data.test, claims.control_count(row), RowCounts()
+def counts_of(claim: Claim, counting: Counting) -> Counts:
+    """As far as the row's accuracy and control mean pin them down."""
+    row, controls, correct, total = claim.row, claim.controls, range(0), range(0)
     if row.accuracy:
-        own.correct = _grim(own, f"{row.id}/accuracy", row.accuracy, n, claims.scale)
-    if row.control_mean and m:
-        own.control_sum = _grim(
-            own, f"{row.id}/control_mean", row.control_mean, n * m, claims.scale
-        )
-    elif row.control_mean:
-        reason = "protocol.controls doesn't say how many controls there are."
-        own.checks.append(unchecked(f"{row.id}/control_mean", row.control_mean, reason))
-    if m and own.correct and own.control_sum:
-        first, last = (
-            m * own.correct[0] - own.control_sum[-1],
-            m * own.correct[-1] - own.control_sum[0],
-        )
-        own.lead = range(first, last + 1)
-    if row.difference:
-        own.checks.append(_difference(claims, row, row.difference, own))
-    if row.control_sd or row.wins:
-        own.checks.append(_control_scores(claims, row, own))
-    if row.percentile:
-        own.checks.append(_percentile(claims, row, row.percentile, own))
-    return own
+        correct = counting.numerators(row.accuracy, claim.scale)
+    if row.control_mean and controls:
+        total = counting.numerators(row.control_mean, claim.scale, controls)
+    if not (controls and correct and total):
+        return Counts(correct, total, range(0))
+    lead = range(controls * correct[0] - total[-1], controls * correct[-1] - total[0] + 1)
+    return Counts(correct, total, lead)
 
 
-def overlap(first: range, second: range) -> range:
-    """The integers in both."""
-    return range(max(first.start, second.start), min(first.stop, second.stop))
+def check_row(claim: Claim) -> list[Check]:
+    """Check a row's figures against each other.
 
-
-def _grim(own: RowCounts, name: str, figure: Printed, answers: int, scale: int) -> range:
-    """Brown and Heathers' GRIM test: a share of `answers` is a multiple of 1/answers."""
-    counts = overlap(figure.multiples(Fraction(scale, answers)), range(answers + 1))
-    nearest = min(max(round(float(figure) * answers / scale), 0), answers)
-    if counts:
-        which = f"{counts[0]:,}" + (f" to {counts[-1]:,}" if len(counts) > 1 else "")
-        reason = f"It is {which} correct of {answers:,}."
-    else:
-        reason = f"No count out of {answers:,} gives {figure}. The nearest is {nearest:,}."
-    own.checks.append(
-        decided(name, figure, round(scale * nearest / answers, 6), bool(counts), reason)
-    )
-    return counts
-
-
-def _difference(claims: Claims, row: Row, figure: Printed, own: RowCounts) -> Check:
-    name, m = f"{row.id}/difference", claims.control_count(row)
-    if not row.accuracy or not row.control_mean:
-        return unchecked(name, figure, "It needs the row's accuracy and control_mean.")
-    subtracted = row.accuracy.digits - row.control_mean.digits
-    if m and own.lead:
-        step = Fraction(claims.scale, claims.data.test * m)
-        low, high, basis = own.lead[0] * step, own.lead[-1] * step, "counts behind the two columns"
-    else:
-        low, high = (
-            row.accuracy.low - row.control_mean.high,
-            row.accuracy.high - row.control_mean.low,
-        )
-        basis = "two columns, within their rounding,"
-    computed = extent(float(low), float(high))
-    if not figure.meets(low, high) and figure.meets(Fraction(subtracted)):
-        return decided(name, figure, computed, True, "It is the difference of the rounded columns.")
-    holds = figure.meets(low, high)
-    return decided(
-        name, figure, computed, holds, f"The {basis} {'give it' if holds else 'do not give it'}."
-    )
-
-
-def _control_scores(claims: Claims, row: Row, own: RowCounts) -> Check:
-    name, m = f"{row.id}/controls", claims.control_count(row)
-    parts = [row.control_sd and f"SD {row.control_sd}", row.wins and f"{row.wins[0]} wins"]
-    published = ", ".join(part for part in parts if part)
-    if m and row.wins and (row.wins[0] > m or row.wins[1] not in (None, m)):
-        return decided(name, published, None, False, f"The wins don't fit {m} controls.")
-    if not m or not own.control_sum or (row.wins and not own.correct):
-        return unchecked(name, published, "It needs a possible accuracy and control_mean.")
-    if m > control_scores.MAX_CONTROLS:
-        return unchecked(
-            name, published, f"The search stops at {control_scores.MAX_CONTROLS} controls."
-        )
-    found: list[list[int]] = []
-    whole = False
-    try:
-        for scores in _fitting_sets(claims, row, own, m):
-            found += [] if scores in found else [scores]
-            if len(found) > MAX_LISTED:
+    One counting must explain the whole row. If only one that the paper doesn't state can, the
+    figures that need it are unchecked, since the paper may be right.
+    """
+    fewest, as_stated, unstated = math.inf, [], None
+    for counting in countings(claim):
+        checks, failures = [], 0
+        for check in _checks(claim, counting):
+            checks.append(check)
+            failures += check.status == "fails"
+            if failures >= fewest:  # spares the searches, which come last
                 break
         else:
-            whole = True
-    except control_scores.TooManySteps:
-        if not found:
-            reason = f"The search found no set of scores in its {control_scores.MAX_STEPS:,} steps."
-            return unchecked(name, published, reason)
-    if not found:
-        return decided(
-            name, published, None, False, f"No {m} whole scores have this mean, SD and wins."
-        )
-    found = found[:MAX_LISTED]
-    count = f"{'' if whole else 'at least '}{len(found)}"
-    reason = f"Sets of {m} scores that fit: {count}, such as {tuple(found[0])}."
-    return decided(name, published, found, True, reason)
+            fewest = failures
+            if counting.is_stated:
+                as_stated = checks
+            else:
+                unstated = counting, checks
+        if not fewest:
+            break
+    if unstated is None:
+        return [_with_what_was_tried(check, claim) for check in as_stated]
+    counting, checks = unstated
+    return [
+        _excused(first, other, counting) for first, other in zip(as_stated, checks, strict=True)
+    ]
 
 
-def _fitting_sets(claims: Claims, row: Row, own: RowCounts, m: int) -> Iterator[list[int]]:
-    n, sd = claims.data.test, row.control_sd
-    search = control_scores.Search(m, n)
-    divisors = {"population": [m], "sample": [m - 1], None: [m, m - 1]}[claims.protocol.sd]
-    for total in own.control_sum or ():
-        for selected in (own.correct or ()) if row.wins else [0]:
-            for divisor in divisors:
-                squares = range(m * n * n + 1)
-                if sd:  # Σx² = divisor · SD² + total²/m
-                    ends = (
-                        max(end, Fraction()) * Fraction(n, claims.scale)
-                        for end in (sd.low, sd.high)
-                    )
-                    low, high = (divisor * end**2 + Fraction(total**2, m) for end in ends)
-                    squares = range(math.ceil(low), math.floor(high) + 1 if sd.high > 0 else 0)
-                yield from search.sets(total, squares, selected, row.wins[0] if row.wins else None)
+def needs_unstated_runs(claim: Claim) -> bool:
+    """Whether the row shows that it is a mean, though the paper doesn't say of what."""
+    counts, row = counts_of(claim, next(countings(claim))), claim.row
+    is_off_grid = (row.accuracy and not counts.correct) or (
+        row.control_mean and claim.controls and not counts.control_sum
+    )
+    return claim.protocol.runs is None and bool(is_off_grid or row.accuracy_sd)
 
 
-def _percentile(claims: Claims, row: Row, figure: Printed, own: RowCounts) -> Check:
-    name, m = f"{row.id}/percentile", claims.control_count(row)
-    if not m or not row.wins:
+def _with_what_was_tried(check: Check, claim: Claim) -> Check:
+    protocol = claim.protocol
+    is_count = check.id.endswith(("/accuracy", "/control_mean", "/controls"))
+    if check.status != "fails" or not is_count or protocol.runs or protocol.folds:
+        return check
+    tried = (
+        f"No mean of {FEW[0]} to {FEW[-1]} runs explains the row either. If the paper averages "
+        "more runs, or the folds of a cross-validation, give `runs` or `folds`."
+    )
+    return replace(check, reason=f"{check.reason} {tried}")
+
+
+def _excused(as_stated: Check, other: Check, counting: Counting) -> Check:
+    if other.status == "fails":
+        return other
+    if as_stated.status == "holds":
+        return as_stated
+    if as_stated.status == other.status == "unchecked":
+        return other
+    key = "`folds`, as a list of their sizes" if counting.has_folds else "`runs`"
+    excuse = f"But a mean over {counting.words} could explain it. If the paper says, give {key}."
+    reason = as_stated.reason if as_stated.status == "fails" else "It rests on an unchecked figure."
+    return replace(as_stated, status="unchecked", reason=f"{reason} {excuse}")
+
+
+def _checks(claim: Claim, counting: Counting) -> Iterator[Check]:
+    row, counts = claim.row, counts_of(claim, counting)
+    if row.accuracy:
+        yield _grim(claim, "accuracy", row.accuracy, counts.correct, counting)
+    if row.accuracy_sd:
+        yield check_accuracy_sd(claim, row.accuracy_sd, counts.correct, counting)
+    if row.control_mean and claim.controls:
+        figure, controls = row.control_mean, claim.controls
+        yield _grim(claim, "control_mean", figure, counts.control_sum, counting, controls)
+    elif row.control_mean:
+        reason = "protocol.controls doesn't say how many controls there are."
+        yield unchecked(f"{claim.id}/control_mean", row.control_mean, reason)
+    if row.difference:
+        yield _difference(claim, row.difference, counts.lead, counting)
+    sets: list[list[int]] = []
+    if row.control_sd or row.wins:
+        yield (check := check_controls(claim, counts.correct, counts.control_sum, counting))
+        sets = check.computed or []
+    if row.percentile:
+        yield _percentile(claim, row.percentile, counts.correct, sets)
+
+
+def _grim(
+    claim: Claim, key: str, figure: Printed, counts: range, counting: Counting, probes: int = 1
+) -> Check:
+    """Brown and Heathers' GRIM test: a share of so many answers is a multiple of one over that."""
+    name, answers = f"{claim.id}/{key}", probes * counting.denominator
+    over = f" over {counting.words}" if counting.words else ""
+    if not counting.is_whole:
+        reason = f"{'Whole' if counts else 'No whole'} counts give it as a mean{over}."
+        return decided(name, figure, None, bool(counts), reason)
+    nearest = min(max(round(float(figure) * answers / claim.scale), 0), answers)
+    if counts:
+        which = f"{counts[0]:,}" + (f" to {counts[-1]:,}" if counts[-1] > counts[0] else "")
+        reason = f"It is {which} correct of {answers:,}{over}."
+    else:
+        reason = f"No count out of {answers:,}{over} gives {figure}. The nearest is {nearest:,}."
+    return decided(name, figure, round(claim.scale * nearest / answers, 6), bool(counts), reason)
+
+
+def _difference(claim: Claim, figure: Printed, lead: range, counting: Counting) -> Check:
+    name, accuracy, mean = f"{claim.id}/difference", claim.row.accuracy, claim.row.control_mean
+    if not accuracy or not mean:
+        return unchecked(name, figure, "It needs the row's accuracy and control_mean.")
+    if claim.controls and lead:
+        step = Fraction(claim.scale, counting.denominator * claim.controls)
+        low, high, basis = lead[0] * step, lead[-1] * step, "counts behind the two columns"
+    else:
+        low, high = accuracy.low - mean.high, accuracy.high - mean.low
+        basis = "two columns, within their rounding,"
+    computed, holds = extent(float(low), float(high)), figure.meets(low, high)
+    if not holds and figure.meets(Fraction(accuracy.digits - mean.digits)):
+        return decided(name, figure, computed, True, "It is the difference of the rounded columns.")
+    reason = f"The {basis} {'give it' if holds else 'do not give it'}."
+    return decided(name, figure, computed, holds, reason)
+
+
+def _percentile(claim: Claim, figure: Printed, correct: range, sets: list[list[int]]) -> Check:
+    name, m = f"{claim.id}/percentile", claim.controls
+    if not m or not claim.row.wins:
         return unchecked(name, figure, "It needs the row's wins and the number of controls.")
-    wins = row.wins[0]
+    wins = claim.row.wins[0]
     computed = round(100 * wins / m, 6)
     if figure.meets(Fraction(100 * wins, m)):
         return decided(name, figure, computed, True, f"It is {wins} of {m}.")
     # Some papers count a tie as a win, or as half of one.
-    sets = next(check.computed for check in own.checks if check.id == f"{row.id}/controls") or []
-    ties = {scores.count(score) for scores in sets for score in own.correct or ()}
+    ties = {scores.count(score) for scores in sets for score in scores if score in correct}
     if not sets or len(sets) >= MAX_LISTED:
         ties = set(range(m - wins + 1))
     if any(figure.meets(Fraction(50 * (2 * wins + w * t), m)) for t in ties for w in (1, 2)):

@@ -1,18 +1,21 @@
 """`audit claims`: which of a paper's numbers hold, and does its conclusion follow?"""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from wazn.audit.claims.arithmetic import check_row
 from wazn.audit.claims.class_tables import check_classes
 from wazn.audit.claims.ledger import unchecked
-from wazn.audit.claims.matching import is_model, mismatch
+from wazn.audit.claims.matching import in_our_numbering, is_model, mismatch, obstacle
 from wazn.audit.claims.recompute import recompute
+from wazn.audit.claims.rows import Claim, claims_by_row
 from wazn.audit.claims.schema import Claims, load_claims
+from wazn.audit.claims.set_up import check_other_scores, check_set_up
 from wazn.audit.claims.side_by_side import compare_row
-from wazn.audit.claims.study_design import check_design, check_set_up
-from wazn.audit.run import Job, audit_jobs, open_bundles, plan_jobs
+from wazn.audit.claims.study_design import check_design
+from wazn.audit.run import audit_jobs, open_bundles, plan_jobs
 from wazn.audit.settings import Settings
 from wazn.packages import progress
 from wazn.packages.bundle import Bundle
@@ -29,24 +32,23 @@ def check_claims(
 ) -> Findings:
     """Check a paper's numbers against each other and, given bundles, recompute them.
 
-    `claims` is a TOML file or a built-in name. Each bundle also gets our own audit, under
-    `settings`, at the paper's target, position and values of K.
+    `claims` is a TOML file or a built-in name. Rows are recomputed under the paper's protocol.
+    Each bundle also gets our own audit, under `settings`, at the paper's tasks, position and
+    values of K.
     """
     claims = claims if isinstance(claims, Claims) else load_claims(claims)
-    settings = replace(settings or Settings(), targets=(claims.protocol.target,))
+    table = claims_by_row(claims)
+    targets = tuple(dict.fromkeys(claim.protocol.target for claim in table))
+    settings = replace(settings or Settings(), targets=targets)
     with open_bundles([bundles] if isinstance(bundles, str | Path) else bundles) as opened:
-        jobs = [
-            job
-            for name, bundle in opened.items()
-            for job in plan_jobs(bundle, name, _settings_for(bundle, claims, settings))
-        ]
+        audited = {name: _settings_for(b, claims, table, settings) for name, b in opened.items()}
+        jobs = [job for name, b in opened.items() for job in plan_jobs(b, name, audited[name])]
         with reporting(output, key) as found:
             found.paper = ", ".join(filter(None, [claims.authors, f"“{claims.title}”"]))
-            found.checks = list(check_printed(claims))
-            design, found.warnings = check_design(claims)
-            found.checks += design
+            design, found.warnings = check_design(claims, table)
+            found.checks = [*check_printed(claims), *design]
             if jobs:
-                found.checks += _check_recomputed(claims, jobs)
+                found.checks += _check_recomputed(claims, table, opened, audited)
                 audit_jobs(found, jobs, settings)
             found.settings["claims"] = claims.as_json()
     return found
@@ -54,34 +56,54 @@ def check_claims(
 
 def check_printed(claims: Claims) -> Iterator[Check]:
     """All the checks of the printed numbers against each other."""
-    yield from check_set_up(claims)
-    counts = {row.id: check_row(claims, row) for row in claims.row}
-    for own in counts.values():
-        yield from own.checks
-    yield from check_classes(claims, counts)
+    table = claims_by_row(claims)
+    yield from check_set_up(claims, table)
+    for claim in table:
+        yield from check_row(claim)
+        yield from check_other_scores(claim)
+    yield from check_classes(table)
 
 
-def _settings_for(bundle: Bundle, claims: Claims, settings: Settings) -> Settings:
-    sizes = tuple(sorted({row.k for row in claims.row if row.k <= bundle.layers}))
+def _settings_for(
+    bundle: Bundle, claims: Claims, table: Sequence[Claim], settings: Settings
+) -> Settings:
+    sizes = tuple(sorted({claim.k for claim in table if claim.k and claim.k <= bundle.layers}))
     captured = {view.split("/")[0] for view in bundle.views}
     position = claims.protocol.position if claims.protocol.position in captured else None
-    return replace(settings, k=settings.k or sizes, position=position or settings.position)
+    # A bundle with none of the paper's tasks is refused, with its columns listed.
+    targets = tuple(t for t in settings.targets if t.lower() in bundle.items) or settings.targets
+    return replace(
+        settings, targets=targets, k=settings.k or sizes, position=position or settings.position
+    )
 
 
-def _check_recomputed(claims: Claims, jobs: Sequence[Job]) -> Iterator[Check]:
-    given = sorted({str(job.bundle.stated("model", "name") or "no named model") for job in jobs})
-    for model in dict.fromkeys(claims.described(row.model) for row in claims.row):
-        rows = [row for row in claims.row if claims.described(row.model) == model]
-        own = [job for job in jobs if is_model(job.bundle, model)]
-        if not own:
+def _check_recomputed(
+    claims: Claims,
+    table: Sequence[Claim],
+    bundles: Mapping[str, Bundle],
+    audited: Mapping[str, Settings],
+) -> Iterator[Check]:
+    given = sorted({str(b.stated("model", "name") or "no named model") for b in bundles.values()})
+    by_task: dict[tuple[str, str, str | None], list[Claim]] = defaultdict(list)
+    for claim in table:
+        model, figure = claims.described(claim.row.model), claim.row.accuracy
+        names = [name for name, bundle in bundles.items() if is_model(bundle, model)]
+        if not names:
             reason = f"No bundle is of {model.name}; they are of {', '.join(given)}."
-            yield from (unchecked(f"{row.id}/recomputed", row.accuracy, reason) for row in rows)
-        for bundle, task, settings in own:
-            if cause := mismatch(bundle, claims):
-                reason = f"The bundle {task.bundle} can't check this row: {cause}."
-                yield from (unchecked(f"{r.id}@{task.bundle}", r.accuracy, reason) for r in rows)
-                continue
-            with progress.task(f"Recomputing the rows of {model.name} from {task.bundle}"):
-                values = recompute(claims, rows, task, settings.seed)
-            for row in rows:
-                yield from compare_row(claims, row, values[row.id], task.bundle)
+            yield unchecked(f"{claim.id}/recomputed", figure, reason)
+        for name in names:
+            if cause := obstacle(claim, table) or mismatch(bundles[name], claims.data, claim):
+                reason = f"The bundle {name} can't check this row: {cause}."
+                yield unchecked(f"{claim.id}@{name}", figure, reason)
+            else:
+                position = claim.protocol.position or audited[name].positions[0]
+                by_task[name, claim.protocol.target, position].append(claim)
+    for (name, target, position), rows in by_task.items():
+        settings = replace(audited[name], targets=(target,), position=position)
+        task = plan_jobs(bundles[name], name, settings)[0].task
+        readings = {claim: list(in_our_numbering(claim, task.layers)) for claim in rows}
+        renumbered = [reading for claim in rows for reading in readings[claim]]
+        with progress.task(f"Recomputing the paper's rows on {target} from {name}"):
+            values = recompute(claims.protocol, renumbered, task, settings.seed)
+        for claim in rows:
+            yield from compare_row(claim, [values[reading] for reading in readings[claim]], name)

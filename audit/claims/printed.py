@@ -1,10 +1,10 @@
 """A number as a paper prints it, which stands for every value that rounds to it."""
 
-import math
 import re
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
+from functools import cached_property
 from typing import Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator
@@ -20,11 +20,11 @@ class Printed:
 
     digits: Decimal
 
-    @property
+    @cached_property
     def low(self) -> Fraction:
         return Fraction(self.digits) - self._half_step
 
-    @property
+    @cached_property
     def high(self) -> Fraction:
         return Fraction(self.digits) + self._half_step
 
@@ -39,7 +39,7 @@ class Printed:
 
     def multiples(self, step: Fraction) -> range:
         """The integers i for which i · step may have been printed as this."""
-        return range(math.ceil(self.low / step), math.floor(self.high / step) + 1)
+        return range(-(-self.low // step), self.high // step + 1)
 
     def __float__(self) -> float:
         return float(self.digits)
@@ -55,6 +55,11 @@ def parse_printed(value: Any) -> Printed:
     if match is None:
         raise ValueError(f'{text[:40]!r} is not one number, such as 83.49 or "−1.42 pp"')
     return Printed(Decimal(match[1]))
+
+
+def overlap(first: range, second: range) -> range:
+    """The integers in both."""
+    return range(max(first.start, second.start), min(first.stop, second.stop))
 
 
 Figure = Annotated[Printed, PlainValidator(parse_printed), PlainSerializer(str, return_type=str)]

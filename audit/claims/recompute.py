@@ -6,110 +6,108 @@ from itertools import product
 
 import numpy as np
 
-from wazn.audit.claims.schema import Claims, Row
+from wazn.audit.claims.rows import Claim
+from wazn.audit.claims.schema import Protocol
 from wazn.audit.inference.scoring import ACCURACY, MACRO_F1, HeldOut
-from wazn.audit.layers.selection import choose_probe, draw_controls, fit_curve, top_layers
+from wazn.audit.layers.selection import Curve, choose_probe, draw_controls, fit_curve, top_layers
 from wazn.audit.probes.fitting import LayerSet
-from wazn.audit.probes.kinds import Probe
 from wazn.audit.settings import Settings
 from wazn.audit.tasks.task import Task
 from wazn.packages.arrays import Floats
-from wazn.packages.errors import InputError
 
 POOL = 199
-"""Unpublished controls are drawn from at most this many fitted groups of each kind."""
+"""Unpublished controls are drawn from at most this many fitted sets of layers of each kind."""
 DRAWS = 9_999
 
 Values = dict[str, Floats]
 """For each figure of a row, the values that it takes, as fractions (wins as a count)."""
 
 
-def unstated(claims: Claims, row: Row) -> list[str]:
+def unstated(claim: Claim) -> list[str]:
     """The choices that the paper leaves open for this row."""
-    protocol, random = claims.protocol, row.control_layers is None
+    protocol, is_random = claim.protocol, claim.row.control_layers is None
     is_open = {
         "the probe": protocol.probe is None,
         "ridge's alpha": protocol.probe == "ridge" and protocol.alpha is None,
-        "the ranking": row.layers is None and protocol.ranking is None,
+        "the ranking": claim.layers is None and protocol.ranking is None,
         "refitting on train and dev": protocol.refit is None,
-        "the control pool": random and protocol.control_pool is None,
+        "the control pool": is_random and protocol.control_pool is None,
         "the kind of SD": protocol.sd is None,
-        "the random groups": random,
+        "the random layers": is_random,
     }
     return [choice for choice, open_ in is_open.items() if open_]
 
 
-def recompute(claims: Claims, rows: Sequence[Row], task: Task, seed: int) -> dict[str, Values]:
+def recompute(
+    protocol: Protocol, rows: Sequence[Claim], task: Task, seed: int
+) -> dict[Claim, Values]:
     """Each row's figures over all plausible choices. No choice looks at the published values."""
-    protocol, test = claims.protocol, task.held_out("test")
-    for row in rows:
-        for group in (row.layers, *(row.control_layers or ())):
-            if row.k > task.layers or (
-                group is not None and max(group, default=task.layers) >= task.layers
-            ):
-                raise InputError(f"{row.id} has layers beyond the {task.layers} of {task.bundle}.")
-    training = task.training()
+    test, training = task.held_out("test"), task.training()
     fitted_on = [
         task.training(task.split("train", "dev")) if refit else training
         for refit in ([False, True] if protocol.refit is None else [protocol.refit])
     ]
-    found: dict[str, dict[str, list[Floats]]] = {row.id: defaultdict(list) for row in rows}
-    for settings in _probe_settings(claims, seed):
-        curve = fit_curve(task, training, settings)
-        rankings = {"accuracy": curve.dev[:, ACCURACY], "macro-f1": curve.dev[:, MACRO_F1]}
-        scores = (
-            [(rankings | curve.rankings)[protocol.ranking]]
-            if protocol.ranking
-            else rankings.values()
-        )
-        for row, fitting in product(rows, fitted_on):
-            probe: Probe = choose_probe(task, training, row.k, settings)
-            choices = (
-                [row.layers] if row.layers else sorted({top_layers(s, row.k)[0] for s in scores})
-            )
+    found: dict[Claim, dict[str, list[Floats]]] = {claim: defaultdict(list) for claim in rows}
+    for settings in _probe_settings(protocol, seed):
+        needs_ranking = not all(claim.layers for claim in rows)
+        rankings = _rankings(protocol, fit_curve(task, training, settings)) if needs_ranking else []
+        probes = {k: choose_probe(task, training, k, settings) for k in set(map(_size, rows))}
+        for claim, fitting in product(rows, fitted_on):
+            k = _size(claim)
+            ranked = sorted({top_layers(scores, k)[0] for scores in rankings})
             contests = [
-                (s, pool) for s in choices for pool in _pools(claims, row, s, task, settings)
+                (selected, pool)
+                for selected in ([claim.layers] if claim.layers else ranked)
+                for pool in _pools(claim, selected, task, settings)
             ]
-            groups = sorted({group for s, pool in contests for group in (s, *pool)})
-            predictions = fitting.predict(groups, task.rows[task.split("test")], probe)
-            metrics = dict(zip(groups, test.metrics(predictions), strict=True))
+            sets = sorted({layers for selected, pool in contests for layers in (selected, *pool)})
+            predictions = fitting.predict(sets, task.rows[task.split("test")], probes[k])
+            metrics = dict(zip(sets, test.metrics(predictions), strict=True))
             for selected, pool in contests:
-                own = _figures(
-                    claims, row, task, test, metrics[selected], [metrics[g] for g in pool], settings
-                )
-                for name, values in own:
-                    found[row.id][name].append(np.ravel(values))
-    return {key: {n: np.concatenate(v) for n, v in own.items()} for key, own in found.items()}
+                controls = [metrics[layers] for layers in pool]
+                for name, values in _figures(
+                    claim, task, test, metrics[selected], controls, settings
+                ):
+                    found[claim][name].append(np.ravel(values))
+    return {
+        claim: {name: np.concatenate(values) for name, values in figures.items()}
+        for claim, figures in found.items()
+    }
 
 
-def _probe_settings(claims: Claims, seed: int) -> Iterator[Settings]:
-    """Logistic with C = 1; ridge with the stated α, or else with α = 1 and with α chosen on dev."""
-    protocol = claims.protocol
+def _size(claim: Claim) -> int:
+    return len(claim.layers) if claim.layers else claim.k or 1
+
+
+def _rankings(protocol: Protocol, curve: Curve) -> list[Floats]:
+    on_dev = {"accuracy": curve.dev[:, ACCURACY], "macro-f1": curve.dev[:, MACRO_F1]}
+    return [(on_dev | curve.rankings)[protocol.ranking]] if protocol.ranking else [*on_dev.values()]
+
+
+def _probe_settings(protocol: Protocol, seed: int) -> Iterator[Settings]:
+    """Logistic with the stated C or 1; ridge with the stated α, or else 1 and one chosen on dev."""
     if protocol.probe != "ridge":
-        yield Settings(seed=seed)
+        yield Settings(c=protocol.c or 1.0, seed=seed)
     if protocol.probe != "logistic":
         for alpha in [protocol.alpha] if protocol.alpha else [1.0, None]:
             yield Settings(probe="ridge", alpha=alpha, seed=seed)
 
 
 def _pools(
-    claims: Claims, row: Row, selected: LayerSet, task: Task, settings: Settings
+    claim: Claim, selected: LayerSet, task: Task, settings: Settings
 ) -> Iterator[list[LayerSet]]:
     """The controls themselves if they are listed, or else what they may have been drawn from."""
-    count = claims.control_count(row)
-    if row.control_layers or not count:
-        yield list(row.control_layers or ())
+    if claim.row.control_layers or not claim.controls:
+        yield list(claim.row.control_layers or ())
         return
-    for kind in (
-        [claims.protocol.control_pool] if claims.protocol.control_pool else ["unselected", "all"]
-    ):
+    k, stated = len(selected), claim.protocol.control_pool
+    for kind in [stated] if stated else ["unselected", "all"]:
         layers = [i for i in range(task.layers) if kind == "all" or i not in selected]
-        yield draw_controls(layers, row.k, max(POOL, count), settings.rng(f"pool {row.k}"))
+        yield draw_controls(layers, k, max(POOL, claim.controls), settings.rng(f"pool {k}"))
 
 
 def _figures(
-    claims: Claims,
-    row: Row,
+    claim: Claim,
     task: Task,
     test: HeldOut,
     selected: Floats,
@@ -117,14 +115,15 @@ def _figures(
     settings: Settings,
 ) -> Iterator[tuple[str, Floats]]:
     yield "accuracy", selected[ACCURACY]
+    yield "macro_f1", selected[MACRO_F1]
     if not pool:
         return
-    count = claims.control_count(row) or len(pool)
+    count = claim.controls or len(pool)
     picks = np.arange(len(pool))[None]
-    if not row.control_layers:
+    if not claim.row.control_layers:
         rng, draws = settings.rng("draws"), min(DRAWS, 10**6 // count)
         picks = rng.permuted(np.tile(picks, (draws, 1)), axis=1)[:, :count]
-        # A paper's draws may have repeated a group, and from a small pool they must have.
+        # A paper's draws may have repeated a set, and from a small pool they must have.
         repeating = rng.integers(len(pool), size=(draws, count))
         picks = np.vstack([picks, repeating]) if len(pool) >= count else repeating
     controls = np.array(pool)
@@ -132,7 +131,7 @@ def _figures(
     changes = selected - sum(controls[column] for column in picks.T) / picks.shape[1]
     wins = (accuracies < selected[ACCURACY]).sum(axis=1)
     yield "control_mean", accuracies.mean(axis=1)
-    for ddof in {"population": [0], "sample": [1], None: [0, 1]}[claims.protocol.sd]:
+    for ddof in {"population": [0], "sample": [1], None: [0, 1]}[claim.protocol.sd]:
         if ddof < picks.shape[1]:
             yield "control_sd", accuracies.std(axis=1, ddof=ddof)
     yield "difference", changes[:, ACCURACY]

@@ -113,19 +113,20 @@ def test_most_planted_typos_are_caught(key):
 
 @given(st.lists(st.integers(0, 14), min_size=4, max_size=4), st.integers(1, 14), st.integers(0, 4))
 def test_the_sets_of_control_scores_equal_brute_force(scores, selected, wins):
-    def printed(own):
-        return f"{statistics.mean(own) / 0.14:.1f}", f"{statistics.pstdev(own) / 0.14:.1f}"
+    def printed(counts):
+        return f"{statistics.mean(counts) / 0.14:.1f}", f"{statistics.pstdev(counts) / 0.14:.1f}"
 
     expected = [
-        list(own)
-        for own in combinations_with_replacement(range(15), 4)
-        if sum(own) == sum(scores)
-        and printed(own) == printed(scores)
-        and sum(x < selected for x in own) == wins
+        list(counts)
+        for counts in combinations_with_replacement(range(15), 4)
+        if sum(counts) == sum(scores)
+        and printed(counts) == printed(scores)
+        and sum(x < selected for x in counts) == wins
     ]
     row = dict(zip(["control_mean", "control_sd"], printed(scores), strict=True))
     row |= {"accuracy": f"{selected / 0.14:.1f}", "wins": wins}
-    assert (checks_of(row, 14, controls=4, sd="population")["controls"].computed or []) == expected
+    checks = checks_of(row, 14, controls=4, sd="population", runs=1)
+    assert (checks["controls"].computed or []) == expected
 
 
 def test_a_report_keeps_the_claims_with_their_printed_digits(audit, tmp_path):
@@ -153,7 +154,7 @@ def test_a_search_past_its_bounds_is_unchecked(monkeypatch):
     row = {"accuracy": "83.49", "control_mean": "84.91", "control_sd": "1.15", "wins": 1}
     assert checks_of(row, controls=25)["controls"].status == "unchecked"
     row["control_sd"] = "1.16"
-    monkeypatch.setattr("wazn.audit.claims.control_scores.MAX_STEPS", 2)
+    monkeypatch.setattr("wazn.audit.claims.score_sets.MAX_STEPS", 2)
     assert checks_of(row, controls=5)["controls"].status == "unchecked"
 
 
@@ -185,7 +186,8 @@ def test_a_malformed_file_names_the_key(audit, tmp_path, old, new, message):
     assert not (tmp_path / "r").exists()
 
 
-def test_the_documented_template_checks_out(audit, tmp_path):
+@pytest.mark.parametrize("example", [0, 1])
+def test_the_documented_files_check_out(audit, tmp_path, example):
     page = (Path(__file__).parents[2] / "docs/claims.md").read_text("utf-8")
-    (tmp_path / "c.toml").write_text(re.search(r"```toml\n(.*?)```", page, re.S)[1], "utf-8")
+    (tmp_path / "c.toml").write_text(re.findall(r"```toml\n(.*?)```", page, re.S)[example], "utf-8")
     assert " 0 fail" in audit("claims", tmp_path / "c.toml", "-o", tmp_path / "r").stdout

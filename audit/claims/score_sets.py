@@ -1,10 +1,10 @@
-"""Which integer scores of the controls fit a printed mean, SD and count of wins?"""
+"""Which whole scores fit a printed mean, SD and count of wins?"""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-MAX_CONTROLS = 20
+MAX_SCORES = 20
 MAX_STEPS = 200_000
 """A search stops after this many steps, which take about a fifth of a second."""
 
