@@ -55,6 +55,10 @@ def audit() -> None:
 @click.option("--target", "targets", multiple=True, help="Label columns.  [default: the recipe's]")
 @click.option("--k", type=Numbers(int), help="How many layers to select.  [default: 1,2,4]")
 @_probe_options
+@click.option("--train-on", metavar="COLUMN=VALUE", help="Fit the probes on these items only.")
+@click.option(
+    "--test-on", metavar="COLUMN=VALUE|BUNDLE", help="Test them on these, with new roots."
+)
 @click.option("--scheduler", metavar="ADDRESS", help="Fit the probes on this Dask cluster.")
 def run(
     bundles: tuple[Path, ...], output: Path, key: Path | None, scheduler: str | None, **options: Any

@@ -36,6 +36,9 @@ class Settings:
     seed: int = 17
     c: float | None = None
     """The inverse penalty of every logistic regression; by default it is chosen on dev."""
+    train_on: str | None = None
+    test_on: str | None = None
+    """Each is `COLUMN=VALUE`. The second may also be another bundle of the same model."""
 
     def __post_init__(self) -> None:
         # One value serves where a list is allowed, and lists are kept as tuples.
@@ -45,6 +48,7 @@ class Settings:
         )
         object.__setattr__(self, "targets", _several(self.targets))
         object.__setattr__(self, "k", _several(self.k))
+        object.__setattr__(self, "test_on", self.test_on and str(self.test_on))
         for name in ("alpha", "c", "margin", "draws", "resplits", "seed"):
             object.__setattr__(self, name, _number(name, getattr(self, name)))
         rules = {
@@ -65,6 +69,8 @@ class Settings:
             f"draws must be from 99 to {MAX_DRAWS:,}": 99 <= self.draws <= MAX_DRAWS,
             "resplits must be 0, or from 2 to 1,000": self.resplits == 0
             or 2 <= self.resplits <= 1_000,
+            "resplits can't be combined with train_on or test_on": not self.resplits
+            or not (self.train_on or self.test_on),
         }
         for rule, kept in rules.items():
             if not kept:

@@ -18,7 +18,8 @@ from tests import sklearn_oracle
 from wazn.audit.layers.selection import draw_controls
 from wazn.audit.probes.kinds import Probe
 from wazn.audit.probes.solvers.layers import Gram
-from wazn.audit.tasks.task import Task, load_task
+from wazn.audit.tasks.loading import load_task
+from wazn.audit.tasks.task import Task
 from wazn.packages.bundle import open_bundle
 
 RIDGE = Probe("ridge", 1_000)
@@ -51,7 +52,7 @@ def compare(title: str, task: Task, probe: Probe, controls: int | str, sample: i
         fits["default"] = make_pipeline(StandardScaler(), LogisticRegression(max_iter=5_000)).fit
     times, differing = dict.fromkeys(fits, 0.0), dict.fromkeys(fits, 0)
     for index in np.linspace(0, len(groups) - 1, sample + 2)[1:-1].astype(int):
-        X = np.hstack([task.read(layer) for layer in groups[index]])[task.rows].astype(float)
+        X = np.hstack([task.states.read(layer) for layer in groups[index]])[task.rows].astype(float)
         for name, fit in fits.items():
 
             def run(X: np.ndarray = X, index: int = index, name: str = name, fit=fit) -> None:  # noqa: ANN001

@@ -76,7 +76,7 @@ def root_probe(title: str, model: str) -> None:
         )
         theirs, sample = 0.0, range(1, task.layers, task.layers // 3)
         for layer in sample:
-            X = task.read(layer)[task.rows].astype(float)
+            X = task.states.read(layer)[task.rows].astype(float)
 
             def oracle(X: np.ndarray = X, layer: int = layer) -> None:
                 fitted = sklearn_oracle.fit(X[train], task.labels[train], Probe())

@@ -34,6 +34,11 @@ def target_name(column: str) -> str:
     return _TARGETS.get(column, column)
 
 
+def tasks_of(rows: Iterable[About]) -> list[About]:
+    """One finding of each bundle, target and position."""
+    return list({_key(row): row for row in rows}.values())
+
+
 def of_task(rows: Iterable[Row], task: About) -> list[Row]:
     """The findings that are about the same bundle, target and position as `task`."""
     return [row for row in rows if _key(row) == _key(task)]
@@ -46,12 +51,12 @@ class Names:
         models = {}
         for bundle in found.bundles:
             model = stated(bundle, "model", "name").rpartition("/")[2]
-            models[bundle["name"]] = _MODELS.get(model, model) or bundle["name"]
+            untrained = "untrained " * bool(stated(bundle, "model", "untrained"))
+            models[bundle["name"]] = untrained + (_MODELS.get(model, model) or bundle["name"])
         uses = Counter(models.values())
         self._models = {name: m if uses[m] == 1 else f"{m} ({name})" for name, m in models.items()}
         self._found = found
-        self.tasks: list[About] = list({_key(row): row for row in found.comparisons}.values())
-        """One finding of each bundle, target and position."""
+        self.tasks: list[About] = tasks_of(found.comparisons)
 
     def model(self, bundle: str) -> str:
         return self._models.get(bundle, bundle)
@@ -67,9 +72,11 @@ class Names:
         """`mBERT, part of speech`."""
         return ", ".join(filter(None, [self.states(about), target_name(about.target or "")]))
 
-    def columns(self, about: Callable[[Any], About] = lambda row: row) -> list[Spec[Any]]:
+    def columns(
+        self, about: Callable[[Any], About] = lambda row: row, always: bool = False
+    ) -> list[Spec[Any]]:
         """A table's first columns. People see just one, and only if there are several tasks."""
-        several = len(self.tasks) > 1
+        several = always or len(self.tasks) > 1
         return [
             ("Bundle", lambda row: about(row).bundle, None),
             ("Target", lambda row: about(row).target, None),

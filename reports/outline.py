@@ -69,7 +69,9 @@ def _opening(found: Findings) -> Iterator[str]:
     models_of: dict[str, list[str]] = {}
     for bundle in found.bundles:
         model = stated(bundle, "model", "name") or f"not named in the bundle {bundle['name']}"
-        models_of.setdefault(_data(bundle), []).append(f"{model} ({bundle['layers']} layers)")
+        weights = ", with random weights" * bool(stated(bundle, "model", "untrained"))
+        described = f"{model} ({bundle['layers']} layers{weights})"
+        models_of.setdefault(_data(bundle), []).append(described)
     for data, models in models_of.items():
         yield f"The model{'s are' if len(models) > 1 else ' is'} {listed(models)}. {data}"
 

@@ -77,7 +77,7 @@ class _JointTask:
         text = self._features * np.sqrt(self._text.probe.penalty / c)
 
         def read(layer: int) -> Floats:
-            return text if layer == _TEXT else self._task.read(layer)[self._state_rows]
+            return text if layer == _TEXT else self._task.states.read(layer)[self._state_rows]
 
         task, train = self._task, self._task.split("train")
         return TrainingSet(

@@ -14,6 +14,7 @@ from wazn.audit.layers.selection import control_count
 from wazn.audit.parallel.workers import WORKING_BYTES
 from wazn.audit.probes.fitting import LayerSet
 from wazn.audit.settings import Settings
+from wazn.audit.tasks.checks import check_task
 from wazn.audit.tasks.task import Task
 from wazn.packages import progress, splits
 from wazn.packages.errors import InputError
@@ -58,7 +59,7 @@ def _one_split(task: Task, index: int, settings: Settings) -> dict[int, tuple[La
     used = [row for row, name in enumerate(split) if name != splits.UNUSED]
     redrawn = task.with_column("split", split).take(used)
     try:
-        redrawn.check()
+        check_task(redrawn)
     except InputError as error:
         raise InputError(
             f"Re-split {index + 1} failed, so leave out --resplits. {error}"

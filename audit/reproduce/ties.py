@@ -19,8 +19,9 @@ from wazn.audit.reproduce.rounding import shaken
 from wazn.audit.reproduce.stored_task import is_about
 from wazn.audit.settings import Settings
 from wazn.audit.study.curves import Question, question_task
+from wazn.audit.tasks.loading import load_task
 from wazn.audit.tasks.stored import layers_of, probe_name
-from wazn.audit.tasks.task import Task, load_task
+from wazn.audit.tasks.task import Task
 from wazn.packages.arrays import Floats, Ints
 from wazn.packages.bundle import Bundle
 from wazn.packages.errors import InputError
@@ -127,7 +128,7 @@ class _Refit:
     def _trainings(self) -> list[TrainingSet]:
         """On the states as they are and then, if they were rounded, shaken."""
         task = self._task
-        tasks = [task, replace(task, read=lambda layer: shaken(task.read(layer), layer))]
+        tasks = [task, replace(task, read=lambda layer: shaken(task.states.read(layer), layer))]
         return [variant.training() for variant in tasks[: 1 + self._rounded]]
 
     def _fit(

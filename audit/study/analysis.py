@@ -5,14 +5,19 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from wazn.audit.beyond_text.baselines import fit_text_baselines, strongest
+from wazn.audit.layers.by_tokens import accuracy_by_tokens
 from wazn.audit.parallel.workers import Workers
 from wazn.audit.settings import Settings
 from wazn.audit.study.answers import summarise_answers
 from wazn.audit.study.curves import Question, ask, question_task
 from wazn.audit.study.similarity import similarities
 from wazn.audit.study.subspaces import entanglement
+from wazn.audit.tasks.checks import check_task
 from wazn.audit.tasks.design_flaws import tokenizer_flaws
-from wazn.audit.tasks.task import Task, load_task
+from wazn.audit.tasks.loading import described, load_task
+from wazn.audit.tasks.task import Task
+from wazn.audit.transfer.analysis import measure_transfer
+from wazn.audit.transfer.tasks import within
 from wazn.packages import progress
 from wazn.packages.bundle import Bundle, View
 from wazn.packages.errors import InputError
@@ -35,11 +40,10 @@ def analyse_studies(
     }
     for name, bundle in bundles.items():
         log.info("Analysing the study in %s", name)
-        found.bundles.append(
-            {"name": name, "audited_states": ", ".join(views[name]), **bundle.summary()}
-        )
+        found.bundles.append(described(name, bundle, views[name]))
         found.behaviour += summarise_answers(bundle, name)
         found.extend(_probe(bundle, name, views[name], settings, workers))
+        found.extend(_real_to_nonce(bundle, name, views[name][-1], settings))
         main = _lexicalities(bundle)[0]
         words[name] = [
             load_task(bundle, name, "root", view).where(lexicality=main) for view in views[name]
@@ -48,6 +52,23 @@ def analyse_studies(
         with progress.task("Aligning the layers"):
             found.similarities += similarities(words, settings)
     return found
+
+
+def _real_to_nonce(bundle: Bundle, name: str, view: View, settings: Settings) -> Findings:
+    """Does the pattern probe of real roots read nonce ones? A root can't be held out to ask it."""
+    if _lexicalities(bundle) != ["nonce", "real"]:
+        return Findings()
+    try:
+        transfer = within(
+            load_task(bundle, name, "pattern", view), "lexicality=real", "lexicality=nonce"
+        )
+        check_task(transfer.at_home())
+        check_task(transfer.away())
+    except InputError as cause:
+        reason = str(cause).replace(str(bundle.path), "the transfer from real to nonce roots")
+        return Findings(warnings=[Notice("not-probed", reason, name, "pattern")])
+    with progress.task("Carrying the probes from real to nonce roots"):
+        return Findings(transfer=[measure_transfer(transfer, settings)])
 
 
 def _lexicalities(bundle: Bundle) -> list[str]:
@@ -69,7 +90,7 @@ def _questions(bundle: Bundle) -> list[Question]:
 def _probe(
     bundle: Bundle, name: str, views: list[View], settings: Settings, workers: Workers
 ) -> Findings:
-    found = Findings()
+    found, main = Findings(), _lexicalities(bundle)[0]
     if not bundle.has("behaviour"):
         found.warnings.append(Notice("no-behaviour", "An encoder gives no answers to score.", name))
     found.warnings += [Notice(*flaw, name) for flaw in tokenizer_flaws(bundle)]
@@ -93,9 +114,10 @@ def _probe(
             for task in tasks:
                 found.extend(ask(replace(task, workers=workers), question, text, settings))
                 advance(effort[question])
-    roots, patterns = (
-        asked.get(Question("word", _lexicalities(bundle)[0], t), []) for t in ("root", "pattern")
-    )
+            if question in (Question("word", main, "root"), Question("word", main, "pattern")):
+                stored, peak = found.predictions[-1], found.curves[-1].peak_layer
+                found.accuracy_by_tokens += accuracy_by_tokens(bundle, stored, (peak,), "text")
+    roots, patterns = (asked.get(Question("word", main, t), []) for t in ("root", "pattern"))
     with progress.task("Comparing the subspaces", sum(task.layers for task in roots)) as advance:
         for root, pattern in zip(roots, patterns, strict=False):
             for layer in range(root.layers):

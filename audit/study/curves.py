@@ -14,11 +14,13 @@ from wazn.audit.probes.fitting import TrainingSet
 from wazn.audit.probes.kinds import Probe
 from wazn.audit.probes.solvers.plans import spread
 from wazn.audit.settings import Settings
+from wazn.audit.tasks.checks import check_task
+from wazn.audit.tasks.loading import all_items
 from wazn.audit.tasks.stored import probe_name, stored_predictions
-from wazn.audit.tasks.task import Task, all_items
+from wazn.audit.tasks.task import Task
 from wazn.packages import splits
 from wazn.packages.arrays import Ints
-from wazn.packages.bundle import Bundle
+from wazn.packages.bundle import Bundle, View
 from wazn.packages.errors import InputError
 from wazn.reports.findings import CurvePoint, Findings, FollowUp, StudyCurve
 
@@ -39,7 +41,7 @@ class Question:
     target: str
 
 
-def question_task(bundle: Bundle, name: str, view: str, question: Question, seed: int) -> Task:
+def question_task(bundle: Bundle, name: str, view: View, question: Question, seed: int) -> Task:
     """The probing problem, or an `InputError` that says why there is none.
 
     Root identity is held out by pattern, and all else by root.
@@ -67,7 +69,7 @@ def question_task(bundle: Bundle, name: str, view: str, question: Question, seed
         task = task.with_column(
             "split", splits.assign(patterns, [""] * len(patterns), _PATTERN_SHARES, seed)
         )
-    task.check()
+    check_task(task)
     return task
 
 
@@ -94,7 +96,7 @@ def ask(task: Task, question: Question, text: TextBaseline, settings: Settings) 
         task.target,
         question.kind,
         question.lexicality,
-        site=task.view.split("/")[1],
+        site=task.states.view.site.value,
         held_out="pattern" if task.target == "root" else task.items.get("held_out")[0] or "root",
         classes=len(test.classes),
         text_macro_f1=float(test.metrics(text.predictions[None])[0, MACRO_F1]),

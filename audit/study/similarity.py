@@ -60,7 +60,7 @@ def _grams(sites: Sequence[Task], items: list[int]) -> Floats:
     grams = []
     for layer in range(sites[0].layers):
         for task in sites:
-            X = task.read(layer)[task.rows[items]].astype(np.float64)
+            X = task.states.read(layer)[task.rows[items]].astype(np.float64)
             mean, scale = mean_and_scale(X, np.ones(len(X)))
             grams.append(debiased_gram((X - mean) / scale).astype(np.float32))
     return np.stack(grams)

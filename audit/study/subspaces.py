@@ -58,7 +58,7 @@ def entanglement(root: Task, pattern: Task, layer: int, settings: Settings) -> E
     Overlap is the mean squared cosine of the principal angles. Its null comes from pattern labels
     shuffled within each root, which keeps all else about the states.
     """
-    X = root.read(layer)[root.rows].astype(np.float64)
+    X = root.states.read(layer)[root.rows].astype(np.float64)
     X /= mean_and_scale(X, np.ones(len(X)))[1]
     roots, patterns = _Readout(root, X), _Readout(pattern, X)
     rng = settings.rng("subspaces")
@@ -72,7 +72,7 @@ def entanglement(root: Task, pattern: Task, layer: int, settings: Settings) -> E
     low, high = np.quantile(chance, [0.025, 0.975]).tolist()
     return Entanglement(
         root.bundle,
-        root.view.split("/")[1],
+        root.states.view.site.value,
         layer,
         angles=np.degrees(np.arccos(cosines)).tolist(),
         overlap=overlap,

@@ -8,6 +8,7 @@ from contextlib import suppress
 from wazn.audit.tasks.task import Task
 from wazn.packages import splits
 from wazn.packages.bundle import Bundle
+from wazn.packages.bundle.layout import MISSPELT_COLUMN
 from wazn.packages.errors import first_few
 from wazn.packages.tables.table import Table
 
@@ -26,6 +27,7 @@ _NOT_LABELS = {
     "word_index",
     "sent_id",
     "source_group",
+    MISSPELT_COLUMN,
 }
 _SAMPLE = 500
 
@@ -77,6 +79,13 @@ def tokenizer_flaws(bundle: Bundle) -> Iterator[tuple[str, str]]:
     """Words that the model never saw, because its tokenizer can't spell them."""
     if unknown := bundle.stated("tokenizer", "unknown_words"):
         yield "unknown-words", f"The tokenizer read {unknown} of the words as its unknown token."
+    pairs = zip(bundle.items.get("surface"), bundle.items.get(MISSPELT_COLUMN), strict=True)
+    if misspelt := [f"{word} as {read}" for word, read in pairs if read]:
+        yield "misspelt-words", (
+            f"The tokens don't spell {len(misspelt):,} of the {len(bundle.items):,} items' words, "
+            "so the model never saw those as they are written. It reads "
+            f"{first_few(dict.fromkeys(misspelt), 3)}."
+        )  # fmt: skip
 
 
 def _label_flaws(bundle: Bundle, task: Task) -> Iterator[tuple[str, str]]:

@@ -50,7 +50,7 @@ def stored_predictions(
         truth=task.labels[task.split("test")],
         probes={name: predictions for name, (_, predictions) in answers.items()},
         contests=[list(map(probe_name, sets)) for sets in contests],
-        source={"view": str(task.view), **source},
+        source={"view": str(task.states.view), **source},
         alphas=penalties("alpha"),
         cs=penalties("c"),
     )

@@ -9,6 +9,7 @@ from wazn.reports.findings.inference import Bootstrap, Change, ClassChange, Cros
 from wazn.reports.findings.pilot import Condition, Pilot
 from wazn.reports.findings.predictions import Predictions
 from wazn.reports.findings.probes import (
+    AccuracyByTokens,
     Baseline,
     Check,
     Comparison,
@@ -31,12 +32,14 @@ from wazn.reports.findings.study import (
     Similarity,
     StudyCurve,
 )
+from wazn.reports.findings.transfer import Drop, Transfer
 
 __all__ = [
     "INLINE",
     "METHOD",
     "OMIT",
     "About",
+    "AccuracyByTokens",
     "Baseline",
     "Behaviour",
     "BeyondText",
@@ -49,6 +52,7 @@ __all__ = [
     "Controls",
     "CrossCheck",
     "CurvePoint",
+    "Drop",
     "Embeddings",
     "Entanglement",
     "Erasure",
@@ -69,6 +73,7 @@ __all__ = [
     "Selection",
     "Similarity",
     "StudyCurve",
+    "Transfer",
 ]
 
 METHOD = 2
@@ -94,6 +99,8 @@ class Findings:
     baselines: list[Baseline] = field(default_factory=list)
     rivals: list[Rival] = field(default_factory=list)
     resplits: list[Resplits] = field(default_factory=list)
+    transfer: list[Transfer] = field(default_factory=list)
+    accuracy_by_tokens: list[AccuracyByTokens] = field(default_factory=list)
     curves: list[StudyCurve] = field(default_factory=list)
     entanglement: list[Entanglement] = field(default_factory=list)
     behaviour: list[Behaviour] = field(default_factory=list)

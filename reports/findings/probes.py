@@ -47,6 +47,17 @@ class Embeddings(About):
 
 
 @dataclass(frozen=True)
+class AccuracyByTokens(About):
+    """How the probe on `layers` does on the test words that have this many tokens."""
+
+    layers: tuple[int, ...]
+    tokens: int
+    items: int
+    accuracy: float
+    text_accuracy: float | None
+
+
+@dataclass(frozen=True)
 class Baseline(About):
     name: str
     score: Score = field(metadata=INLINE)

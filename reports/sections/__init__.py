@@ -14,6 +14,8 @@ from wazn.reports.sections import (
     pilot,
     selected,
     study,
+    tokens,
+    transfer,
 )
 
 SECTIONS: tuple[Callable[[Findings, Names], Section | None], ...] = (
@@ -23,7 +25,9 @@ SECTIONS: tuple[Callable[[Findings, Names], Section | None], ...] = (
     beyond_text.section,
     depth.section,
     selected.section,
-    mistakes.section,
     study.section,
+    transfer.section,
+    mistakes.section,
+    tokens.section,
 )
 """In the order of the page. Each gives None if the report has no such findings."""

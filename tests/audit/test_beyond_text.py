@@ -32,7 +32,7 @@ def text_scores(labels, **columns):
     split = np.resize(["train", "train", "train", "dev", "test"], len(labels)).tolist()
     groups = list(map(str, range(len(labels))))
     items = Table({"label": list(map(str, labels)), "split": split, "group": groups, **columns})
-    task = Task("x", "label", items, np.arange(len(labels)), 1, None)
+    task = Task("x", "label", items, np.arange(len(labels)), states=None)
     truth = task.labels[task.split("test")]
     return {
         baseline.name: f1_score(truth, baseline.predictions, average="macro")
@@ -151,7 +151,7 @@ def test_on_the_pilot_the_text_alone_is_level_with_the_published_probes(pilot_fi
     columns = {name: [row[name] for row in rows] for name in ("surface", "pos", "split")}
     prompts = [load_recipe("geometry-pilot").prompt[0].format(**row) for row in rows]
     items = Table(columns | {"prompt": prompts, "group": columns["surface"]})
-    task = Task("pilot", "pos", items, np.arange(len(rows)), 1, None)
+    task = Task("pilot", "pos", items, np.arange(len(rows)), states=None)
     word, prompt = (
         (baseline.predictions == task.labels[task.split("test")]).sum()
         for baseline in fit_text_baselines(task, Settings())

@@ -16,7 +16,7 @@ from wazn.audit.probes.geometry import label_cka, separation
 from wazn.audit.probes.kinds import Probe
 from wazn.audit.probes.solvers import matrix_store, plans
 from wazn.audit.probes.solvers.logistic import TooManyProductsError
-from wazn.audit.tasks.task import load_task
+from wazn.audit.tasks.loading import load_task
 from wazn.builder.build import build_bundle
 from wazn.packages.bundle import open_bundle
 
@@ -158,7 +158,7 @@ def test_predictions_on_gpt2s_states_equal_scikit_learns(probe, gpt2_words):
         for group, ours in zip(
             groups, task.training().predict(groups, task.rows[test], probe), strict=True
         ):
-            X = np.hstack([task.read(layer) for layer in group])[task.rows].astype(float)
+            X = np.hstack([task.states.read(layer) for layer in group])[task.rows].astype(float)
             np.testing.assert_array_equal(
                 ours, sklearn_oracle.fit(X[train], task.labels[train], probe).predict(X[test])
             )

@@ -14,7 +14,7 @@ from wazn.audit.reproduce import checking, rounding
 from wazn.audit.reproduce.values import values_of
 from wazn.audit.run import run_audit
 from wazn.audit.settings import Settings
-from wazn.audit.tasks.task import load_task
+from wazn.audit.tasks.loading import load_task
 from wazn.packages.bundle import open_bundle
 from wazn.packages.bundle.float16 import write_float16
 from wazn.packages.deposit import pack_deposit

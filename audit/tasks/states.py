@@ -1,0 +1,48 @@
+"""The hidden states that a task probes, which are read one layer at a time."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from wazn.audit.probes.solvers.matrix_store import MatrixStore, StoredMatrix
+from wazn.packages.arrays import Floats
+from wazn.packages.bundle import Bundle, View
+
+
+@dataclass(frozen=True, eq=False)
+class States:
+    view: View
+    layers: int
+    rows: int
+    read: Callable[[int], Floats]
+    """Gives a layer as [row, width]."""
+
+    @classmethod
+    def of(cls, bundle: Bundle, view: View) -> Self:
+        return cls(
+            view,
+            bundle.layers_at(view),
+            bundle.row_count,
+            partial(bundle.deduplicated_states, view),
+        )
+
+    def followed_by(self, other: Self) -> Self:
+        """With another bundle's rows after these."""
+
+        def read(layer: int) -> Floats:
+            return np.vstack([self.read(layer), other.read(layer)])
+
+        return replace(self, rows=self.rows + other.rows, read=read)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """For another machine, which has no bundle to read from."""
+        store = MatrixStore()
+        layers = [store.keep(self.read(layer)) for layer in range(self.layers)]
+        return self.__dict__ | {"read": partial(_stored_layer, layers)}
+
+
+def _stored_layer(layers: Sequence[StoredMatrix], layer: int) -> Floats:
+    return layers[layer]()

@@ -1,0 +1,106 @@
+"""Does a probe carry over to another kind of item?"""
+
+from functools import partial
+from typing import Any
+
+from wazn.reports.findings import Drop, Findings, Transfer
+from wazn.reports.names import Names
+from wazn.reports.render.tables import ReportTable, tabulate
+from wazn.reports.section import (
+    COLUMN,
+    Answer,
+    Chart,
+    Section,
+    draw_curve,
+    legend_below,
+    line_style,
+)
+from wazn.reports.sections.layer_axis import label_layers
+from wazn.reports.wording import percent, points, span
+
+
+def section(found: Findings, names: Names) -> Section | None:
+    if not found.transfer:
+        return None
+    introduction = (
+        "Each probe is trained on one kind of item, and tested on that kind and on another. No "
+        "test item shares a root with the training items. The drop is the first score less the "
+        "second."
+    )
+    if found.layers:
+        introduction += " All other test scores in this report are on the other kind."
+    return Section(
+        "Does the probe carry over?",
+        [_answer(row, names) for row in found.transfer],
+        introduction,
+        ["One kind of item may simply be harder, so read a probe's drop beside the text's."],
+        [_table(found, names)],
+        [
+            Chart(
+                f"transfer-{number}",
+                f"{names.task(row)}: probes trained on {row.trained_on}. Dashed lines are the text "
+                "alone.",
+                (COLUMN, 2.4),
+                partial(_draw, row),
+            )
+            for number, row in enumerate(found.transfer, 1)
+        ],
+    )
+
+
+def _answer(row: Transfer, names: Names) -> Answer:
+    best = row.by_layer[row.layer]
+    low, high = best.interval
+    change = "loses" if low > 0 else "gains" if high < 0 else "shows no clear change"
+    detail = f"Layer {row.layer}, the best on dev, {_change(best)}"
+    if row.text:
+        detail += f" The text alone {_change(row.text)}"
+    if row.left_out:
+        detail += (
+            f" {row.left_out:,} items were left out, since they share a root, a word or a sentence "
+            "with train or dev."
+        )
+    return Answer(
+        f"{names.task(row)}: from {row.trained_on} to {row.tested_on}, the probe {change}.", detail
+    )
+
+
+def _change(drop: Drop) -> str:
+    return (
+        f"goes from {percent(drop.at_home.macro_f1)}% to {percent(drop.away.macro_f1)}%: a drop of "
+        f"{points(drop.drop).lstrip('+')} points (95% interval {span(drop.interval)})."
+    )
+
+
+def _table(found: Findings, names: Names) -> ReportTable:
+    rows = [
+        (row, layer, drop)
+        for row in found.transfer
+        for layer, drop in [(None, row.text), *enumerate(row.by_layer)]
+        if drop
+    ]
+    return tabulate(
+        "transfer", "The drop of every layer", "Macro-F1 on test, in percent.", rows,
+        *names.columns(lambda row: row[0], always=len(found.transfer) > 1),
+        ("Probe", lambda row: "text alone" if row[1] is None else row[0].site, str),
+        ("Layer", lambda row: row[1], str),
+        ("Same kind", lambda row: row[2].at_home.macro_f1, percent),
+        ("Other kind", lambda row: row[2].away.macro_f1, percent),
+        ("Drop", lambda row: row[2].drop, points),
+        ("95% interval", lambda row: row[2].interval, span),
+    )  # fmt: skip
+
+
+def _draw(row: Transfer, figure: Any) -> None:
+    axes = figure.subplots()
+    (x,) = label_layers(axes, [len(row.by_layer)])
+    for index, (side, kind) in enumerate([("at_home", row.trained_on), ("away", row.tested_on)]):
+        scores, style = [getattr(drop, side) for drop in row.by_layer], line_style(index)
+        f1, intervals = [s.macro_f1 for s in scores], [s.macro_f1_interval for s in scores]
+        draw_curve(axes, x[1:], f1, intervals, label=f"tested on {kind}", **style)
+        if row.text:
+            axes.axhline(
+                100 * getattr(row.text, side).macro_f1, color=style["color"], linestyle="--"
+            )
+    axes.set_ylabel("Macro-F1 (%)")
+    legend_below(figure, 1)
