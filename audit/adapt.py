@@ -17,10 +17,10 @@ from wazn.audit.settings import Settings
 from wazn.packages import sealing, splits
 from wazn.packages.errors import InputError
 from wazn.packages.lora_plan import Plan, Run, read_part, read_plan
+from wazn.packages.report.findings import Condition, Findings, Notice, Pilot, Predictions, Selection
 from wazn.packages.splits.grouping import sentences_of
 from wazn.packages.tables.files import read_table
 from wazn.packages.tables.table import Table
-from wazn.reports.findings import Condition, Findings, Notice, Pilot, Predictions, Selection
 from wazn.reports.folder import reporting
 
 _EXACT_ORDERS = 50_000

@@ -11,11 +11,11 @@ from wazn.audit.layers.probing import fit_layer_sets
 from wazn.audit.layers.selection import fit_curve, top_layers
 from wazn.audit.probes.kinds import Probe
 from wazn.audit.settings import Settings
-from wazn.audit.tasks.stored import probe_name, stored_predictions
+from wazn.audit.tasks.stored import stored_predictions
 from wazn.audit.tasks.task import Task
 from wazn.packages import progress
 from wazn.packages.arrays import Ints
-from wazn.reports.findings import Baseline, Embeddings, Findings, Notice
+from wazn.packages.report.findings import Baseline, Embeddings, Findings, Notice, ProbeName, Reads
 
 
 def analyse(task: Task, settings: Settings) -> Findings:
@@ -34,16 +34,18 @@ def analyse(task: Task, settings: Settings) -> Findings:
             for t in texts
         ),
     ]
-    answers |= {probe_name(layer): (curve.probe, a) for layer, a in curve.by_set().items()}
+    answers |= {ProbeName.of(layer): (curve.probe, a) for layer, a in curve.by_set().items()}
     for sets in by_size:
-        answers |= {probe_name(s): (sets.probes[s], a) for s, a in sets.predictions.items()}
+        answers |= {ProbeName.of(s): (sets.probes[s], a) for s, a in sets.predictions.items()}
     if texts:
         text, selected = strongest(texts), [sets.selected for sets in by_size]
         (best,), _ = top_layers(curve.rankings[settings.rank_by], 1)
         with progress.task("Probing the text and the layers together"):
             joint = fit_joint_probes(task, text, best, selected, settings)
             found.extend(gains_over_text(task, text, joint, selected, settings))
-        answers |= {f"text + {probe_name(s)}": (j.probe, j.predictions) for s, j in joint.items()}
+        answers |= {
+            ProbeName.of(s, Reads.WITH_TEXT): (j.probe, j.predictions) for s, j in joint.items()
+        }
         found.warnings += _text_does_as_well(found, text.name)
     contests = [[sets.selected, *sets.controls] for sets in by_size]
     found.predictions.append(stored_predictions(task, answers, contests))
@@ -57,7 +59,7 @@ def analyse_embeddings(task: Task, settings: Settings) -> Findings:
     tested = score(task.held_out("test"), answers)
     return Findings(
         embeddings=[Embeddings(task.bundle, task.target, dev_macro_f1, tested)],
-        predictions=[stored_predictions(task, {probe_name([0]): (curve.probe, answers)})],
+        predictions=[stored_predictions(task, {ProbeName.of([0]): (curve.probe, answers)})],
     )
 
 

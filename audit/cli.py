@@ -18,7 +18,7 @@ from wazn.packages.runtime.terminal import (
 
 if TYPE_CHECKING:
     from wazn.audit.settings import Settings
-    from wazn.reports.findings import Findings
+    from wazn.packages.report.findings import Findings
 
 _report_options = together(
     output_option("The folder for the report."),

@@ -13,7 +13,7 @@ from wazn.audit.prediction_table import PredictionTable, read_predictions
 from wazn.audit.settings import Settings
 from wazn.packages.arrays import Ints
 from wazn.packages.errors import InputError, first_few
-from wazn.reports.findings import Findings, Notice, Predictions, Selection
+from wazn.packages.report.findings import Findings, Notice, Predictions, Selection
 from wazn.reports.folder import reporting
 
 MAX_CLASSES = 1_000

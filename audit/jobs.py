@@ -21,7 +21,7 @@ from wazn.audit.transfer.analysis import measure_transfer
 from wazn.audit.transfer.tasks import TransferTask, transfer_task
 from wazn.packages import progress
 from wazn.packages.bundle import Bundle, Site, View
-from wazn.reports.findings import Findings, Notice
+from wazn.packages.report.findings import Findings, Notice
 
 log = logging.getLogger(__name__)
 

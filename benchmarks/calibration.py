@@ -19,7 +19,7 @@ from wazn.audit.inference.resampling import bootstrap_weights
 from wazn.audit.inference.scoring import MACRO_F1, HeldOut
 from wazn.audit.inference.summaries import score
 from wazn.audit.settings import Settings
-from wazn.reports.findings import Gain
+from wazn.packages.report.findings import Gain
 
 TEST_SETS, SEED = 10_000, 20270102
 MARGIN, SWAPS = Settings().margin, 399

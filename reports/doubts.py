@@ -3,7 +3,7 @@
 import math
 
 from wazn.packages.errors import first_few
-from wazn.reports.findings.inference import Gain, Limits, ThinClass
+from wazn.packages.report.findings.inference import Gain, Limits, ThinClass
 
 FEW_CLUSTERS = 30
 """Below this, Student's t and the chance of missing an odd cluster both widen an interval."""

@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from wazn.packages import progress
+from wazn.packages.report.findings import Findings
+from wazn.packages.report.loading import read_findings, write_findings
 from wazn.packages.runtime.environment import describe_environment
 from wazn.packages.runtime.publish import check_new, published
 from wazn.packages.sealing import seal
 from wazn.packages.sealing.signatures import load_signer
-from wazn.reports.findings import Findings
-from wazn.reports.loading import read_findings, write_findings
 from wazn.reports.outline import outline_of
 from wazn.reports.render.page import render_page
 from wazn.reports.render.table_formats import write_csv, write_latex

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
-from wazn.reports.findings import About, Findings, Notice
+from wazn.packages.report.findings import About, Findings, Notice
 from wazn.reports.render.tables import Spec
 
 Row = TypeVar("Row", bound=About)

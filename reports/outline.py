@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from wazn.reports.findings import Findings, Notice
+from wazn.packages.report.findings import Findings, Notice
 from wazn.reports.names import Names, stated, target_name
 from wazn.reports.render.tables import ReportTable
 from wazn.reports.section import Chart, Section

@@ -6,11 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-import numpy as np
-
 from wazn.packages.errors import InputError, first_few
-from wazn.reports.findings import Findings, Predictions
-from wazn.reports.loading import load_report as load_findings
+from wazn.packages.report.findings import Findings
+from wazn.packages.report.loading import load_findings
 from wazn.reports.outline import outline_of
 from wazn.reports.render.page import render_summary
 
@@ -43,7 +41,7 @@ class Report(Findings):
         import pandas as pd
 
         if table == "predictions" and self.predictions:
-            return pd.concat(map(_beside_the_items, self.predictions), ignore_index=True)
+            return pd.concat([task.to_frame() for task in self.predictions], ignore_index=True)
         columns = _named(outline_of(self).tables, table, "table").value_columns()
         return pd.DataFrame({_identifier(heading): values for heading, values in columns})
 
@@ -71,15 +69,6 @@ def load_report(path: str | Path) -> Report:
     This doesn't check the signature; `verify` does.
     """
     return Report(**vars(load_findings(path)))
-
-
-def _beside_the_items(stored: Predictions) -> "pd.DataFrame":
-    import pandas as pd
-
-    about = {"bundle": stored.bundle, "target": stored.target, **stored.source}
-    labels = np.array(stored.classes, object)
-    answers = {name: labels[codes] for name, codes in stored.probes.items()}
-    return pd.DataFrame({**about, **stored.items, "label": labels[stored.truth], **answers})
 
 
 def _named(parts: Mapping[str, Part], name: str, kind: str) -> Part:

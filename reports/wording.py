@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from wazn.reports.findings import Interval
+from wazn.packages.report.findings import Interval
 
 _NUMBER_WORDS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from wazn.audit.reproduce import reproduce_reports
 from wazn.packages import sealing
+from wazn.packages.report.loading import load_findings, write_findings
 from wazn.packages.sealing.signatures import load_signer
 from wazn.reports.folder import write_report
-from wazn.reports.loading import load_report, write_findings
 
 
 def outcome(report, *bundles):
@@ -56,7 +56,7 @@ def edit_arrays(folder, change):
 
 def edited_findings(report, target, change, drawn=False):
     """`change(findings)` edits in place. Drawing is slow, so by default the old pages are kept."""
-    change(found := load_report(report))
+    change(found := load_findings(report))
     if drawn:
         target.mkdir()
         write_report(found, target)

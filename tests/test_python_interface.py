@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from sklearn.metrics import confusion_matrix, f1_score
 
 import wazn
-from wazn.reports.records import as_json
+from wazn.packages.report.records import as_json
 
 
 @pytest.fixture(scope="module")

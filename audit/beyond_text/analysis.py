@@ -8,7 +8,7 @@ from wazn.audit.inference.summaries import paired_gain, rival, score
 from wazn.audit.probes.fitting import LayerSet
 from wazn.audit.settings import Settings
 from wazn.audit.tasks.task import Task
-from wazn.reports.findings import BeyondText, Findings, LayerGain
+from wazn.packages.report.findings import BeyondText, Findings, LayerGain
 
 
 def gains_over_text(

@@ -10,7 +10,7 @@ from wazn.audit.claims.ledger import decided, extent, unchecked
 from wazn.audit.claims.printed import Printed
 from wazn.audit.claims.rows import Claim
 from wazn.audit.claims.spreads import MAX_LISTED, check_accuracy_sd, check_controls
-from wazn.reports.findings import Check
+from wazn.packages.report.findings import Check
 
 
 @dataclass(frozen=True)

@@ -15,21 +15,23 @@ from wazn.audit.claims.schema import Claims, load_claims
 from wazn.audit.claims.set_up import check_other_scores, check_set_up
 from wazn.audit.claims.side_by_side import compare_row
 from wazn.audit.claims.study_design import check_design
-from wazn.audit.run import audit_jobs, open_bundles, plan_jobs
+from wazn.audit.jobs import audit_jobs, plan_jobs
 from wazn.audit.settings import Settings
+from wazn.audit.tasks.loading import Paths, open_bundles
 from wazn.packages import progress
 from wazn.packages.bundle import Bundle
-from wazn.reports.findings import Check, Findings
+from wazn.packages.report.findings import Check
 from wazn.reports.folder import reporting
+from wazn.reports.report import Report
 
 
 def check_claims(
     claims: str | Path | Claims,
-    bundles: str | Path | Sequence[str | Path] = (),
+    bundles: Paths = (),
     output: str | Path | None = None,
     settings: Settings | None = None,
     key: str | Path | None = None,
-) -> Findings:
+) -> Report:
     """Check a paper's numbers against each other and, given bundles, recompute them.
 
     `claims` is a TOML file or a built-in name. Rows are recomputed under the paper's protocol.
@@ -40,9 +42,9 @@ def check_claims(
     table = claims_by_row(claims)
     targets = tuple(dict.fromkeys(claim.protocol.target for claim in table))
     settings = replace(settings or Settings(), targets=targets)
-    with open_bundles([bundles] if isinstance(bundles, str | Path) else bundles) as opened:
+    with open_bundles(bundles) as opened:
         audited = {name: _settings_for(b, claims, table, settings) for name, b in opened.items()}
-        jobs = [job for name, b in opened.items() for job in plan_jobs(b, name, audited[name])]
+        jobs = [job for name in opened for job in plan_jobs(opened, name, audited[name])]
         with reporting(output, key) as found:
             found.paper = ", ".join(filter(None, [claims.authors, f"“{claims.title}”"]))
             design, found.warnings = check_design(claims, table)
@@ -68,7 +70,7 @@ def _settings_for(
     bundle: Bundle, claims: Claims, table: Sequence[Claim], settings: Settings
 ) -> Settings:
     sizes = tuple(sorted({claim.k for claim in table if claim.k and claim.k <= bundle.layers}))
-    captured = {view.split("/")[0] for view in bundle.views}
+    captured = {view.position for view in bundle.views}
     position = claims.protocol.position if claims.protocol.position in captured else None
     # A bundle with none of the paper's tasks is refused, with its columns listed.
     targets = tuple(t for t in settings.targets if t.lower() in bundle.items) or settings.targets
@@ -100,7 +102,7 @@ def _check_recomputed(
                 by_task[name, claim.protocol.target, position].append(claim)
     for (name, target, position), rows in by_task.items():
         settings = replace(audited[name], targets=(target,), position=position)
-        task = plan_jobs(bundles[name], name, settings)[0].task
+        task = plan_jobs(bundles, name, settings)[0].task
         readings = {claim: list(in_our_numbering(claim, task.layers)) for claim in rows}
         renumbered = [reading for claim in rows for reading in readings[claim]]
         with progress.task(f"Recomputing the paper's rows on {target} from {name}"):

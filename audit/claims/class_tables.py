@@ -8,7 +8,7 @@ from wazn.audit.claims.ledger import decided, extent, unchecked
 from wazn.audit.claims.printed import Printed
 from wazn.audit.claims.recalls import check_recalls
 from wazn.audit.claims.rows import Claim
-from wazn.reports.findings import Check
+from wazn.packages.report.findings import Check
 
 _ITEMS_A_FOLD = 10
 """A class with this many items for each fold is taken to occur in them all."""

@@ -3,7 +3,7 @@
 from typing import Any
 
 from wazn.audit.claims.printed import Printed
-from wazn.reports.findings import Check
+from wazn.packages.report.findings import Check
 
 
 def decided(name: str, published: Any, computed: Any, holds: bool, reason: str) -> Check:

@@ -12,7 +12,7 @@ from wazn.audit.claims.ledger import decided, unchecked
 from wazn.audit.claims.printed import Printed, overlap
 from wazn.audit.claims.rows import Claim
 from wazn.audit.claims.score_sets import Search, TooManySteps
-from wazn.reports.findings import Check
+from wazn.packages.report.findings import Check
 
 
 def check_recalls(name: str, rows: Sequence[Claim]) -> Check:

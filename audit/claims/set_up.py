@@ -7,7 +7,7 @@ from fractions import Fraction
 from wazn.audit.claims.ledger import decided, unchecked
 from wazn.audit.claims.rows import Claim
 from wazn.audit.claims.schema import Claims
-from wazn.reports.findings import Check
+from wazn.packages.report.findings import Check
 
 
 def check_set_up(claims: Claims, table: Sequence[Claim]) -> Iterator[Check]:

@@ -12,7 +12,7 @@ from wazn.audit.claims.recompute import Values, unstated
 from wazn.audit.claims.rows import Claim
 from wazn.audit.claims.schema import Row
 from wazn.packages.arrays import Floats
-from wazn.reports.findings import Check
+from wazn.packages.report.findings import Check
 
 _OF_THE_SELECTED = ("accuracy", "macro_f1")
 _OF_THE_CONTEST = ("control_mean", "control_sd", "difference", "percentile", "macro_f1_difference")

@@ -9,7 +9,7 @@ from wazn.audit.claims.counting import Counting
 from wazn.audit.claims.ledger import decided, unchecked
 from wazn.audit.claims.printed import Printed
 from wazn.audit.claims.rows import Claim
-from wazn.reports.findings import Check
+from wazn.packages.report.findings import Check
 
 MAX_LISTED = 100
 

@@ -10,7 +10,7 @@ from wazn.audit.claims.ledger import decided, unchecked
 from wazn.audit.claims.rows import Claim
 from wazn.audit.claims.schema import Claims, SuccessRule
 from wazn.audit.inference.comparison import ALPHA, detectable_gain
-from wazn.reports.findings import Check, Notice
+from wazn.packages.report.findings import Check, Notice
 
 _SIMULATIONS = 400_000
 

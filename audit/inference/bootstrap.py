@@ -8,7 +8,7 @@ from wazn.audit.inference.intervals import ALPHA, bounded, reach
 from wazn.audit.inference.leads import Lead
 from wazn.audit.inference.resampling import bootstrap_weights
 from wazn.audit.inference.scoring import ACCURACY, MACRO_F1
-from wazn.reports.findings import Bootstrap, Change, ClassChange
+from wazn.packages.report.findings import Bootstrap, Change, ClassChange
 
 
 def bootstrap_changes(

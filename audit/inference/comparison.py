@@ -10,7 +10,7 @@ from scipy import special
 from wazn.audit.inference.intervals import ALPHA
 from wazn.audit.inference.leads import ControlKind, detectable_gain
 from wazn.audit.inference.regression import clustered_fit
-from wazn.reports.findings import Gain
+from wazn.packages.report.findings import Gain
 
 __all__ = ["ALPHA", "ControlKind", "clustered_fit", "detectable_gain", "holm", "judge_family"]
 

@@ -12,7 +12,7 @@ from wazn.audit.inference.permutation import missed_variance, swap_test
 from wazn.audit.inference.resampling import TIE, t_quantile
 from wazn.audit.inference.scoring import MACRO_F1, HeldOut
 from wazn.packages.arrays import Ints
-from wazn.reports.findings.inference import Gain, Limits, ThinClass
+from wazn.packages.report.findings.inference import Gain, Limits, ThinClass
 
 POWER = 0.8
 

@@ -8,7 +8,7 @@ from wazn.audit.inference.intervals import ALPHA
 from wazn.audit.inference.resampling import t_quantile
 from wazn.audit.inference.scoring import HeldOut
 from wazn.packages.arrays import Floats, Ints
-from wazn.reports.findings import CrossCheck, Interval
+from wazn.packages.report.findings import CrossCheck, Interval
 
 _NO_ERROR = 1e-12
 

@@ -11,7 +11,7 @@ from wazn.audit.inference.resampling import t_quantile
 from wazn.audit.inference.scoring import ACCURACY, MACRO_F1, HeldOut
 from wazn.audit.settings import Settings
 from wazn.packages.arrays import Ints
-from wazn.reports import findings
+from wazn.packages.report import findings
 
 _CHANCE_DRAWS = 1_999
 _RIVAL_DRAWS = 999

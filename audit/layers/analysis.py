@@ -16,9 +16,9 @@ from wazn.audit.settings import Settings
 from wazn.audit.tasks.task import Task
 from wazn.packages import progress
 from wazn.packages.arrays import Ints
+from wazn.packages.report import findings
+from wazn.packages.report.findings import Findings
 from wazn.packages.splits import held_out_units
-from wazn.reports import findings
-from wazn.reports.findings import Findings
 
 
 def analyse_layers(

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from wazn.audit.tasks.stored import probe_name
 from wazn.packages.bundle import Bundle, Position
-from wazn.reports.findings import AccuracyByTokens, Predictions
+from wazn.packages.report.findings import AccuracyByTokens, Predictions, ProbeName
 
 
 def accuracy_by_tokens(
@@ -20,7 +19,7 @@ def accuracy_by_tokens(
     if not bundle.has("tokens/span") or all(v.position is Position.FINAL for v in bundle.views):
         return
     rows = np.array(stored.items["row"], int) - first_row
-    answers = stored.probes[probe_name(layers)]
+    answers = stored.probes[ProbeName.of(layers)]
     counts = np.diff(bundle.array("tokens/span")[rows], axis=1).ravel()
     for count in np.unique(counts).tolist():
         truth = stored.truth[(alike := counts == count)]

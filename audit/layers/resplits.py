@@ -18,9 +18,9 @@ from wazn.audit.tasks.checks import check_task
 from wazn.audit.tasks.task import Task
 from wazn.packages import progress, splits
 from wazn.packages.errors import InputError
+from wazn.packages.report.findings import Resplits
 from wazn.packages.runtime.digests import seeded_hash
 from wazn.packages.splits.again import split_again
-from wazn.reports.findings import Resplits
 
 MAX_CONTROLS = 199
 """For each split. The luck of drawing them is part of the spread between splits."""

@@ -1,6 +1,6 @@
 """`audit reproduce`: does all that a report shows follow from its bundles and its settings?"""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -8,26 +8,24 @@ from wazn.audit.reproduce.checking import ValueCheck
 from wazn.audit.reproduce.earlier import EarlierReport
 from wazn.audit.reproduce.outcome import Reproduction
 from wazn.audit.reproduce.rendered import check_files
+from wazn.audit.tasks.loading import Paths, as_paths
 from wazn.packages import sealing
 from wazn.packages.bundle import Bundle, open_bundle
 from wazn.packages.errors import InputError, first_few
 from wazn.packages.report.archives import as_folder
 from wazn.packages.report.files import deposited, report_folders
-from wazn.reports.findings import METHOD, Findings
-from wazn.reports.loading import read_findings
+from wazn.packages.report.findings import METHOD, Findings
+from wazn.packages.report.loading import read_findings
 
 __all__ = ["Reproduction", "reproduce_reports"]
 
 
-def reproduce_reports(
-    path: str | Path, bundles: str | Path | Sequence[str | Path] = ()
-) -> list[Reproduction]:
+def reproduce_reports(path: str | Path, bundles: Paths = ()) -> list[Reproduction]:
     """Reproduce a report, or every report of a deposit with the deposit's own bundles.
 
     Either may be a zip file. Any `bundles` are known by their digests, whatever they are called,
     and are preferred to a deposit's float16 copies of them.
     """
-    paths = [bundles] if isinstance(bundles, str | Path) else bundles
     with ExitStack() as stack:
         top = stack.enter_context(as_folder(path := Path(path)))
         if altered := _altered(top, str(path)):
@@ -37,7 +35,7 @@ def reproduce_reports(
         is_deposit = top not in folders.values()
         given, packed = (
             [stack.enter_context(open_bundle(file, verify=True)) for file in files]
-            for files in (paths, deposited(top, ".h5") if is_deposit else [])
+            for files in (as_paths(bundles), deposited(top, ".h5") if is_deposit else [])
         )
         audited = {b["content_digest"] for found in reports.values() for b in found.bundles}
         if strangers := [b.path for b in given if not {b.digest, _origin(b)} & audited]:

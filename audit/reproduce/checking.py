@@ -25,7 +25,7 @@ from wazn.audit.reproduce.values import (
 from wazn.packages import progress
 from wazn.packages.bundle import Bundle
 from wazn.packages.errors import first_few
-from wazn.reports.findings import Findings
+from wazn.packages.report.findings import Findings
 
 _ROUNDING = (1e-3, 1e-4)
 """The relative and absolute change of a smooth figure, such as CKA, that needs no explaining."""
@@ -66,7 +66,7 @@ class ValueCheck:
         result.rounded = bool(self._rounded)
         if fresh := rerun(stated, self._paths):
             self._ours = values_of(fresh)
-            check_probes(result, stated, fresh, self._bundles, self._rounded, settings.seed)
+            check_probes(result, stated, fresh, self._bundles, self._rounded, settings)
         if not fresh or result.without_bundle or result.rounded or result.flipped:
             with progress.task("Recomputing the statistics"):
                 self._derived = recalculate(stated, settings)

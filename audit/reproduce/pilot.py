@@ -8,7 +8,7 @@ from wazn.audit.claims.schema import SuccessRule
 from wazn.audit.claims.study_design import false_positive_rate
 from wazn.audit.inference.resampling import TIE
 from wazn.audit.inference.scoring import ACCURACY, MACRO_F1, HeldOut
-from wazn.reports.findings import Pilot, Predictions
+from wazn.packages.report.findings import Pilot, Predictions
 
 
 def recalculate_pilot(stated: Pilot, stored: Predictions) -> dict[str, Any]:

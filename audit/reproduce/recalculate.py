@@ -11,8 +11,8 @@ from wazn.audit.reproduce.pilot import recalculate_pilot
 from wazn.audit.reproduce.stored_task import StoredTask
 from wazn.audit.reproduce.values import Values, flatten, is_name, kind_of
 from wazn.audit.settings import Settings
-from wazn.reports.findings import Findings
-from wazn.reports.records import as_json
+from wazn.packages.report.findings import Findings
+from wazn.packages.report.records import as_json
 
 _NOT_DERIVED = {
     *("comparisons.compression", "comparisons.selectivity"),

@@ -11,9 +11,9 @@ import numpy as np
 from wazn.audit.reproduce.outcome import Reproduction
 from wazn.packages import sealing
 from wazn.packages.errors import first_few
-from wazn.reports.findings import Findings
+from wazn.packages.report.findings import Findings
+from wazn.packages.report.prediction_files import read_arrays
 from wazn.reports.folder import reporting, write_report
-from wazn.reports.prediction_files import read_arrays
 
 _PAGE = "report.html"
 _DRAWING = ("matplotlib", "fonttools", "platform")

@@ -10,10 +10,11 @@ from wazn.audit.claims.check import check_claims
 from wazn.audit.claims.schema import Claims
 from wazn.audit.run import run_audit
 from wazn.audit.settings import Settings
+from wazn.packages.bundle import View
 from wazn.packages.errors import InputError
+from wazn.packages.report.findings import Findings
+from wazn.packages.report.records import from_json
 from wazn.packages.runtime.toml_files import validate
-from wazn.reports.findings import Findings
-from wazn.reports.records import from_json
 
 Command = Literal["run", "claims", "compare", "adapt"]
 
@@ -43,6 +44,10 @@ def rerun(stated: Findings, bundles: Mapping[str, Path]) -> Findings | None:
     """
     if not bundles and command_of(stated) != "claims":
         return None
+    tested_on = stated.settings.get("test_on")
+    is_across = any(described["name"] == tested_on for described in stated.bundles)
+    if is_across and (tested_on not in bundles or len(bundles) < 2):
+        return None  # a transfer between bundles needs both
     with tempfile.TemporaryDirectory() as scratch:
         # An audit names each bundle by its file, whatever that is called by now.
         links = [_file_named(name, Path(scratch, str(n))) for n, name in enumerate(bundles)]
@@ -61,7 +66,7 @@ def _audit_again(stated: Findings, settings: Settings, paths: Sequence[Path]) ->
             return check_claims(claims, paths, None, settings)
         if paths:  # Method 1 didn't keep the claims, which chose the sizes and the position.
             sizes = tuple(sorted({row.selection.k or 1 for row in stated.comparisons}))
-            position = stated.bundles[0]["audited_states"].split("/")[0]
+            position = View.parse(stated.bundles[0]["audited_states"]).position.value
             settings = replace(settings, k=sizes, position=position)
     return run_audit(paths, None, settings) if paths else None
 

@@ -13,12 +13,20 @@ from wazn.audit.inference.scoring import HeldOut
 from wazn.audit.layers.selection import draw_controls, top_layers
 from wazn.audit.reproduce.values import NAMING
 from wazn.audit.settings import Settings
-from wazn.audit.tasks.stored import probe_name
 from wazn.packages.arrays import Ints
 from wazn.packages.errors import InputError
-from wazn.reports import findings
-from wazn.reports.findings import About, Embeddings, Findings, Predictions, Selection, StudyCurve
-from wazn.reports.records import as_json
+from wazn.packages.report import findings
+from wazn.packages.report.findings import (
+    About,
+    Embeddings,
+    Findings,
+    Predictions,
+    ProbeName,
+    Reads,
+    Selection,
+    StudyCurve,
+)
+from wazn.packages.report.records import as_json
 
 Row = TypeVar("Row", bound=About)
 Entry = dict[str, Any]
@@ -35,7 +43,7 @@ def is_about(row: About, stored: Predictions) -> bool:
     if not isinstance(row, StudyCurve):
         # The embeddings are a task apart, in which no layers are selected.
         return "kind" not in source and isinstance(row, Embeddings) != bool(stored.contests)
-    asked = source.get("kind"), source.get("lexicality"), source.get("view", "").split("/")[-1]
+    asked = source.get("kind"), source.get("lexicality"), stored.view and stored.view.site
     return asked == (row.kind, row.lexicality, row.site)
 
 
@@ -68,14 +76,14 @@ class StoredTask:
 
     def rivals(self) -> Iterator[findings.Rival]:
         for row in self._mine(self._stated.rivals):
-            theirs = probe_name(row.layers) if row.layers else row.name
+            theirs = ProbeName.of(row.layers) if row.layers else row.name
             yield self._lead(row.k, row.name, row.layers, self._contest(row.k)[1][0], theirs)
 
     def beyond_text(self) -> Iterator[findings.BeyondText]:
         test, classes = self._test, self._stored.classes
         for row in self._mine(self._stated.beyond_text):
             layers, purpose = self._contest(row.k)[0].layers, f"beyond text {row.k}"
-            joint, text = self._answers(name := f"text + {probe_name(layers)}", row.baseline)
+            joint, text = self._answers(name := ProbeName.of(layers, Reads.WITH_TEXT), row.baseline)
             yield findings.BeyondText(
                 *self._about,
                 k=row.k,
@@ -90,7 +98,7 @@ class StoredTask:
     def beyond_text_by_layer(self) -> Iterator[findings.LayerGain]:
         for row in self._mine(self._stated.beyond_text_by_layer):
             text = self._mine(self._stated.beyond_text)[0].baseline
-            lead = self._lead(1, text, (), f"text + {probe_name([row.layer])}", text)
+            lead = self._lead(1, text, (), ProbeName.of([row.layer], Reads.WITH_TEXT), text)
             yield findings.LayerGain(*self._about, row.layer, lead.delta, lead.interval)
 
     def baselines(self) -> Iterator[Entry]:
@@ -99,22 +107,24 @@ class StoredTask:
 
     def embeddings(self) -> Iterator[Entry]:
         for row in self._mine(self._stated.embeddings):
-            yield _named(row) | self._score(probe_name([0]))
+            yield _named(row) | self._score(ProbeName.of([0]))
 
     def layers(self) -> list[Entry]:
         rows = self._mine(self._stated.layers)
-        return self._with_chance(rows, [probe_name([row.layer]) for row in rows])
+        return self._with_chance(rows, [ProbeName.of([row.layer]) for row in rows])
 
     def curves(self) -> Iterator[Entry]:
         for row in self._mine(self._stated.curves):
             points, follow_ups = row.points, row.follow_ups
-            follow_up_scores = self._with_chance(follow_ups, [f"mlp {f.layer}" for f in follow_ups])
+            follow_up_scores = self._with_chance(
+                follow_ups, [ProbeName.of([f.layer], Reads.PERCEPTRON) for f in follow_ups]
+            )
             for entry in follow_up_scores:
                 del entry["chance_macro_f1"]
             yield _named(row) | {
                 "text_macro_f1": self._score("text")["macro_f1"],
                 "peak_layer": top_layers(np.array([p.dev_macro_f1 for p in points]), 1)[0][0],
-                "points": self._with_chance(points, [probe_name([p.layer]) for p in points]),
+                "points": self._with_chance(points, [ProbeName.of([p.layer]) for p in points]),
                 "follow_ups": follow_up_scores,
             }
 
@@ -134,7 +144,7 @@ class StoredTask:
         rng = settings.rng(f"controls {k}")
         controls = draw_controls(range(len(ranking)), k, settings.controls, rng)
         kind = "all" if len(controls) == math.comb(len(ranking), k) else "sampled"
-        return Selection(k, selected, tied), list(map(probe_name, [selected, *controls])), kind
+        return Selection(k, selected, tied), list(map(ProbeName.of, [selected, *controls])), kind
 
     def _lead(
         self, k: int, name: str, layers: tuple[int, ...], first: str, second: str

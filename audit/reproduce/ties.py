@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wazn.audit.inference.scoring import MACRO_F1
+from wazn.audit.jobs import pose
 from wazn.audit.probes.fitting import TrainingSet
 from wazn.audit.probes.kinds import Probe
 from wazn.audit.reproduce.outcome import Reproduction
@@ -19,13 +20,11 @@ from wazn.audit.reproduce.rounding import shaken
 from wazn.audit.reproduce.stored_task import is_about
 from wazn.audit.settings import Settings
 from wazn.audit.study.curves import Question, question_task
-from wazn.audit.tasks.loading import load_task
-from wazn.audit.tasks.stored import layers_of, probe_name
 from wazn.audit.tasks.task import Task
 from wazn.packages.arrays import Floats, Ints
 from wazn.packages.bundle import Bundle
 from wazn.packages.errors import InputError
-from wazn.reports.findings import Findings, Predictions
+from wazn.packages.report.findings import Findings, Predictions, ProbeName, Reads
 
 DEV_SCORES = ("layers.dev_macro_f1", "embeddings.dev_macro_f1", "curves.points.dev_macro_f1")
 """The kinds of value that are checked here, where the states are rounded."""
@@ -41,29 +40,31 @@ def check_probes(
     fresh: Findings,
     bundles: Mapping[str, Bundle],
     rounded: Sequence[str],
-    seed: int,
+    settings: Settings,
 ) -> None:
     """Count the predictions that flip in the `fresh` run, and name those that shouldn't."""
     for stored in stated.predictions:
         again = next((other for other in fresh.predictions if _same_task(stored, other)), None)
         if again is None or stored.bundle not in bundles:  # which the values' comparison tells
             continue
-        refit = _Refit(stored, bundles[stored.bundle], stored.bundle in rounded, seed)
+        refit = _Refit(
+            stored, bundles, stored.bundle in rounded or settings.test_on in rounded, settings
+        )
         disputed = []
-        for name, labels in stored.probes.items():
-            if layers_of(name):
+        for name, labels in zip(stored.names, stored.probes.values(), strict=True):
+            if name.reads is Reads.LINEAR:
                 is_same = name in again.probes and np.array_equal(labels, again.probes[name])
                 disputed += [name] * (not is_same)
                 result.refitted += len(labels)
             elif name in again.probes and stated.method == fresh.method:
                 result.flipped += int((labels != again.probes[name]).sum())
                 result.refitted += len(labels)
-        for name, flips, clear in refit.flips(disputed) if disputed else ():
+        for probe, flips, clear in refit.flips(disputed) if disputed else ():
             result.flipped += flips
             if clear:
                 result.differences.append(
                     f"{stored.bundle}, {stored.target}: {clear:,} predictions of the probe on "
-                    f"{name} are not the refitted probe's, and are no near ties."
+                    f"{probe} are not the refitted probe's, and are no near ties."
                 )
         if stored.bundle in rounded:
             rows = zip(_dev_scores(stated, stored), refit.dev_scores(), strict=True)
@@ -93,10 +94,17 @@ def _dev_scores(found: Findings, stored: Predictions) -> Iterator[tuple[str, flo
 class _Refit:
     """The probes of one set of stored predictions, on the bundle at hand."""
 
-    def __init__(self, stored: Predictions, bundle: Bundle, rounded: bool, seed: int) -> None:
-        self._stored, self._bundle, self._rounded, self._seed = stored, bundle, rounded, seed
+    def __init__(
+        self, stored: Predictions, bundles: Mapping[str, Bundle], rounded: bool, settings: Settings
+    ) -> None:
+        self._stored, self._bundles, self._rounded, self._settings = (
+            stored,
+            bundles,
+            rounded,
+            settings,
+        )
 
-    def flips(self, names: Sequence[str]) -> Iterator[tuple[str, int, int]]:
+    def flips(self, names: Sequence[ProbeName]) -> Iterator[tuple[str, int, int]]:
         """For each probe: its name, its flipped predictions, and those that are no near tie."""
         for name, best, plausible in self._fit(names, "test"):
             stated = self._stored.probes[name]
@@ -106,7 +114,7 @@ class _Refit:
     def dev_scores(self) -> Iterator[tuple[float, float]]:
         """Each layer's dev macro-F1, and how far its near ties could move that."""
         dev = self._task.held_out("dev")
-        names = [probe_name([layer]) for layer in range(self._task.layers)]
+        names = [ProbeName.of([layer]) for layer in range(self._task.layers)]
         for _, best, plausible in self._fit(names, "dev"):
             score, moves = dev.metrics(best[None])[0, MACRO_F1], np.zeros(len(best))
             plausible[best, np.arange(len(best))] = False
@@ -118,38 +126,42 @@ class _Refit:
 
     @cached_property
     def _task(self) -> Task:
-        stored, source = self._stored, self._stored.source
+        stored, source, view = self._stored, self._stored.source, self._stored.view
+        if view is None:
+            raise InputError(f"Its predictions of {stored.target} name no view.")
         if "kind" not in source:
-            return load_task(self._bundle, stored.bundle, stored.target, source["view"])
+            return pose(self._bundles, stored.bundle, stored.target, view, self._settings)[0]
         question = Question(source["kind"], source["lexicality"], stored.target)
-        return question_task(self._bundle, stored.bundle, source["view"], question, self._seed)
+        bundle = self._bundles[stored.bundle]
+        return question_task(bundle, stored.bundle, view, question, self._settings.seed)
 
     @cached_property
     def _trainings(self) -> list[TrainingSet]:
         """On the states as they are and then, if they were rounded, shaken."""
         task = self._task
-        tasks = [task, replace(task, read=lambda layer: shaken(task.states.read(layer), layer))]
+        states = replace(task.states, read=lambda layer: shaken(task.states.read(layer), layer))
+        tasks = [task, replace(task, states=states)]
         return [variant.training() for variant in tasks[: 1 + self._rounded]]
 
     def _fit(
-        self, names: Sequence[str], split: str
+        self, names: Sequence[ProbeName], split: str
     ) -> Iterator[tuple[str, Ints, NDArray[np.bool_]]]:
         """Each probe's name, its predictions, and the labels [class, item] that (nearly) win."""
         task, stored = self._task, self._stored
         rows, classes = task.rows[task.split(split)], self._trainings[0].classes
 
-        def manner(name: str) -> tuple[int, Probe]:
+        def manner(name: ProbeName) -> tuple[int, Probe]:
             alpha, c = stored.alphas.get(name), stored.cs.get(name, 1.0)
             Settings(probe="ridge", alpha=alpha, c=c)  # which refuses a penalty beyond all reason
-            return name.count("+"), Probe("ridge", alpha) if alpha else Probe("logistic", c)
+            return len(name.layers), Probe("ridge", alpha) if alpha else Probe("logistic", c)
 
-        for (_, probe), same in groupby(sorted(names, key=lambda n: n.count("+")), manner):
+        for (_, probe), same in groupby(sorted(names, key=lambda n: len(n.layers)), manner):
             alike = list(same)
             for start in range(0, len(alike), _SETS_AT_ONCE):
                 batch = alike[start : start + _SETS_AT_ONCE]
-                sets = [layers_of(name) or () for name in batch]
+                sets = [name.layers for name in batch]
                 if beyond := [s for s in sets if not set(s) <= set(range(task.layers))]:
-                    raise InputError(f"{stored.bundle} has no {probe_name(beyond[0])}.")
+                    raise InputError(f"{stored.bundle} has no {ProbeName.of(beyond[0])}.")
                 fits = [np.concatenate([*t.scores(sets, rows, probe)]) for t in self._trainings]
                 for name, scores, moved in zip(batch, fits[0], fits[-1] - fits[0], strict=True):
                     plausible = np.zeros((len(task.classes), len(rows)), bool)

@@ -11,9 +11,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from wazn.audit.tasks.stored import layers_of
-from wazn.reports.findings import Findings, Predictions
-from wazn.reports.records import as_json, inside
+from wazn.packages.report.findings import Findings, Predictions, Reads
+from wazn.packages.report.records import as_json, inside
 
 NAMING = (
     *("bundle", "target", "name", "k", "layer", "code", "id"),
@@ -115,10 +114,10 @@ def _names(row: Any) -> str:
 def _outline(stored: Predictions) -> dict[str, Any]:
     penalties: dict[str, set[float]] = {}
     answers = {}
-    for name, labels in stored.probes.items():
+    for name, labels in zip(stored.names, stored.probes.values(), strict=True):
         penalty = stored.alphas.get(name) or stored.cs.get(name, 1.0)
-        if "view" in stored.source and (layers := layers_of(name)):
-            penalties.setdefault(f"K = {len(layers)}", set()).add(penalty)
+        if stored.view and name.reads is Reads.LINEAR:
+            penalties.setdefault(f"K = {len(name.layers)}", set()).add(penalty)
         else:
             answers[name] = Answers(penalty, tuple(labels.tolist()))
     return {

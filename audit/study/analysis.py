@@ -21,7 +21,7 @@ from wazn.audit.transfer.tasks import within
 from wazn.packages import progress
 from wazn.packages.bundle import Bundle, View
 from wazn.packages.errors import InputError
-from wazn.reports.findings import Findings, Notice
+from wazn.packages.report.findings import Findings, Notice
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from wazn.audit.inference.comparison import clustered_fit
 from wazn.packages.arrays import Floats
 from wazn.packages.bundle import Bundle
 from wazn.packages.errors import InputError
-from wazn.reports.findings import Behaviour
+from wazn.packages.report.findings import Behaviour
 
 SHARES = ("strict", "letters", "lenient", "first_token_correct")
 GAP = "real − nonce"

@@ -16,13 +16,20 @@ from wazn.audit.probes.solvers.plans import spread
 from wazn.audit.settings import Settings
 from wazn.audit.tasks.checks import check_task
 from wazn.audit.tasks.loading import all_items
-from wazn.audit.tasks.stored import probe_name, stored_predictions
+from wazn.audit.tasks.stored import stored_predictions
 from wazn.audit.tasks.task import Task
 from wazn.packages import splits
 from wazn.packages.arrays import Ints
 from wazn.packages.bundle import Bundle, View
 from wazn.packages.errors import InputError
-from wazn.reports.findings import CurvePoint, Findings, FollowUp, StudyCurve
+from wazn.packages.report.findings import (
+    CurvePoint,
+    Findings,
+    FollowUp,
+    ProbeName,
+    Reads,
+    StudyCurve,
+)
 
 MIN_ANSWERS = 30
 """Of both right and wrong ones, for a probe to tell them apart."""
@@ -88,7 +95,7 @@ def ask(task: Task, question: Question, text: TextBaseline, settings: Settings) 
     follow_ups = []
     for layer in layers:
         answers = fit_follow_up(task, training, layer, settings.seed)
-        fitted[f"mlp {layer}"] = None, answers
+        fitted[ProbeName.of([layer], Reads.PERCEPTRON)] = None, answers
         p = against_chance(test, answers[None], rows, settings)[0][1]
         follow_ups.append(FollowUp(layer, score(test, answers), p))
     found = StudyCurve(
@@ -104,7 +111,7 @@ def ask(task: Task, question: Question, text: TextBaseline, settings: Settings) 
         points=points,
         follow_ups=follow_ups,
     )
-    fitted |= {probe_name(layer): (curve.probe, a) for layer, a in curve.by_set().items()}
+    fitted |= {ProbeName.of(layer): (curve.probe, a) for layer, a in curve.by_set().items()}
     stored = stored_predictions(task, fitted, kind=question.kind, lexicality=question.lexicality)
     return Findings(curves=[found], predictions=[stored])
 

@@ -9,8 +9,8 @@ from wazn.audit.probes.fitting import mean_and_scale
 from wazn.audit.settings import Settings
 from wazn.audit.tasks.task import Task
 from wazn.packages.arrays import Floats
+from wazn.packages.report.findings import Similarity
 from wazn.packages.runtime.digests import seeded_hash
-from wazn.reports.findings import Similarity
 
 MAX_ITEMS = 400
 MIN_ITEMS = 20

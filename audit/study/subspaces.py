@@ -12,7 +12,7 @@ from wazn.audit.probes.solvers.ridge import solve_regularised
 from wazn.audit.settings import Settings
 from wazn.audit.tasks.task import Task
 from wazn.packages.arrays import Floats, Ints
-from wazn.reports.findings import Entanglement, Erasure, Score
+from wazn.packages.report.findings import Entanglement, Erasure, Score
 
 PERMUTATIONS = 99
 

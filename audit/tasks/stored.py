@@ -6,25 +6,12 @@ from wazn.audit.probes.fitting import LayerSet
 from wazn.audit.probes.kinds import Probe
 from wazn.audit.tasks.task import Task
 from wazn.packages.arrays import Ints
-from wazn.reports.findings import Predictions
+from wazn.packages.report.findings import Predictions, ProbeName
 
 Answers = Mapping[str, tuple[Probe | None, Ints]]
 """By a probe's name: how it was fitted, if it is a linear one, and its test predictions."""
 
-_PREFIX = "layers "
 _ITEM_COLUMNS = ("id", "surface", "group", "row")
-
-
-def probe_name(layers: Sequence[int]) -> str:
-    """`layers 7+8`."""
-    return _PREFIX + "+".join(map(str, layers))
-
-
-def layers_of(name: str) -> LayerSet | None:
-    """The layers in a probe's name; None for a baseline or another tool's system."""
-    return (
-        tuple(map(int, name.removeprefix(_PREFIX).split("+"))) if name.startswith(_PREFIX) else None
-    )
 
 
 def stored_predictions(
@@ -49,7 +36,7 @@ def stored_predictions(
         classes=task.classes,
         truth=task.labels[task.split("test")],
         probes={name: predictions for name, (_, predictions) in answers.items()},
-        contests=[list(map(probe_name, sets)) for sets in contests],
+        contests=[list(map(ProbeName.of, sets)) for sets in contests],
         source={"view": str(task.states.view), **source},
         alphas=penalties("alpha"),
         cs=penalties("c"),

@@ -11,7 +11,7 @@ from wazn.audit.layers.selection import fit_curve, top_layers
 from wazn.audit.settings import Settings
 from wazn.audit.transfer.tasks import TransferTask
 from wazn.packages.arrays import Ints
-from wazn.reports.findings import Drop, Score, Transfer
+from wazn.packages.report.findings import Drop, Score, Transfer
 
 
 def measure_transfer(transfer: TransferTask, settings: Settings) -> Transfer:

@@ -40,7 +40,7 @@ class TransferTask:
 
 def transfer_task(task: Task, bundles: Mapping[str, Bundle], settings: Settings) -> TransferTask:
     """`settings.test_on` is `COLUMN=VALUE`, or the name of another of the `bundles`."""
-    if settings.test_on not in bundles:
+    if settings.test_on is None or settings.test_on not in bundles:
         return within(task, settings.train_on, settings.test_on)
     other, view = bundles[settings.test_on], task.states.view
     _check_one_model(bundles[task.bundle], other)

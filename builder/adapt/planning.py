@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from wazn.packages import sealing, splits
+from wazn.packages.bundle import View
 from wazn.packages.errors import InputError, first_few
 from wazn.packages.lora_plan import (
     Contents,
@@ -21,7 +22,7 @@ from wazn.packages.lora_plan import (
     read_plan,
     write_part,
 )
-from wazn.packages.report.files import read_report
+from wazn.packages.report.loading import load_findings
 from wazn.packages.runtime.digests import file_sha256, seeded_hash
 from wazn.packages.runtime.publish import check_new, published
 from wazn.packages.runtime.toml_files import Section, locate, read_toml, validate
@@ -114,33 +115,38 @@ def plan_pilot(
 def _from_report(folder: Path, k: int, name: str | None) -> tuple[dict[str, Any], list[float]]:
     """A draft's keys as an audit settles them, and each layer's dev score."""
     sealing.require_intact(folder)
-    report = read_report(folder)
-    fitting = [c for c in report["comparisons"] if c["k"] == k and name in (None, c["bundle"])]
-    if len(fitting) != 1 or not report["bundles"]:
+    report = load_findings(folder)
+    fitting = [c for c in report.comparisons if c.selection.k == k and name in (None, c.bundle)]
+    if len(fitting) != 1 or not report.bundles:
         listed = first_few(
-            f"{c['bundle']} ({c['target']}) with K = {c['k']}" for c in report["comparisons"]
+            f"{c.bundle} ({first_few(filter(None, [c.target, c.position]))}) with K = "
+            f"{c.selection.k}"
+            for c in report.comparisons
         )
         raise InputError(
             f"Choose one audit of {folder} with --k and --bundle. It has: {listed or 'none'}."
         )
-    about = {key: fitting[0][key] for key in ("bundle", "target")}
-    bundle = next(one for one in report["bundles"] if one["name"] == about["bundle"])
+    if report.settings.get("train_on") or report.settings.get("test_on"):
+        raise InputError(f"{folder} tests a transfer, and a pilot trains on a bundle's own split.")
+    (chosen,) = fitting
+    bundle = next(described for described in report.bundles if described["name"] == chosen.bundle)
+    position = chosen.position or View.parse(bundle["audited_states"]).position.value
     template = bundle["provenance"].get("recipe", {}).get("prompt")
-    ranking = report["settings"]["rank_by"].replace("dev", "dev macro-F1")
+    ranking = report.settings["rank_by"].replace("dev", "dev macro-F1")
     found = {
         "from_paper": [],
-        "layers": fitting[0]["layers"],
+        "layers": list(chosen.selection.layers),
         "model": bundle["provenance"].get("model", {}).get("name"),
         "data_url": None,
         "data_sha256": bundle["content_digest"].removeprefix("sha256:"),
         "split_sha256": bundle["split_sha256"],
-        "target": about["target"],
+        "target": chosen.target,
         "prompt": template or "{prompt}",
-        "position": bundle["audited_states"].split("/")[0] if template else "final",
+        "position": position if template else "final",
         "selection": f"The top {k} by {ranking}, in the report whose checksum list has the SHA-256 "
         f"{file_sha256(folder / sealing.SUMS)}.",
     }
-    return found, [row["dev_macro_f1"] for row in report["layers"] if about.items() <= row.items()]
+    return found, [row.dev_macro_f1 for row in report.layers if row.bundle == chosen.bundle]
 
 
 def _embed(data: Path, target: Path, values: Mapping[str, Any], must_match: bool) -> dict[str, Any]:

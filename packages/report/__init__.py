@@ -1,1 +1,1 @@
-"""A report's files."""
+"""A report's findings as types, and the files that hold them."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from wazn.reports.findings import Findings
+from wazn.packages.report.findings import Findings
 from wazn.reports.names import stated
 from wazn.reports.outline import Outline
 from wazn.reports.section import COLUMN

@@ -8,8 +8,8 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
+from wazn.packages.report.findings import Findings, Notice
 from wazn.packages.runtime.terminal import printable
-from wazn.reports.findings import Findings, Notice
 from wazn.reports.outline import outline_of
 from wazn.reports.render.tables import ReportTable
 from wazn.reports.section import Answer

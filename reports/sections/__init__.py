@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from wazn.reports.findings import Findings
+from wazn.packages.report.findings import Findings
 from wazn.reports.names import Names
 from wazn.reports.section import Section
 from wazn.reports.sections import (

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from wazn.reports.findings import About, BeyondText, Findings
+from wazn.packages.report.findings import About, BeyondText, Findings
 from wazn.reports.names import Names, of_task, target_name
 from wazn.reports.render.tables import ReportTable, tabulate
 from wazn.reports.section import Answer, Section, draw_curve, legend_below, line_style

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from wazn.reports.findings import Findings
+from wazn.packages.report.findings import Findings
 from wazn.reports.names import Names
 from wazn.reports.render.tables import tabulate
 from wazn.reports.section import Answer, Section

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from wazn.reports.findings import Findings, Layer
+from wazn.packages.report.findings import Findings, Layer
 from wazn.reports.names import Names, of_task
 from wazn.reports.render.tables import ReportTable, Spec, tabulate
 from wazn.reports.section import Answer, Section

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from wazn.packages.arrays import Floats
-from wazn.reports.findings import About
+from wazn.packages.report.findings import About
 from wazn.reports.section import COLUMN, Chart
 
 

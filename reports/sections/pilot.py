@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from wazn.reports.findings import Condition, Findings, Pilot
+from wazn.packages.report.findings import Condition, Findings, Pilot
 from wazn.reports.names import Names
 from wazn.reports.render.tables import ReportTable, Spec, tabulate
 from wazn.reports.section import BLUE, COLUMN, GREY, ORANGE, Answer, Chart, Section, legend_below

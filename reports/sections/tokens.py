@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from wazn.reports.findings import AccuracyByTokens, Findings
+from wazn.packages.report.findings import AccuracyByTokens, Findings
 from wazn.reports.names import Names, of_task, tasks_of
 from wazn.reports.render.tables import tabulate
 from wazn.reports.section import Answer, Section

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from wazn.reports.findings import Drop, Findings, Transfer
+from wazn.packages.report.findings import Drop, Findings, Transfer
 from wazn.reports.names import Names
 from wazn.reports.render.tables import ReportTable, tabulate
 from wazn.reports.section import (

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from wazn.packages.report.findings import BeyondText, Comparison
 from wazn.reports.doubts import why_inconclusive
-from wazn.reports.findings import BeyondText, Comparison
 from wazn.reports.render.tables import Spec
 from wazn.reports.section import Answer, Tone
 from wazn.reports.wording import listed, p_value, percent, points, span

@@ -17,9 +17,9 @@ from wazn.audit.inference.leads import Lead
 from wazn.audit.inference.permutation import chance_test
 from wazn.audit.inference.scoring import HeldOut
 from wazn.audit.settings import Settings
+from wazn.packages.report.findings import Gain, Selection
+from wazn.packages.report.findings.inference import Limits
 from wazn.reports.doubts import why_inconclusive
-from wazn.reports.findings import Gain, Selection
-from wazn.reports.findings.inference import Limits
 
 NAMES = "a_b_c_"
 

@@ -23,8 +23,8 @@ from wazn.audit.run import run_audit
 from wazn.audit.settings import Settings
 from wazn.packages.deposit import pack_deposit
 from wazn.packages.errors import InputError
-from wazn.reports.findings import Notice
-from wazn.reports.loading import load_report
+from wazn.packages.report.findings import Notice
+from wazn.packages.report.loading import load_findings
 
 SETTINGS = Settings(k=(2,), controls=3, draws=99, resplits=2)
 
@@ -128,7 +128,7 @@ def test_what_follows_from_the_predictions_needs_no_bundle(home, values_only, tm
 
 @pytest.fixture(scope="module")
 def honest(home):
-    return load_report(home / "report")
+    return load_findings(home / "report")
 
 
 @pytest.mark.parametrize("pattern", [*FROM_THE_BUNDLE, *list(FROM_PREDICTIONS)[:7:2]])

@@ -12,7 +12,7 @@ from wazn.audit.run import run_audit
 from wazn.audit.settings import Settings
 from wazn.packages import sealing
 from wazn.packages.deposit import pack_deposit
-from wazn.reports.loading import load_report
+from wazn.packages.report.loading import load_findings
 
 FORMAT_1 = Path(__file__).parents[1] / "formats" / "1"
 BUNDLE = FORMAT_1 / "bundle.h5"
@@ -26,7 +26,7 @@ def old(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def today(old):
-    return checking.rerun(load_report(old), {"bundle": BUNDLE})
+    return checking.rerun(load_findings(old), {"bundle": BUNDLE})
 
 
 @pytest.fixture
@@ -40,7 +40,7 @@ def test_an_old_report_packs_and_is_refitted_beside_todays_figures(old, today, t
     assert sealing.verify(deposit).status == "trusted"
     result = outcome(deposit)
     assert (result.status, result.flipped, result.refitted) == ("partly reproduced", 0, 528)
-    theirs, ours = (found.baselines[1].score.macro_f1 for found in (load_report(old), today))
+    theirs, ours = (found.baselines[1].score.macro_f1 for found in (load_findings(old), today))
     said = f"baselines[1].macro_f1 is {theirs:.7g}, and today's method gives {ours:.7g}."
     assert f"Earlier method: {said}" in result.describe()
     assert "The page, the tables and the figures" in result.unchecked[-1]

@@ -21,7 +21,7 @@ from wazn.audit.inference.comparison import judge_family
 from wazn.audit.inference.scoring import HeldOut
 from wazn.audit.inference.summaries import compare
 from wazn.audit.settings import Settings
-from wazn.reports.findings import Condition, Findings, Pilot, Predictions, Sample, Selection
+from wazn.packages.report.findings import Condition, Findings, Pilot, Predictions, Sample, Selection
 
 
 @pytest.fixture

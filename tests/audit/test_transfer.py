@@ -10,7 +10,7 @@ import wazn
 from tests import sklearn_oracle, synthetic
 from wazn.audit.probes.kinds import Probe
 from wazn.audit.transfer.analysis import difference_interval
-from wazn.reports.findings import Score
+from wazn.packages.report.findings import Score
 
 QUICK = {"k": 1, "c": 1, "draws": 99}
 

@@ -17,8 +17,8 @@ from wazn.packages import sealing
 from wazn.packages.bundle import open_bundle
 from wazn.packages.deposit import pack_deposit
 from wazn.packages.errors import InputError
+from wazn.packages.report.loading import load_findings
 from wazn.packages.tables.files import read_table
-from wazn.reports.loading import load_report
 
 NAME = "أَوْزان"
 LABELS = ["+", "-u", "-", "+def", "-ٌ"]
@@ -94,7 +94,7 @@ def test_finders_files_alter_nothing_and_are_never_packed(copy):
     for name in (".DS_Store", "__MACOSX/._README.md", f"._{NAME}.h5", "._تقرير.zip"):
         (copy / name).write_bytes(APPLE_DOUBLE)
     assert sealing.verify(copy).status == "trusted"
-    assert load_report(copy).bundles[0]["name"] == NAME
+    assert load_findings(copy).bundles[0]["name"] == NAME
     with zipfile.ZipFile(copy / "تقرير.zip") as archive:
         assert not [name for name in archive.namelist() if "DS_Store" in name]
 
@@ -118,7 +118,7 @@ def test_a_zipped_deposit_verifies_loads_and_reproduces(home, tmp_path, top):
             archive.writestr(AsMacosNamesIt(top + file.name), file.read_bytes())
             archive.writestr(AsMacosNamesIt(f"__MACOSX/{top}._{file.name}"), APPLE_DOUBLE)
     assert sealing.verify(path).status == "trusted"
-    assert load_report(path).bundles[0]["name"] == NAME
+    assert load_findings(path).bundles[0]["name"] == NAME
     (result,) = reproduce_reports(path)
     assert (result.succeeded, result.without_bundle) == (True, [])
 

@@ -1,7 +1,7 @@
 """Are the layers that were chosen on dev better than other sets of layers?"""
 
 from wazn.packages.errors import first_few
-from wazn.reports.findings import Comparison, Findings
+from wazn.packages.report.findings import Comparison, Findings
 from wazn.reports.names import Names
 from wazn.reports.section import Answer, Section
 from wazn.reports.sections.selected.figures import charts, contender

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from wazn.reports.findings import Comparison, Findings
+from wazn.packages.report.findings import Comparison, Findings
 from wazn.reports.names import Names, of_task
 from wazn.reports.section import BLUE, COLUMN, GREEN, GREY, PAGE, SKY, Chart, legend_below
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from wazn.reports.findings import Change, Comparison, Findings
+from wazn.packages.report.findings import Change, Comparison, Findings
 from wazn.reports.names import Names
 from wazn.reports.render.tables import ReportTable, Spec, tabulate
 from wazn.reports.sections.verdicts import GAIN_COLUMNS, GAIN_NOTE

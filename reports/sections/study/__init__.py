@@ -1,6 +1,6 @@
 """Where do root and pattern live, and can the model apply one to the other?"""
 
-from wazn.reports.findings import Findings
+from wazn.packages.report.findings import Findings
 from wazn.reports.names import Names
 from wazn.reports.section import Section
 from wazn.reports.sections.decodable import NOT_ABSENT, NOT_CAUSAL

@@ -7,7 +7,14 @@ from typing import Any
 import numpy as np
 
 from wazn.packages.arrays import Floats
-from wazn.reports.findings import Behaviour, Entanglement, Findings, Score, Similarity, StudyCurve
+from wazn.packages.report.findings import (
+    Behaviour,
+    Entanglement,
+    Findings,
+    Score,
+    Similarity,
+    StudyCurve,
+)
 from wazn.reports.names import Names
 from wazn.reports.section import (
     BLUE,

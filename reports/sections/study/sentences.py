@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from wazn.reports.findings import Behaviour, Entanglement, Findings, StudyCurve
+from wazn.packages.report.findings import Behaviour, Entanglement, Findings, StudyCurve
 from wazn.reports.names import Names
 from wazn.reports.section import Answer
 from wazn.reports.wording import percent, percent_span, points, span

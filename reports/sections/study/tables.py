@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from wazn.reports.findings import Behaviour, Findings, Score
+from wazn.packages.report.findings import Behaviour, Findings, Score
 from wazn.reports.names import Names
 from wazn.reports.render.tables import ReportTable, Spec, tabulate
 from wazn.reports.sections.study.sentences import prompt_name

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from wazn.reports.findings.common import INLINE, OMIT, About, Interval
-from wazn.reports.findings.inference import Bootstrap, CrossCheck, Gain, Score
+from wazn.packages.report.findings.common import INLINE, OMIT, About, Interval
+from wazn.packages.report.findings.inference import Bootstrap, CrossCheck, Gain, Score
 
 
 @dataclass(frozen=True)

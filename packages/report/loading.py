@@ -9,9 +9,9 @@ import numpy as np
 
 from wazn.packages.errors import InputError, first_few
 from wazn.packages.report.files import FORMAT, VERSION, read_json, read_report, report_folders
-from wazn.reports.findings import Findings, Predictions
-from wazn.reports.prediction_files import read_predictions, write_predictions
-from wazn.reports.records import as_json, from_json
+from wazn.packages.report.findings import Findings, Predictions
+from wazn.packages.report.prediction_files import read_predictions, write_predictions
+from wazn.packages.report.records import as_json, from_json
 
 SERIES = "series.json"
 """Holds the fields that report.json omits, by their places."""
@@ -19,7 +19,7 @@ SERIES = "series.json"
 _SERIES_FORMAT = "wazn-series"
 
 
-def load_report(path: str | Path) -> Findings:
+def load_findings(path: str | Path) -> Findings:
     """The findings of a report: a folder, a zip file, or a deposit that holds one report.
 
     This doesn't check the signature; `verify` does.

@@ -3,12 +3,20 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from wazn.reports.findings.beyond_text import BeyondText, LayerGain
-from wazn.reports.findings.common import INLINE, OMIT, About, Interval
-from wazn.reports.findings.inference import Bootstrap, Change, ClassChange, CrossCheck, Gain, Score
-from wazn.reports.findings.pilot import Condition, Pilot
-from wazn.reports.findings.predictions import Predictions
-from wazn.reports.findings.probes import (
+from wazn.packages.report.findings.beyond_text import BeyondText, LayerGain
+from wazn.packages.report.findings.common import INLINE, OMIT, About, Interval
+from wazn.packages.report.findings.inference import (
+    Bootstrap,
+    Change,
+    ClassChange,
+    CrossCheck,
+    Gain,
+    Score,
+)
+from wazn.packages.report.findings.pilot import Condition, Pilot
+from wazn.packages.report.findings.predictions import Predictions
+from wazn.packages.report.findings.probe_names import ProbeName, Reads
+from wazn.packages.report.findings.probes import (
     AccuracyByTokens,
     Baseline,
     Check,
@@ -23,7 +31,7 @@ from wazn.reports.findings.probes import (
     Sample,
     Selection,
 )
-from wazn.reports.findings.study import (
+from wazn.packages.report.findings.study import (
     Behaviour,
     CurvePoint,
     Entanglement,
@@ -32,7 +40,7 @@ from wazn.reports.findings.study import (
     Similarity,
     StudyCurve,
 )
-from wazn.reports.findings.transfer import Drop, Transfer
+from wazn.packages.report.findings.transfer import Drop, Transfer
 
 __all__ = [
     "INLINE",
@@ -65,7 +73,9 @@ __all__ = [
     "Notice",
     "Pilot",
     "Predictions",
+    "ProbeName",
     "Quality",
+    "Reads",
     "Resplits",
     "Rival",
     "Sample",

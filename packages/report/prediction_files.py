@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wazn.packages.errors import InputError
+from wazn.packages.report.findings.predictions import Predictions
 from wazn.packages.tables.files import write_rows
-from wazn.reports.findings.predictions import Predictions
 
 MAX_UNPACKED_BYTES = 2 << 30
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from wazn.reports.findings.common import Interval
+from wazn.packages.report.findings.common import Interval
 
 
 @dataclass(frozen=True)

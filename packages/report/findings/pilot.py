@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from wazn.reports.findings.common import OMIT
+from wazn.packages.report.findings.common import OMIT
 
 
 @dataclass(frozen=True)

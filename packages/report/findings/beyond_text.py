@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from wazn.reports.findings.common import INLINE, About, Interval
-from wazn.reports.findings.inference import Gain, Score
+from wazn.packages.report.findings.common import INLINE, About, Interval
+from wazn.packages.report.findings.inference import Gain, Score
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from wazn.reports.findings.common import About, Interval
-from wazn.reports.findings.inference import Score
+from wazn.packages.report.findings.common import About, Interval
+from wazn.packages.report.findings.inference import Score
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wazn.reports.findings.common import About
+from wazn.packages.bundle import View
+from wazn.packages.report.findings.common import About
+from wazn.packages.report.findings.probe_names import ProbeName
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,6 +32,15 @@ class Predictions(About):
     """The penalty of each ridge probe."""
     cs: Mapping[str, float] = field(default_factory=dict)
     """Each logistic probe's C. A report of method 1 lists none, since C was always 1."""
+
+    @property
+    def names(self) -> list[ProbeName]:
+        return list(map(ProbeName.stored, self.probes))
+
+    @property
+    def view(self) -> View | None:
+        """None for another tool's predictions."""
+        return View.parse(self.source["view"]) if "view" in self.source else None
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each test item, with its true `label` and a column for each probe's answer."""

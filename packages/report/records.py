@@ -14,7 +14,7 @@ from typing import Any, Union, get_args, get_origin, get_type_hints
 from pydantic import TypeAdapter, ValidationError
 
 from wazn.packages.errors import InputError
-from wazn.reports.findings.common import INLINE, OMIT
+from wazn.packages.report.findings.common import INLINE, OMIT
 
 _hints = cache(get_type_hints)
 _adapter = cache(TypeAdapter)

@@ -13,9 +13,9 @@ from wazn.audit.run import run_audit
 from wazn.audit.settings import Settings
 from wazn.packages.deposit import pack_deposit
 from wazn.packages.errors import InputError
-from wazn.reports.findings import INLINE, METHOD, OMIT, Findings, Predictions
-from wazn.reports.loading import load_report, write_findings
-from wazn.reports.records import as_json, from_json
+from wazn.packages.report.findings import INLINE, METHOD, OMIT, Findings, Predictions
+from wazn.packages.report.loading import load_findings, write_findings
+from wazn.packages.report.records import as_json, from_json
 
 OLD_REPORT = Path(__file__).parents[1] / "formats" / "1" / "report.zip"
 
@@ -38,7 +38,7 @@ def plain(stored):
 
 
 def test_loaded_findings_equal_those_that_the_audit_returned(found, home):
-    loaded = load_report(str(home / "report"))
+    loaded = load_findings(str(home / "report"))
     expected = replace(found, predictions=[], settings=as_json(found.settings))
     assert vars(replace(loaded, predictions=[])) == vars(expected)
     assert (loaded.method, len(loaded.comparisons[0].controls.scores)) == (METHOD, 3)
@@ -50,11 +50,11 @@ def test_items_keep_any_columns(tmp_path):
     items, answers = {name: [name, ""] for name in names}, np.array([1, 0])
     stored = Predictions("b", "t", items, ["x", "y"], answers, {"p": answers}, [], cs={"p": 0.1})
     write_findings(Findings(predictions=[stored]), tmp_path)
-    assert list(map(plain, load_report(tmp_path).predictions)) == [plain(stored)]
+    assert list(map(plain, load_findings(tmp_path).predictions)) == [plain(stored)]
 
 
 def test_an_old_report_loads_with_its_controls_scores_recovered():
-    loaded = load_report(OLD_REPORT)
+    loaded = load_findings(OLD_REPORT)
     assert (loaded.method, loaded.predictions[0].cs) == (1, {})
     for controls in [comparison.controls for comparison in loaded.comparisons]:
         assert len(controls.scores) == controls.count
@@ -65,8 +65,8 @@ def test_a_deposit_with_several_reports_names_them(found, home, tmp_path):
     second = shutil.copytree(home / "report", tmp_path / "second")
     deposit = pack_deposit([home / "x.h5", home / "report", second], tmp_path / "d")
     with pytest.raises(InputError, match=r"2 reports.*report\.zip, .*second\.zip"):
-        load_report(deposit)
-    assert load_report(deposit / "second.zip").layers == found.layers
+        load_findings(deposit)
+    assert load_findings(deposit / "second.zip").layers == found.layers
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,7 @@ def test_an_error_names_the_key(found, home, tmp_path, change, message):
     change(document := json.loads(file.read_bytes()))
     file.write_text(json.dumps(document))
     with pytest.raises(InputError, match=message):
-        load_report(file.parent)
+        load_findings(file.parent)
 
 
 @pytest.mark.parametrize(
@@ -105,7 +105,7 @@ def test_an_error_names_the_array(found, home, tmp_path, change, message):
         change(arrays := dict(stored))
     np.savez(file, **arrays)
     with pytest.raises(InputError, match=rf"1\.npz.*{message}"):
-        load_report(tmp_path / "r")
+        load_findings(tmp_path / "r")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,41 @@
+"""What a probe is called among a report's predictions."""
+
+import re
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import Self
+
+
+class Reads(StrEnum):
+    """What a probe reads its layers with. The values start the stored names."""
+
+    LINEAR = "layers"
+    WITH_TEXT = "text + layers"
+    PERCEPTRON = "mlp"
+
+
+_OF_LAYERS = re.compile(rf"({'|'.join(map(re.escape, Reads))}) (\d{{1,9}}(?:\+\d{{1,9}})*)")
+
+
+class ProbeName(str):
+    """It is also its stored name, such as `layers 7+8`. A baseline or a system has no layers."""
+
+    reads: Reads | None = None
+    layers: tuple[int, ...] = ()
+
+    @classmethod
+    def of(cls, layers: Iterable[int], reads: Reads = Reads.LINEAR) -> Self:
+        numbers = tuple(layers)
+        name = cls(f"{reads} {'+'.join(map(str, numbers))}")
+        name.reads, name.layers = reads, numbers
+        return name
+
+    @classmethod
+    def stored(cls, name: str) -> Self:
+        """From a name that may have come from a file."""
+        if isinstance(name, cls):
+            return name
+        if match := _OF_LAYERS.fullmatch(name):
+            parsed = cls.of(map(int, match[2].split("+")), Reads(match[1]))
+            return parsed if parsed == name else cls(name)
+        return cls(name)
