@@ -17,7 +17,7 @@ QUICK = {"k": 1, "c": 1, "draws": 99}
 
 def two_kinds(rows):
     """Layer 0 has one code for both kinds. In layer 1 the second kind's classes trade places."""
-    values = synthetic.states(rows, [4, 6])
+    values = synthetic.states(rows, [2.5, 6])
     second = [row["kind"] == "b" for row in rows]
     values[second, 1] = np.roll(values[second, 1], 1, axis=1)
     return values
