@@ -22,6 +22,24 @@ def study(folder, model, recipe="nonce", **options):
     return build_bundle(recipe, folder / "x.h5", model=model, study=small | options, threads=1)
 
 
+def greedy_until_a_near_tie(model, prompts, steps):
+    """transformers' continuations, in one batch. Rounding may decide a near tie either way."""
+    width = max(map(len, prompts))
+    padded = torch.tensor([[-1] * (width - len(ids)) + ids for ids in prompts])
+    run = model.generate(
+        padded.clamp(min=0),
+        attention_mask=(padded >= 0).long(),
+        do_sample=False,
+        max_new_tokens=steps,
+        pad_token_id=model.config.eos_token_id,
+        output_logits=True,
+        return_dict_in_generate=True,
+    )
+    best_two = torch.stack(run.logits, dim=1).topk(2).values
+    sure = (best_two[..., 0] - best_two[..., 1] >= 0.03).cumprod(dim=1).bool()
+    return [ids[width:][kept] for ids, kept in zip(run.sequences, sure, strict=True)]
+
+
 @pytest.mark.parametrize(
     ("name", "options"),
     [
@@ -43,7 +61,7 @@ def test_behaviour_equals_transformers(tiny, tmp_path, name, options):
     original, ours = tiny(name) if name == "qwen3" else (name, name)
     tokenizer = transformers.AutoTokenizer.from_pretrained(original)
     model = transformers.AutoModelForCausalLM.from_pretrained(original, dtype=torch.float32)
-    chat, compared = options.get("chat"), 0
+    chat, compared, asked = options.get("chat"), 0, []
     with open_bundle(study(tmp_path, ours, **options), verify=True) as bundle, torch.no_grad():
         stored = {key: bundle.array(f"behaviour/{key}") for key in bundle.names("behaviour")}
         assert ("logits" in stored) == ("all_logits" in options)
@@ -69,14 +87,10 @@ def test_behaviour_equals_transformers(tiny, tmp_path, name, options):
                 logprobs[range(len(answer)), answer].sum(), abs=0.15
             )
             assert stored["first_token_correct"][at] == (top[0] == answer[0])
-            steps = bundle.stated("generation", "max_new_tokens")
-            run = model.generate(torch.tensor([ids]), do_sample=False, max_new_tokens=steps)[0]
-            best_two = model(run[None]).logits[0, len(ids) - 1 : -1].topk(2).values
-            margins = (best_two[:, 0] - best_two[:, 1]).tolist()
-            safe = next((i for i, margin in enumerate(margins) if margin < 0.03), len(margins))
-            theirs = tokenizer.decode(run[len(ids) :][:safe], skip_special_tokens=True).rstrip(
-                "\ufffd"
-            )
+            asked.append(ids)
+        steps = bundle.stated("generation", "max_new_tokens")
+        for at, sure in enumerate(greedy_until_a_near_tie(model, asked, steps)):
+            theirs = tokenizer.decode(sure, skip_special_tokens=True).rstrip("\ufffd")
             theirs = theirs if chat else theirs.partition("\n")[0]
             if name != "qwen3":  # random weights spell no valid text
                 assert stored["generation"][at].startswith(theirs)
