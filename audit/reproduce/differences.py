@@ -27,7 +27,8 @@ def describe(keys: Iterable[Key], stated: Values, ours: Values, giver: str = "we
         if any(owner in listed and (owner in stated) != (owner in ours) for owner in owners):
             continue
         if key not in stated:
-            sentences.append(f"{kind_of(key)} lacks what {giver}: {quote(ours, key)}")
+            row = f"{quote(ours, key[:2])} " if key[2:] and key[:2] in ours else ""
+            sentences.append(f"{kind_of(key)} lacks what {giver}: {row}{quote(ours, key)}")
         elif key not in ours:
             if stated[key].content != []:
                 place = stated[key].place

@@ -23,7 +23,7 @@ def read_json(path: Path, format_name: str, version: int) -> dict[str, Any]:
         raise InputError(f"{path} is not a {format_name} file.")
     if (found := document.get("format_version")) != version:
         raise InputError(
-            f"{path} has format version {found}, and this wazn reads {version}. Upgrade wazn."
+            f"{path} has format version {found!r}, and this wazn reads {version}. Upgrade wazn."
         )
     return document
 
