@@ -13,7 +13,7 @@ quickstart/pos.h5: | .venv/.build
 	$(BIN)/wazn build pos --model google-bert/bert-base-multilingual-cased -o $@
 
 test: .venv/.dev
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -n auto --dist loadfile
 
 # mypy and import-linter can't follow package_dir, so they see the checkout through a link.
 lint: .venv/.dev

@@ -12,7 +12,7 @@ from wazn.builder.cli import wazn as wazn_command
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
-SHARED = Path(__file__).parents[2] / "shared" / "data"
+PILOT_COPY = Path(__file__).parents[2] / "shared" / "data" / "pilot-1416.jsonl"
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -29,15 +29,19 @@ def own_signing_key(tmp_path_factory):
         yield
 
 
-def shared_file(name):
-    if not (SHARED / name).is_file():
-        pytest.skip(f"{name} is other people's data, which is expected in ../shared/data")
-    return SHARED / name
-
-
 @pytest.fixture(scope="session")
 def pilot_file():
-    return shared_file("pilot-1416.jsonl")
+    """The geometry pilot's words are other people's, so they are fetched and never committed."""
+    from wazn.builder.data.sources import data_file
+    from wazn.builder.recipes import load_recipe
+    from wazn.packages.errors import InputError
+
+    if PILOT_COPY.is_file():
+        return PILOT_COPY
+    try:
+        return data_file(load_recipe("geometry-pilot").data)
+    except InputError as error:
+        pytest.skip(str(error))
 
 
 def _runner(command):

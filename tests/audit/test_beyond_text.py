@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.feature_extraction import DictVectorizer
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 from sklearn.preprocessing import StandardScaler
 
@@ -144,6 +146,20 @@ def test_the_text_alone_and_with_layers_equals_scikit_learn(complementary, c, as
         )
 
 
+@pytest.mark.real
+def test_on_real_words_the_baseline_beats_the_ngrams_that_a_sceptic_would_try():
+    from wazn.builder.data.sources import lexicon_words
+
+    drawn = lexicon_words(1_500, 0, None).table
+    words, labels = np.array(drawn["surface"]), np.array(drawn["pos"])
+    train, test = np.arange(len(words)) % 5 < 3, np.arange(len(words)) % 5 == 4
+    grams = TfidfVectorizer(analyzer="char_wb", ngram_range=(1, 4)).fit(words[train])
+    theirs = LogisticRegression(C=10).fit(grams.transform(words[train]), labels[train])
+    sceptic = f1_score(labels[test], theirs.predict(grams.transform(words[test])), average="macro")
+    assert text_scores(labels, surface=words.tolist())["surface-text"] > sceptic > 0.6
+
+
+@pytest.mark.real
 def test_on_the_pilot_the_text_alone_is_level_with_the_published_probes(pilot_file):
     from wazn.builder.recipes import load_recipe
 

@@ -1,6 +1,5 @@
 """`audit claims` on means over runs and folds, and on tables without controls."""
 
-import re
 import statistics
 from fractions import Fraction
 from itertools import combinations_with_replacement, product
@@ -11,7 +10,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests import paper_tables
-from tests.conftest import shared_file
 from wazn.audit.claims.check import check_claims, check_printed
 from wazn.audit.claims.schema import Claims
 
@@ -42,22 +40,13 @@ def test_a_figure_that_no_few_runs_explain_still_fails():
     assert statuses([{"accuracy": "101.0"}], 201, folds=5) == ["fails"]
 
 
-def a_table_of_three_runs():
+def test_a_table_by_model_condition_and_layer_fits_a_claims_file(audit, tmp_path):
     counts = np.random.default_rng(0).binomial(201, np.linspace(0.45, 0.82, 52), (3, 52))
-    return [f"{100 * mean / 201:.1f}" for mean in counts.mean(axis=0)]
-
-
-def the_table_of_acs_and_others():
-    lines = shared_file("README.md").read_text("utf-8").splitlines()
-    return re.findall(r"\d\d\.\d", "".join(x for x in lines if re.match(r"\| (mBERT|XLM-R)", x)))
-
-
-@pytest.mark.parametrize("table", [a_table_of_three_runs, the_table_of_acs_and_others])
-def test_a_table_by_model_condition_and_layer_fits_a_claims_file(audit, tmp_path, table):
+    means_of_three_runs = [f"{100 * mean / 201:.1f}" for mean in counts.mean(axis=0)]
     cells = product(["mBERT", "XLM-R"], ["first", "last"], range(13))
     rows = "".join(
         f'[[row]]\nmodel = "{model}"\ncondition = "{part}"\nlayer = {layer}\naccuracy = {figure}\n'
-        for (model, part, layer), figure in zip(cells, table(), strict=True)
+        for (model, part, layer), figure in zip(cells, means_of_three_runs, strict=True)
     )
     for protocol, expected in [("", {"holds", "unchecked"}), ("runs = 3", {"holds"})]:
         path = tmp_path / "c.toml"

@@ -124,6 +124,7 @@ def test_a_table_is_pinned_by_its_bytes_and_by_its_split(tmp_path):
         assert (splits.split_sha256(other) == splits.split_sha256(items)) == same
 
 
+@pytest.mark.real
 def test_the_papers_plan_pins_the_papers_data(paper, pilot_file):
     selected, (items, digest) = read_plan(paper).manifests[0], load_items(pilot_file, "pos")
     assert (digest, splits.split_sha256(items)) == (selected.data_sha256, selected.split_sha256)
