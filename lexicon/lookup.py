@@ -23,7 +23,24 @@ _PLAIN = str.maketrans({**ARABIC_FOR_PERSIAN, **dict.fromkeys(map(chr, _MARKS), 
 
 
 def look_up(camel: Camel, surface: str, known: Mapping[str, str]) -> dict[str, list[str]]:
-    """The candidates for each of `FIELDS`; all empty if the word has no analysis.
+    """The candidates for each of `FIELDS`; all empty if the word has no analysis."""
+    analyses = fitting_analyses(camel, surface, known)
+    patterns = {
+        stem.get("pattern", "")
+        for a in analyses
+        for stem in camel.database.lemma_hash.get(a["lex"], ())
+        if stem["diac"] == a["stem"]
+    }
+    roots = {a.get("root", "") for a in analyses}
+    return {
+        "root": sorted({root if root_key(root) else "NTWS" for root in roots}),
+        "lemma": sorted({a["lex"] for a in analyses}),
+        "pattern": sorted(patterns),
+    }
+
+
+def fitting_analyses(camel: Camel, surface: str, known: Mapping[str, str]) -> list[dict[str, Any]]:
+    """The database's analyses of a word, narrowed by what is known of it.
 
     Each clue (the spelling of hamza, vowel signs, and a known root, lemma or `pos`) keeps the
     analyses that agree with it, unless none does. A known root is in Arabic letters.
@@ -42,18 +59,7 @@ def look_up(camel: Camel, surface: str, known: Mapping[str, str]) -> dict[str, l
     analyses = _analyses(camel, typed)
     for agrees in clues:
         analyses = list(filter(agrees, analyses)) or analyses
-    patterns = {
-        stem.get("pattern", "")
-        for a in analyses
-        for stem in camel.database.lemma_hash.get(a["lex"], ())
-        if stem["diac"] == a["stem"]
-    }
-    roots = {a.get("root", "") for a in analyses}
-    return {
-        "root": sorted({root if root_key(root) else "NTWS" for root in roots}),
-        "lemma": sorted({a["lex"] for a in analyses}),
-        "pattern": sorted(patterns),
-    }
+    return analyses
 
 
 def _in_plain_letters(surface: str) -> str:

@@ -15,6 +15,7 @@ from wazn.builder.cli.options import (
     study_of,
     study_options,
 )
+from wazn.builder.cli.tokens import tokens
 from wazn.builder.study.cli import nonce, roots
 from wazn.lexicon.errors import LexiconError
 from wazn.packages.errors import InputError, missing_extra
@@ -42,7 +43,7 @@ class _WaznCommands(Commands):
             raise missing_extra("This command", error, extra) from error
 
 
-@click.group(cls=_WaznCommands, commands=[nonce, roots, adapt])
+@click.group(cls=_WaznCommands, commands=[nonce, roots, tokens, adapt])
 @click.version_option(package_name="wazn")
 def wazn() -> None:
     """Make bundles of a model's hidden states for Arabic words. Check them with `audit`."""

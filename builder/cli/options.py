@@ -22,10 +22,13 @@ split_options = together(
     ),
     click.option("--seed", type=int, help="[default: 17]"),
 )
-reading_options = together(
+table_options = together(
     click.option("--header", metavar="NAME,NAME,...", help="The columns of a file with no header."),
     click.option("--column", "columns", multiple=True, metavar="OURS=YOURS", help="Map a column."),
     click.option("--keep", multiple=True, metavar="COLUMN=A,B", help="Keep only such rows."),
+)
+reading_options = together(
+    table_options,
     click.option(
         "--fill/--no-fill", default=None, help="Look missing roots, lemmas and patterns up."
     ),
@@ -51,7 +54,7 @@ study_options = together(
 
 
 def reading_of(options: dict[str, Any]) -> "Reading":
-    """Take the `reading_options` out of a command's options."""
+    """Take the `reading_options`, or those of them that it has, out of a command's options."""
     from wazn.builder.data.user_data import Reading
 
     keep: dict[str, list[str]] = {}
@@ -61,7 +64,7 @@ def reading_of(options: dict[str, Any]) -> "Reading":
         dict(pairs(options.pop("columns"))),
         keep,
         header=options.pop("header") or (),
-        **{name: options.pop(name) for name in ("fill", "lexicon", "licence", "credit")},
+        **{name: options.pop(name, None) for name in ("fill", "lexicon", "licence", "credit")},
     )
 
 
