@@ -30,7 +30,9 @@ def nonce(count: int, output: Path, **options: Any) -> None:
 @click.command()
 @click.argument("given", metavar="ROOT...", nargs=-1)
 @click.option("--file", type=FILE, help="A list of roots, or a table with a `root` column.")
-@click.option("--scheme", type=choice("arabic", "buckwalter", "scholarly"), help="Their spelling.")
+@click.option(
+    "--scheme", type=choice("arabic", "buckwalter", "scholarly", "arabtex"), help="Their spelling."
+)
 @click.option("--json", "as_json", is_flag=True)
 @patterns_option
 @lexicon_option

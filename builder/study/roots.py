@@ -13,7 +13,7 @@ from wazn.lexicon.patterns import DEFAULT_PATTERNS, Pattern, built_in_patterns
 from wazn.lexicon.transliteration import parse_root, to_latin
 from wazn.packages.errors import InputError
 from wazn.packages.runtime.publish import check_new, published
-from wazn.packages.tables.files import read_table, read_text
+from wazn.packages.tables.files import read_saved_text, read_table
 
 PatternChoice = str | Path | Sequence[str]
 """Names of built-in patterns, `all`, or a table of the user's own."""
@@ -63,12 +63,11 @@ def load_patterns(choice: PatternChoice = DEFAULT_PATTERNS) -> list[Pattern]:
 
 def read_roots(path: Path, scheme: str | None = None) -> dict[str, str]:
     """Spelling → root, from a table's `root` column or a list with one root on each line."""
-    is_table = path.suffix.lower() == ".xlsx" or re.search(r"(?i)\broot\b", read_text(path))
-    if is_table:
+    if path.suffix.lower() == ".xlsx" or re.search(r"(?i)\broot\b", saved := read_saved_text(path)):
         table = read_table(path)
         listed = [(table.place(row), text) for row, text in enumerate(table["root"]) if text]
     else:
-        lines = enumerate(read_text(path).splitlines(), 1)
+        lines = enumerate(saved.splitlines(), 1)
         listed = [
             (f"{path}, line {number}", line.strip()) for number, line in lines if line.strip()
         ]

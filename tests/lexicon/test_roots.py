@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wazn.builder.study.roots import check_roots, load_patterns
+from wazn.builder.study.roots import check_roots, load_patterns, read_roots
 from wazn.lexicon.errors import LexiconError
 from wazn.lexicon.inventories import attest, load_inventories
 from wazn.lexicon.nonce import confirms, draw_nonce_roots, is_legal
@@ -19,6 +19,7 @@ from wazn.lexicon.scoring import Marks, mark
 from wazn.lexicon.transliteration import LETTERS, parse_root, to_latin
 from wazn.packages.errors import InputError
 from wazn.packages.spelling.keys import strip_diacritics
+from wazn.packages.spelling.transliteration import SCHEMES
 
 
 @pytest.fixture(scope="module")
@@ -222,3 +223,14 @@ def test_the_nonce_command_is_seeded_and_knows_its_limit(wazn, drawn, tmp_path):
 )
 def test_answers_are_marked_three_ways(answer, expected, marks):
     assert mark(answer, expected) == Marks(*marks)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1256"])
+@pytest.mark.parametrize("heading", ["", "root\r\n"])
+def test_a_list_of_roots_is_read_as_a_spreadsheet_saves_it(encoding, heading, tmp_path):
+    (path := tmp_path / "roots.csv").write_bytes(f"{heading}كتب\r\nقلز\r\n".encode(encoding))
+    assert list(read_roots(path).values()) == ["كتب", "قلز"]
+
+
+def test_the_roots_command_offers_every_scheme(wazn):
+    assert f"[{'|'.join(SCHEMES)}]" in wazn("roots", "--help").stdout
