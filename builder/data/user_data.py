@@ -9,6 +9,7 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
+from wazn.builder.data.case_clues import CASE_CLUE, with_case_clues
 from wazn.builder.data.sources import Source, Words
 from wazn.builder.data.word_checks import check_words, with_spans
 from wazn.lexicon.lookup import FIELDS, look_up
@@ -66,14 +67,24 @@ def choose_words(words: Words, reading: Reading) -> Words:
     """Name the columns, keep the rows that are wanted, and check their words. This is quick."""
     names = {column_name(ours): column_name(theirs) for ours, theirs in reading.columns.items()}
     table = _renamed(words.table, names)
-    for name, values in reading.keep.items():
-        wanted, cells = {value.casefold() for value in values}, table[column_name(name)]
-        table = table.take(row for row, cell in enumerate(cells) if cell.casefold() in wanted)
-        if not len(table):
-            raise InputError(f"No row of {table.source} has {name} = {first_few(values)}.")
+    keep = {column_name(name): values for name, values in reading.keep.items()}
+    clues = None if CASE_CLUE in table else keep.pop(CASE_CLUE, None)
+    for name, values in keep.items():
+        table = _kept(table, name, values)
     check_words(table)
+    table = with_spans(table)
+    if clues:  # this column is worked out only for those who ask for it
+        table = _kept(with_case_clues(table), CASE_CLUE, clues)
     data = words.data and words.data.stating(reading.licence, reading.credit)
-    return replace(words, table=with_spans(table), data=data)
+    return replace(words, table=table, data=data)
+
+
+def _kept(table: Table, name: str, values: Sequence[str]) -> Table:
+    wanted = {value.casefold() for value in values}
+    table = table.take(row for row, cell in enumerate(table[name]) if cell.casefold() in wanted)
+    if not len(table):
+        raise InputError(f"No row of {table.source} has {name} = {first_few(values)}.")
+    return table
 
 
 def fill_gaps(words: Words, reading: Reading, needed: Sequence[str] = FIELDS) -> Words:
