@@ -15,9 +15,10 @@ from wazn.packages.tables.table import Table
 
 WIDTH, ROOTS, PATTERNS = 60, 60, 8
 NOISE, ROOT, PATTERN, APART, SHARED, CURVED = range(6)
+ALIGNMENT = {"fertility": 2.5, "boundary_f1": 0.41, "morpheme_f1": 0.32, "coverage": 0.23}
 
 
-def planted_study(path, seed=0, accuracy=(0.4, 0.7)):
+def planted_study(path, seed=0, accuracy=(0.4, 0.7), alignment=ALIGNMENT):
     """Six layers, each with one kind of structure; the attention sites hold noise."""
     rng, letters = np.random.default_rng(0), "بجدرز"
     triples = rng.permutation([[a, b, c] for a in range(5) for b in range(5) for c in range(5)])
@@ -58,6 +59,7 @@ def planted_study(path, seed=0, accuracy=(0.4, 0.7)):
         "word-last/attn": rng.normal(size=(6, 2 * count, WIDTH)),
     }
     provenance = {"recipe": {"study": {"nonce": ROOTS}, "target": "pattern"}}
+    provenance["tokenizer"] = {"alignment": alignment}
     with write_bundle(
         path, Contents(items, range(2 * count), provenance, list(views), 6, WIDTH)
     ) as writer:
@@ -78,7 +80,8 @@ def bundle(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def found(bundle):
-    other = planted_study(bundle.with_name("b.h5"), seed=1, accuracy=(0, 0.02))
+    unusable = {"fertility": "<b>", "coverage": [1], "boundary_f1": True}
+    other = planted_study(bundle.with_name("b.h5"), seed=1, accuracy=(0, 0.02), alignment=unusable)
     return run_audit([bundle, other], bundle.with_name("report"), Settings(site="mlp"))
 
 
@@ -138,6 +141,17 @@ def test_the_gap_between_real_and_nonce_has_an_interval_around_the_truth(found):
     assert rows["b", "nonce"].value == 0 < rows["b", "nonce"].interval[1]
 
 
+def test_the_table_of_models_has_the_tokenizer_beside_probes_and_answers(found):
+    models = found.to_frame("models").set_index("bundle")
+    assert models.loc["a", list(ALIGNMENT)].to_dict() == ALIGNMENT
+    assert models.loc["b", list(ALIGNMENT)].isna().all()
+    for target in ("root", "pattern"):
+        own = curve(found, target)
+        assert models.loc["a", target] == own.points[own.peak_layer].score.macro_f1
+    exact = models[["nonce_exact", "real_exact"]].to_numpy()
+    np.testing.assert_allclose(exact, [[0.4, 0.7], [0, 0.02]], atol=0.07)
+
+
 def test_cka_matches_like_layers_across_models_and_nothing_else(found):
     across = next(pair for pair in found.similarities if pair.first != pair.second)
     cka = np.array(across.cka)
@@ -168,6 +182,8 @@ def test_the_report_has_every_figure_keeps_the_cautions_and_reproduces(found, bu
         "subspaces",
         "behaviour",
         "cka",
+        "transfer-1",
+        "transfer-2",
     }
     page = (folder / "report.html").read_text("utf-8")
     for words in (

@@ -21,16 +21,22 @@ def prompt_name(kind: str, target: str) -> str:
     return "word alone" if kind == "word" else kind if target == "correct" else f"{kind} (control)"
 
 
+def best_curve(found: Findings, bundle: str, target: str, kind: str) -> StudyCurve | None:
+    """A question's curve for the study's main roots, at the site that is best on dev."""
+    curves = [c for c in found.curves if (c.bundle, c.target, c.kind) == (bundle, target, kind)]
+    return max(
+        (curve for curve in curves if curve.lexicality == curves[0].lexicality),
+        key=lambda curve: curve.points[curve.peak_layer].dev_macro_f1,
+        default=None,
+    )
+
+
 def answers(found: Findings, names: Names) -> Iterator[Answer]:
     """One for each question that the study could answer, bundle by bundle."""
     for bundle in dict.fromkeys(row.bundle for row in found.behaviour):
         model = names.model(bundle)
         for question, label in _QUESTIONS.items():
-            curves = [
-                c for c in found.curves if (c.bundle, c.target, c.kind) == (bundle, *question)
-            ]
-            if sites := [curve for curve in curves if curve.lexicality == curves[0].lexicality]:
-                best = max(sites, key=lambda curve: curve.points[curve.peak_layer].dev_macro_f1)
+            if best := best_curve(found, bundle, *question):
                 yield _peak(best, model, label)
         if subspaces := [row for row in found.entanglement if row.bundle == bundle]:
             yield _overlap(subspaces, model)

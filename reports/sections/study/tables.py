@@ -6,6 +6,7 @@ from typing import Any
 from wazn.packages.report.findings import Behaviour, Findings, Score
 from wazn.reports.names import Names
 from wazn.reports.render.tables import ReportTable, Spec, tabulate
+from wazn.reports.sections.study.models import models_table
 from wazn.reports.sections.study.sentences import prompt_name
 from wazn.reports.wording import p_value, percent, percent_span
 
@@ -43,6 +44,7 @@ def tables(found: Findings, names: Names) -> list[ReportTable]:
     overall = [row for row in found.behaviour if not row.pattern]
     by_pattern = [row for row in found.behaviour if row.pattern]
     return [
+        models_table(found, names),
         tabulate(
             "peaks", "Each label at its best layer",
             "The layer is chosen on dev and scored on test. Text is the score of the text alone, "
