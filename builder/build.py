@@ -1,7 +1,7 @@
 """`wazn build`: from a recipe to bundles."""
 
-import re
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -9,12 +9,16 @@ from typing import Any
 from wazn.builder.capture.recording import Output, record
 from wazn.builder.capture.trial import try_model
 from wazn.builder.data.data_files import Paths, listed
-from wazn.builder.data.dataset import load_dataset
+from wazn.builder.data.dataset import Dataset, load_dataset
 from wazn.builder.data.prompts import parse_template
 from wazn.builder.data.user_data import Reading
 from wazn.builder.models import find_gguf
-from wazn.builder.models.hub import ModelFiles, is_local
+from wazn.builder.models.hub import ModelFiles, is_local, short_name
+from wazn.builder.models.untrained import untrained_gguf
 from wazn.builder.recipes import Recipe, load_recipe
+from wazn.builder.tokens.alignment import measure_alignment
+from wazn.builder.tokens.gold import default_words
+from wazn.builder.tokens.vocabularies import gguf_vocabulary
 from wazn.packages.bundle.shards import Shard
 from wazn.packages.errors import InputError
 from wazn.packages.runtime.publish import check_folder, check_new, file_name
@@ -29,6 +33,8 @@ def build_bundle(
     prompt: str | Sequence[str] = (),
     positions: str | Sequence[str] = (),
     bos: bool | None = None,
+    untrained: bool = False,
+    weights_seed: int | None = None,
     target: str | None = None,
     by: str | None = None,
     share_sentences: bool = False,
@@ -46,13 +52,16 @@ def build_bundle(
     takes a seeded sample of the items. `model`, `data`, `prompt` and `positions` each take one
     value or several. `bos` says whether to add a BOS token that the tokenizer doesn't.
 
+    `untrained` gives each model random weights, drawn from `weights_seed` or else from the
+    recipe's seed.
+
     With several models or prompts, `output` is a folder with a bundle for each pair. After an
     interruption, the same call goes on where it stopped.
 
     `shard`, such as "2/8", builds only that part, for `merge_shards`. Its `output` is a folder
     unless it ends in .h5.
     """
-    output = Path(output)
+    output, reading = Path(output), reading or Reading()
     study = {k: str(v) if isinstance(v, Path) else v for k, v in (study or {}).items()}
     recipe = (recipe if isinstance(recipe, Recipe) else load_recipe(recipe)).changed(
         {
@@ -66,36 +75,55 @@ def build_bundle(
             **{f"study.{key}": value for key, value in study.items()},
         }
     )
-    outputs = _outputs(recipe, output, None if shard is None else Shard.parse(shard))
+    if weights_seed is not None and not untrained:
+        raise InputError("--weights-seed is the seed of an untrained model, so add --untrained.")
+    label = "-untrained" * untrained + ("" if weights_seed is None else f"-{weights_seed}")
+    if untrained and weights_seed is None:
+        weights_seed = recipe.seed
+    outputs = _outputs(recipe, output, None if shard is None else Shard.parse(shard), label)
     for template in recipe.prompt:
         parse_template(recipe.conditions.get(template.lower(), template))
     # Whatever can fail does so before the first capture, and before any model's download.
-    found = {name: _tried(name) for name in recipe.model if is_local(name)}
+    found = {name: _tried(name, weights_seed) for name in recipe.model if is_local(name)}
     dataset = load_dataset(
         recipe,
         data,
-        reading or Reading(),
+        reading,
         limit,
         needs_target=bool(target),
         share_sentences=share_sentences,
     )
     prompted = {prompt: dataset.prompted(prompt) for _, prompt in outputs}
-    found |= {name: _tried(name) for name in recipe.model if name not in found}
+    found |= {name: _tried(name, weights_seed) for name in recipe.model if name not in found}
+    datasets = {
+        name: _with_alignment(dataset, files, reading) if recipe.study else dataset
+        for name, files in found.items()
+    }
     for (name, condition), destination in outputs.items():
-        record(dataset, *prompted[condition], found[name], destination, threads)
+        record(datasets[name], *prompted[condition], found[name], destination, threads)
     return output
 
 
-def _tried(model: str) -> ModelFiles:
-    files = find_gguf(model)
+def _tried(model: str, weights_seed: int | None) -> ModelFiles:
+    files = find_gguf(model) if weights_seed is None else untrained_gguf(model, weights_seed)
     try_model(files.path)
     return files
 
 
+def _with_alignment(dataset: Dataset, files: ModelFiles, reading: Reading) -> Dataset:
+    """A study's report shows the figures of `wazn tokens`, and `audit` has no tokenizer."""
+    if not (words := default_words(reading.lexicon)).words:
+        return dataset
+    with gguf_vocabulary(files.path, files.name) as vocabulary:
+        alignment = measure_alignment(vocabulary, words)
+    stated = {"tokenizer": {"alignment": asdict(alignment)}}
+    return replace(dataset, provenance=dataset.provenance | stated)
+
+
 def _outputs(
-    recipe: Recipe, output: Path, shard: Shard | None
+    recipe: Recipe, output: Path, shard: Shard | None, label: str
 ) -> dict[tuple[str, str | None], Output]:
-    """The file for each pair of a model and a prompt."""
+    """The file for each pair of a model and a prompt. `label` follows each model's name."""
     if not recipe.model:
         raise InputError(f"The recipe {recipe.name} names no model. Give one with --model.")
     prompts: list[str | None] = [*dict.fromkeys(recipe.prompt)] or [None]
@@ -107,7 +135,7 @@ def _outputs(
         check_new(output)
     outputs: dict[tuple[str, str | None], Output] = {}
     for model, prompt in pairs:
-        name = re.split(r"[/\\:]", model.rstrip("/\\"))[-1].removesuffix(".gguf")
+        name = short_name(model) + label
         if len(prompts) > 1:
             name += f"-{prompt if prompt in recipe.conditions else prompts.index(prompt) + 1}"
         path = output / file_name(name, shard.suffix if shard else ".h5") if into_folder else output

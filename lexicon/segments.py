@@ -33,7 +33,7 @@ def cut_word(word: str, morphemes: Sequence[str]) -> tuple[str, ...] | None:
 
 def segment(camel: Camel, word: str) -> tuple[str, ...] | None:
     """A word's morphemes, if all of the database's analyses of it cut it in the same places."""
-    tagged = {analysis["bw"] for analysis in fitting_analyses(camel, word, {})}
+    tagged = {analysis.get("bw", "") for analysis in fitting_analyses(camel, word, {})}
     # An analysis reads as وَ/CONJ+كِتاب/NOUN+ُ/CASE_DEF_NOM, with "(null)" for a silent suffix.
     cuts = {cut_word(word, re.findall(r"([^+/(]*)(?:\(null\))?/[^+]*", tags)) for tags in tagged}
     return cuts.pop() if len(cuts) == 1 else None

@@ -30,6 +30,12 @@ def stated(bundle: Mapping[str, Any], part: str, key: str) -> str:
     return str(described.get(key) or "") if isinstance(described, dict) else ""
 
 
+def model_name(bundle: Mapping[str, Any]) -> str:
+    """The name of a bundle's model, or of the one whose untrained control it is."""
+    name = stated(bundle, "model", "name")
+    return name.removesuffix(" (untrained)") if stated(bundle, "model", "untrained") else name
+
+
 def target_name(column: str) -> str:
     return _TARGETS.get(column, column)
 
@@ -50,7 +56,7 @@ class Names:
     def __init__(self, found: Findings) -> None:
         models = {}
         for bundle in found.bundles:
-            model = stated(bundle, "model", "name").rpartition("/")[2]
+            model = model_name(bundle).rpartition("/")[2]
             untrained = "untrained " * bool(stated(bundle, "model", "untrained"))
             models[bundle["name"]] = untrained + (_MODELS.get(model, model) or bundle["name"])
         uses = Counter(models.values())

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from wazn.packages.report.findings import Findings, Notice
-from wazn.reports.names import Names, stated, target_name
+from wazn.reports.names import Names, model_name, stated, target_name
 from wazn.reports.render.tables import ReportTable
 from wazn.reports.section import Chart, Section
 from wazn.reports.sections import SECTIONS
@@ -68,7 +68,7 @@ def _opening(found: Findings) -> Iterator[str]:
     """The models, and the data that they were shown."""
     models_of: dict[str, list[str]] = {}
     for bundle in found.bundles:
-        model = stated(bundle, "model", "name") or f"not named in the bundle {bundle['name']}"
+        model = model_name(bundle) or f"not named in the bundle {bundle['name']}"
         weights = ", with random weights" * bool(stated(bundle, "model", "untrained"))
         described = f"{model} ({bundle['layers']} layers{weights})"
         models_of.setdefault(_data(bundle), []).append(described)

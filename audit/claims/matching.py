@@ -14,6 +14,8 @@ _FILE_WORDS = re.compile(r"([-_.](gguf|b?f(p)?(16|32)|i?q\d(_\w+)?))+$")
 
 def is_model(bundle: Bundle, model: Model) -> bool:
     """By the file's SHA-256 if the claim has one, else by name, whatever the quantisation."""
+    if bundle.stated("model", "untrained"):  # its random weights are those of no paper's model
+        return False
     if model.sha256:
         return bool(bundle.stated("model", "sha256") == model.sha256.lower())
     named = _bare(str(bundle.stated("model", "name"))) in map(_bare, (model.name, *model.aliases))

@@ -23,6 +23,7 @@ _NAMES_BY_MODULE = {
     "builder.models": ["convert_model"],
     "builder.splitting": ["split_file"],
     "builder.study.roots": ["check_roots", "nonce_roots"],
+    "builder.tokens": ["measure_tokenizers"],
     "lexicon.errors": ["LexiconError"],
     "packages.bundle": ["Bundle", "load_bundle", "open_bundle"],
     "packages.bundle.merging": ["merge_shards"],

@@ -67,7 +67,8 @@ def plan_bundle(
     provenance = dataset.provenance | {
         "recipe": dataset.provenance["recipe"] | {"prompt": template},
         "model": describe_model(model, files),
-        "tokenizer": describe_tokens(model.tokenizer, tokens, bos_added, misspelt),
+        "tokenizer": describe_tokens(model.tokenizer, tokens, bos_added, misspelt)
+        | dataset.provenance.get("tokenizer", {}),
         "batching": asdict(batching),
         "environment": describe_machine(),
     }

@@ -7,6 +7,7 @@ from wazn.builder.capture.model import Model
 from wazn.builder.capture.native import llama
 from wazn.builder.capture.tokenizer import Tokenizer
 from wazn.builder.models.hub import ModelFiles
+from wazn.builder.models.untrained import describe_weights
 from wazn.packages.bundle import Tokens
 from wazn.packages.runtime.environment import describe_environment
 
@@ -21,6 +22,7 @@ def describe_model(model: Model, files: ModelFiles) -> dict[str, Any]:
         "quantisation": model.quantisation,
         "licence": model.metadata("general.license") or "not stated",
         "assumed": model.assumed,
+        **describe_weights(model.metadata),
     }
 
 

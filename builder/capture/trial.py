@@ -9,6 +9,7 @@ from pathlib import Path
 from wazn.packages.errors import InputError
 
 _REFUSED = 2
+_VOCABULARY = "--vocabulary"
 
 
 def try_model(path: Path) -> None:
@@ -17,11 +18,23 @@ def try_model(path: Path) -> None:
     _try_once(path.absolute(), (status.st_size, status.st_mtime_ns, status.st_ctime_ns))
 
 
+def try_vocabulary(path: Path, name: str) -> None:
+    """Raise a clear error about the model `name` unless this file's tokenizer loads."""
+    try:
+        _run_apart(path, _VOCABULARY)
+    except InputError as error:
+        raise InputError(str(error).replace(str(path), name)) from error
+
+
 @cache
 def _try_once(path: Path, _version: tuple[int, ...]) -> None:
     """A file that has passed is not tried again by this process, unless it changes."""
+    _run_apart(path)
+
+
+def _run_apart(path: Path, *options: str) -> None:
     trial = subprocess.run(
-        [sys.executable, "-P", "-X", "utf8", "-m", __name__, str(path)],
+        [sys.executable, "-P", "-X", "utf8", "-m", __name__, str(path), *options],
         env={**os.environ, "GGML_NO_BACKTRACE": "1"},
         capture_output=True,
         encoding="utf-8",
@@ -36,14 +49,16 @@ def _try_once(path: Path, _version: tuple[int, ...]) -> None:
         raise InputError(f"{path} is damaged or unsupported: llama.cpp crashed on it ({cause}).")
 
 
-def _trial(path: Path) -> None:
+def _trial(path: Path, vocabulary_only: bool) -> None:
     import numpy as np
 
     from wazn.builder.capture.model import open_model
     from wazn.builder.capture.states import Batching, capture
     from wazn.builder.data.prompts import Prompt
 
-    with open_model(path) as model:
+    with open_model(path, vocabulary_only) as model:
+        if vocabulary_only:
+            return
         prompt = model.tokenizer.locate(Prompt("a b"))
         for states in capture(model, [prompt], ["final"], Batching(32, 1, False)):
             if not all(np.isfinite(block).all() and block.any() for block in states.values()):
@@ -52,7 +67,7 @@ def _trial(path: Path) -> None:
 
 if __name__ == "__main__":
     try:
-        _trial(Path(sys.argv[1]))
+        _trial(Path(sys.argv[1]), _VOCABULARY in sys.argv[2:])
     except InputError as error:
         sys.stdout.write(str(error))
         sys.exit(_REFUSED)

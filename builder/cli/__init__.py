@@ -9,6 +9,7 @@ import click
 
 from wazn.builder.adapt.cli import adapt
 from wazn.builder.cli.options import (
+    model_options,
     reading_of,
     reading_options,
     split_options,
@@ -52,15 +53,10 @@ def wazn() -> None:
 @wazn.command()
 @click.argument("recipe")
 @output_option("The bundle, such as pos.h5; a folder if there are several models or prompts.")
-@click.option("--model", multiple=True, help="A GGUF file, REPO:FILE.gguf, a hub name or a folder.")
+@model_options
 @click.option("--data", type=FILE, multiple=True, help="Your own items, in place of the recipe's.")
 @click.option("--prompt", multiple=True, help="A template such as 'Word: {surface}', or its name.")
 @click.option("--position", "positions", type=_POSITION, multiple=True, help="[default: word-last]")
-@click.option(
-    "--bos/--no-bos",
-    default=None,
-    help="Add a BOS token that the tokenizer doesn't.  [default: if a word would come first]",
-)
 @click.option("--limit", type=click.IntRange(min=3), help="Use a seeded sample of N items.")
 @click.option("--threads", type=click.IntRange(1, 512), help="Threads for llama.cpp.")
 @click.option("--shard", metavar="I/N", help="Build only the I-th of N parts, for `wazn merge`.")
@@ -70,9 +66,9 @@ def wazn() -> None:
 def build(recipe: str, output: Path, **options: Any) -> None:
     """Capture every layer of a model for the items of RECIPE.
 
-    RECIPE is pos, nonce, productivity, geometry-pilot or a TOML file. --model, --data, --prompt
-    and --position may be repeated. Of several --data files, names such as train.tsv give the
-    splits. After an interruption, the same command resumes.
+    RECIPE is pos, treebank, nonce, productivity, geometry-pilot or a TOML file. --model, --data,
+    --prompt and --position may be repeated. Of several --data files, names such as train.tsv give
+    the splits. After an interruption, the same command resumes.
     """
     from wazn.builder.build import build_bundle
     from wazn.packages.bundle.shards import Shard
@@ -143,7 +139,7 @@ def split(**options: Any) -> None:
 @output_option("The GGUF file to write.")
 @click.option("--type", "weights", default="f16", show_default=True, help="f16, f32, bf16 or q8_0.")
 def convert(model: str, output: Path, weights: str) -> None:
-    """Write a GGUF file from MODEL, a hub name or a folder with safetensors."""
+    """Write a GGUF file from MODEL, a hub name or a transformers folder."""
     from wazn.builder.models import convert_model
 
     click.echo(convert_model(model, output, weights.lower()))

@@ -16,6 +16,8 @@ def describe_bundle(bundle: Bundle) -> Iterator[tuple[str, str]]:
     if model := bundle.stated("model", "name"):
         details = [bundle.stated("model", key) for key in ("architecture", "quantisation")]
         yield "Model", ", ".join(str(part) for part in [model, *details] if part)
+    if bundle.stated("model", "untrained"):
+        yield "Weights", f"untrained: random, from the seed {bundle.stated('model', 'seed')}"
     yield "Recipe", f"{bundle.stated('recipe', 'name')}, seed {bundle.stated('recipe', 'seed')}"
     if prompt := bundle.stated("recipe", "prompt"):
         yield "Prompt", repr(prompt)

@@ -14,6 +14,18 @@ _STUDY = ("nonce", "real", "roots", "patterns", "script", "language", "shots", "
 lexicon_option = click.option("--lexicon", help="A CAMeL database: a file, or a camel_data name.")
 patterns_option = click.option("--patterns", help="Names such as fa3ala,maf3uul; all; or a table.")
 
+model_options = together(
+    click.option(
+        "--model", multiple=True, help="A GGUF file, REPO:FILE.gguf, a hub name or a folder."
+    ),
+    click.option("--untrained", is_flag=True, help="Give it seeded random weights, as a control."),
+    click.option("--weights-seed", type=int, help="The seed of those weights.  [default: --seed]"),
+    click.option(
+        "--bos/--no-bos",
+        default=None,
+        help="Add a BOS token that the tokenizer doesn't.  [default: if a word would come first]",
+    ),
+)
 split_options = together(
     click.option("--by", help="Hold out root (default), lemma, surface, pattern or root+pattern."),
     click.option("--target", help="The column whose classes the split balances.  [default: pos]"),

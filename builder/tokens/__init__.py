@@ -31,6 +31,8 @@ def measure_tokenizers(
     if not paths and (reading.header or reading.columns or reading.keep):
         raise InputError("--header, --column and --keep apply to a file. Give one with --data.")
     words = read_words(paths, reading) if paths else default_words(reading.lexicon)
+    if not words.words:
+        raise InputError(f"There are no words to measure in {paths[0] if paths else words.source}.")
     found = []
     for name in models:
         with open_vocabulary(name) as vocabulary:

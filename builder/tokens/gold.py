@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class GoldWords:
-    """Words, each with the pieces of it that are its morphemes, or None where those aren't known."""
+    """Words, each with its pieces that are morphemes, or None where those aren't known."""
 
     words: Sequence[str]
     morphemes: Sequence[tuple[str, ...] | None]
@@ -42,8 +42,6 @@ def default_words(lexicon: str | Path | None) -> GoldWords:
     for pos in PARTS_OF_SPEECH:
         cuts = (segment(camel, word.surface) for word in draw_words(camel, pos, _SEED))
         found |= {"".join(cut): cut for cut in islice(filter(None, cuts), _WORDS_OF_EACH_POS)}
-    if not found:
-        raise InputError(f"{camel.name} has no word that it cuts into morphemes in only one way.")
     return GoldWords(list(found), list(found.values()), camel.name)
 
 
@@ -53,8 +51,7 @@ def read_words(paths: Sequence[Path], reading: Reading) -> GoldWords:
     if list(table.columns) == ["segments"]:
         table = table.with_columns(surface=["".join(_parts(c, "")) for c in table["segments"]])
     table = choose_words(Words(table), reading).table
-    if not (words := table["surface"]):
-        raise InputError(f"There are no words in {table.source}.")
+    words = table["surface"]
     if "segments" in table:
         return GoldWords(words, _stated_morphemes(table), "the segments column")
     camel = open_camel(reading.lexicon)

@@ -11,7 +11,7 @@ from pathlib import Path
 from gguf.vocab import bytes_to_unicode
 
 from wazn.builder.capture.model import open_model
-from wazn.builder.capture.tokenizer import Tokenizer
+from wazn.builder.capture.trial import try_vocabulary
 from wazn.builder.models.convert.record import UnsupportedError
 from wazn.builder.models.convert.tokenizer import check_casing, load_tokenizer
 from wazn.builder.models.header import Header
@@ -29,14 +29,6 @@ class Vocabulary:
     name: str
     encode: Callable[[str], Sequence[int]]
     spell: Callable[[int], bytes]
-
-    @classmethod
-    def of_gguf(cls, name: str, tokenizer: Tokenizer) -> "Vocabulary":
-        return cls(
-            name,
-            lambda text: tokenizer.encode(text, framed=False),
-            lambda token: UNKNOWN if token == tokenizer.unknown else tokenizer.piece(token),
-        )
 
     def pieces(self, word: str) -> list[bytes]:
         """What each token of a word spells, where the word follows a space in running text.
@@ -56,10 +48,23 @@ def open_vocabulary(model: str) -> Iterator[Vocabulary]:
         yield _of_folder(name, found)
         return
     with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch, re.split("[/:]", name)[-1])
+        path = Path(scratch, "tokenizer.gguf")
         path.write_bytes(Header(found.settings, ()).to_bytes())
-        with open_model(path, vocabulary_only=True) as loaded:
-            yield Vocabulary.of_gguf(name, loaded.tokenizer)
+        try_vocabulary(path, name)
+        with gguf_vocabulary(path, name) as vocabulary:
+            yield vocabulary
+
+
+@contextmanager
+def gguf_vocabulary(path: Path, name: str) -> Iterator[Vocabulary]:
+    """The tokenizer of a GGUF that is known to load."""
+    with open_model(path, vocabulary_only=True) as model:
+        tokenizer = model.tokenizer
+        yield Vocabulary(
+            name,
+            lambda text: tokenizer.encode(text, framed=False),
+            lambda token: UNKNOWN if token == tokenizer.unknown else tokenizer.piece(token),
+        )
 
 
 def _of_folder(name: str, folder: Path) -> Vocabulary:
@@ -77,7 +82,8 @@ def _of_folder(name: str, folder: Path) -> Vocabulary:
     def spell(token: int) -> bytes:
         if token == unknown:
             return UNKNOWN
-        text = tokenizer.id_to_token(token).removesuffix(model.get("end_of_word_suffix") or "")
+        text = tokenizer.id_to_token(token) or ""
+        text = text.removesuffix(model.get("end_of_word_suffix") or "")
         text = text.removeprefix(model.get("continuing_subword_prefix") or "")
         if is_byte_level and set(text) <= byte_of.keys():  # an added token is plain text
             return b"".join(map(byte_of.__getitem__, text))
