@@ -1,5 +1,7 @@
 """Copy the residual stream out of llama.cpp's graph as it is computed."""
 
+from abc import ABC, abstractmethod
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,7 +11,7 @@ from wazn.builder.capture.survey import survey
 from wazn.packages.bundle import Site
 
 
-class StateCallback:
+class StreamFollower(ABC):
     """The evaluation callback of one context. It follows the stream through each batch's graph.
 
     llama.cpp first asks of every node whether we want it, and shows us those once computed.
@@ -19,27 +21,20 @@ class StateCallback:
         self._model, self._survey = model, survey(model)
         self._steps = self._survey.stream.steps
         self.callback = native.llama.ggml_backend_sched_eval_callback(self._visit)
-        self.begin(0, [])
+        self._rewind()
 
-    def begin(self, tokens: int, outputs: list[int]) -> None:
-        """Prepare for a batch of `tokens` nodes, of which `outputs` are kept."""
-        blocks, width = self._model.layers, self._model.width
-        self._states = {
-            site: np.empty((site.layers(blocks), len(outputs), width), np.float32)
-            for site in self._survey.stream.sites
-        }
-        self._tokens, self._outputs = tokens, outputs
+    def _rewind(self) -> None:
+        """Prepare for the next batch's graph."""
         self._failure: BaseException | None = None
         self._latest, self._taken, self._candidates = self._survey.embeddings, 0, 0
         self._wanted: tuple[Site, int] | None = None
 
-    def finish(self) -> dict[Site, NDArray[np.float32]]:
-        """The batch's states at each site, [layer, output, width]."""
+    def _check(self, arrived: bool) -> None:
+        """Raise what went wrong in the last batch."""
         if self._failure is not None:
             raise self._failure
-        if self._taken < len(self._steps) or self._wanted:
+        if not arrived or self._wanted:
             raise self._model.refusal("its residual stream takes another course in some batches")
-        return self._states
 
     def _visit(self, tensor: int, ask: bool, _: object) -> bool:
         try:
@@ -68,20 +63,48 @@ class StateCallback:
             self._wanted = step.site
         return self._wanted is not None
 
+    def _rows(self, tensor: int, site: Site, layer: int, *possible: int) -> int:
+        """A site's rows. The last block keeps only those that were flagged as outputs."""
+        rows = native.tensor_rows(tensor)
+        if rows not in possible or native.tensor_bytes(tensor) != 4 * rows * self._model.width:
+            raise self._model.refusal(
+                f"its site {site} of layer {layer} is not one float32 vector for each token"
+            )
+        return rows
+
+    @abstractmethod
+    def _keep(self, tensor: int) -> bool:
+        """Deal with the site that was wanted, now computed, and say whether the graph goes on."""
+
+
+class StateCallback(StreamFollower):
+    """Copies out every site."""
+
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        self.begin(0, [])
+
+    def begin(self, tokens: int, outputs: list[int]) -> None:
+        """Prepare for a batch of `tokens` nodes, of which `outputs` are kept."""
+        blocks, width = self._model.layers, self._model.width
+        self._states = {
+            site: np.empty((site.layers(blocks), len(outputs), width), np.float32)
+            for site in self._survey.stream.sites
+        }
+        self._tokens, self._outputs = tokens, outputs
+        self._rewind()
+
+    def finish(self) -> dict[Site, NDArray[np.float32]]:
+        """The batch's states at each site, [layer, output, width]."""
+        self._check(self._taken == len(self._steps))
+        return self._states
+
     def _keep(self, tensor: int) -> bool:
         if self._wanted is None:
             return False
         (site, layer), self._wanted = self._wanted, None
-        rows, width = native.tensor_rows(tensor), self._model.width
-        # The last block keeps only the rows that were flagged as outputs.
-        if (
-            rows not in (self._tokens, len(self._outputs))
-            or native.tensor_bytes(tensor) != 4 * rows * width
-        ):
-            raise self._model.refusal(
-                f"its site {site} of layer {layer} is not one float32 vector for each token"
-            )
-        values = np.empty((rows, width), np.float32)
+        rows = self._rows(tensor, site, layer, self._tokens, len(self._outputs))
+        values = np.empty((rows, self._model.width), np.float32)
         native.tensor_copy(tensor, values.ctypes.data, 0, values.nbytes)
         self._states[site][layer] = values[self._outputs] if rows == self._tokens else values
         return self._taken < len(self._steps)  # False stops the graph before the output projection

@@ -32,6 +32,9 @@ tensor_bytes = _bind("ggml_nbytes", ctypes.c_size_t)
 tensor_copy = _bind(
     "ggml_backend_tensor_get", None, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_size_t
 )
+tensor_write = _bind(
+    "ggml_backend_tensor_set", None, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_size_t
+)
 
 
 class _Tensor(ctypes.Structure):
@@ -56,6 +59,13 @@ class _Tensor(ctypes.Structure):
 def tensor_operands(tensor: int) -> Sequence[int]:
     """The addresses of a node's operands, and then zeros."""
     return _Tensor.from_address(tensor).src
+
+
+def replace_operation(tensor: int, operation: int) -> int:
+    """Give a node another of `enum ggml_op`, and return its own. With 0 it isn't computed."""
+    node = _Tensor.from_address(tensor)
+    own, node.op = node.op, operation
+    return own
 
 
 def make_gelu_exact(tensor: int) -> None:
