@@ -19,15 +19,15 @@ def why_inconclusive(gain: Gain, margin: float) -> str:
     limits = gain.limits
     if limits is None:
         return "The test set is too small to tell."
-    causes = [
-        _lost_to_the_tests(gain, margin),
-        _thin_classes(limits.thin_classes),
-        _few_clusters(limits),
-        _few_controls(limits),
-    ]
+    causes = [_lost_to_the_tests(gain, margin), weaknesses(limits), _few_controls(limits)]
     stated = " ".join(filter(None, causes))
     stated = stated or f"The test set's {limits.items:,} items are too few to tell."
     return f"{stated} {_remedy(gain, limits, margin)}".strip()
+
+
+def weaknesses(limits: Limits) -> str:
+    """The causes that lie in the test set, and so hold for every verdict on it."""
+    return f"{_thin_classes(limits.thin_classes)} {_few_clusters(limits)}".strip()
 
 
 def _lost_to_the_tests(gain: Gain, margin: float) -> str:

@@ -42,8 +42,20 @@ def outline_of(found: Findings) -> Outline:
         list(_opening(found)),
         grave=[(about, notice) for about, notice in notices if notice.code in GRAVE],
         warnings=[(about, notice) for about, notice in notices if notice.code not in GRAVE],
-        sections=[replace(s, tables=[t for t in s.tables if t.columns]) for s in sections],
+        sections=list(map(_tidied, sections)),
     )
+
+
+def _tidied(section: Section) -> Section:
+    """Without its empty tables, and without saying one cause twice in a row."""
+    answers, said = [], ""
+    for answer in section.answers:
+        if answer.cause and answer.cause == said:
+            detail = answer.detail.replace(said, "The test set has the same weakness here.")
+            answer = replace(answer, detail=detail)
+        answers.append(answer)
+        said = answer.cause or said
+    return replace(section, answers=answers, tables=[t for t in section.tables if t.columns])
 
 
 def _title(found: Findings, names: Names) -> str:

@@ -32,6 +32,8 @@ class Answer:
     detail: str = ""
     tone: Tone = "plain"
     verdict: str = ""
+    cause: str = ""
+    """The part of `detail` that other answers may share, which a section then says only once."""
 
 
 @dataclass(frozen=True)

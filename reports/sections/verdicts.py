@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from wazn.packages.report.findings import BeyondText, Comparison
-from wazn.reports.doubts import why_inconclusive
+from wazn.reports.doubts import weaknesses, why_inconclusive
 from wazn.reports.render.tables import Spec
 from wazn.reports.section import Answer, Tone
 from wazn.reports.wording import listed, p_value, percent, points, span
@@ -45,4 +45,5 @@ def verdict_answer(
     ending += f" This test set can detect a gain of {percent(gain.detectable)} points."
     difference = f"a difference of {points(gain.delta)} points (95% interval {span(gain.interval)})"
     verdict = f"{label}: {row.verdict.replace('-', ' ')}"
-    return Answer(headline, f"{scores}: {difference}. {ending}", TONES[row.verdict], verdict)
+    cause = weaknesses(gain.limits) if gain.limits and row.verdict == "inconclusive" else ""
+    return Answer(headline, f"{scores}: {difference}. {ending}", TONES[row.verdict], verdict, cause)

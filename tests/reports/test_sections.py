@@ -90,3 +90,13 @@ def test_positions_and_models_share_a_figure_that_starts_at_the_embeddings(tmp_p
         assert list(lines[f"{name}, first token"].get_xdata()) == [-1, 0, 1]
         assert list(np.greater(lines[f"{name}, first token"].get_ydata(), 80)) == [0, 0, 1]
         assert list(np.greater(lines[f"{name}, last token"].get_ydata(), 80)) == [1, 1, 0]
+
+
+def test_a_section_explains_a_weak_test_set_once(tmp_path):
+    rows = synthetic.words(60)
+    path = synthetic.bundle(tmp_path / "x.h5", rows, synthetic.states(rows, [1] * 4))
+    first, second = answers(wazn.run_audit(path, settings=replace(QUICK, k=(1, 2))), "special")
+    assert first.tone == second.tone == "unsure"
+    assert "come from only" in first.detail
+    assert "come from only" not in second.detail
+    assert "the same weakness" in second.detail
