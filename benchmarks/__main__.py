@@ -14,6 +14,7 @@ NAMES = (
     "study",
     "lora",
     "calibration",
+    "contrasts",
     "typos",
 )
 

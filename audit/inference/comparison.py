@@ -39,8 +39,8 @@ def judge_family(family: Sequence[Finding], margin: float) -> list[Finding]:
     """
     gains = [finding.gain for finding in family]
     swaps = holm([gain.p_swap for gain in gains])
-    above = holm([_p_beyond(gain, 0.0, side=0) for gain in gains])
-    below = holm([_p_beyond(gain, margin, side=1) for gain in gains])
+    above = holm([p_beyond(gain, 0.0, side=0) for gain in gains])
+    below = holm([p_beyond(gain, margin, side=1) for gain in gains])
     return [
         replace(finding, p_holm=p_swap, verdict=_verdict(max(p_swap, p_above), p_below))
         for finding, p_swap, p_above, p_below in zip(family, swaps, above, below, strict=True)
@@ -56,7 +56,7 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return adjusted.clip(max=1).tolist()
 
 
-def _p_beyond(gain: Gain, bound: float, side: int) -> float:
+def p_beyond(gain: Gain, bound: float, side: int) -> float:
     """The level at which the interval's lower (0) or upper (1) end would just reach `bound`."""
     if gain.limits is None or not gain.limits.freedom:
         return 1.0

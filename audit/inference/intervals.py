@@ -4,6 +4,7 @@ Each end lies t · √(jackknife + allowance) + step + skew from the estimate. T
 the disagreements that the test set happens to hold; the other terms stand for those that it lacks.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -21,8 +22,6 @@ from wazn.packages.arrays import Floats, Ints
 
 ALPHA = 0.025
 """The error rate of each end of an interval, and of each one-sided test."""
-
-_JOHNSON = (2 * float(special.ndtri(ALPHA)) ** 2 + 1) / 6
 
 
 @dataclass(frozen=True)
@@ -42,37 +41,35 @@ class Spread:
         """Each metric's jackknife variance, for each way of clustering alone."""
         return [influence_variance(influence) for influence in self.influences]
 
-    @property
+    @cached_property
     def jackknife(self) -> Floats:
         """The variance of each metric."""
         return two_way(self.variances)
 
-    @property
+    @cached_property
     def allowance(self) -> Floats:
         """The variance of one more disagreement in each class, after Agresti and Min (2005).
 
         A class that every probe gets wrong, or right, adds nothing to a jackknife.
         """
-        squares, classes = self.item_steps**2, self.item_steps.shape[1]
-        return np.r_[squares[2].sum() / classes**2, classes / (self.items + 1) ** 2, *squares]
+        steps = self.item_steps
+        overall = macro_f1_allowance(steps), steps.shape[1] / (self.items + 1) ** 2
+        return np.append(overall, steps**2)
 
-    def corrections(self, variance: float) -> tuple[float, float]:
-        """What widens macro-F1's interval below and above: the step, and Johnson's (1978) skew.
-
-        The skew only ever widens, since a few clusters estimate it poorly.
-        """
-        cubes = [(influence[:, MACRO_F1] ** 3).sum() for influence in self.influences[:2]]
-        below, above = _JOHNSON * np.array([-min(0, *cubes), max(0, *cubes)]) / variance
+    def corrections(self, variance: float, metric: int = MACRO_F1) -> tuple[float, float]:
+        """What widens a metric's interval below and above: the step and the skew."""
+        below, above = skew([influence[:, metric] for influence in self.influences], variance)
         return self.cluster_step + float(below), self.cluster_step + float(above)
 
 
 def measure_spread(test: HeldOut, predictions: Ints, controls: Ints | None = None) -> Spread:
     """Of `predictions` [item], less the mean of `controls` [probe, item] if they are given."""
     sides = [predictions[None]] if controls is None else [predictions[None], controls]
+    errors = np.array([(side != test.labels).mean(axis=0) for side in sides])
     return Spread(
         [cluster_influence(way, predictions, controls) for way in test.ways],
-        np.mean([_item_steps(test, side) for side in sides], axis=0),
-        _cluster_step(test, [(side != test.labels).mean(axis=0) for side in sides]),
+        np.mean([item_steps(test, side) for side in sides], axis=0),
+        float(cluster_step(test, errors)),
         len(predictions),
     )
 
@@ -96,27 +93,47 @@ def bounded(low: float, high: float, least: float = -1.0) -> tuple[float, float]
     return max(float(low), least), min(float(high), 1.0)
 
 
-def _item_steps(test: HeldOut, predictions: Ints) -> Floats:
-    count = len(test.classes)
-    tally = np.bincount(test.outcomes(predictions).ravel(), minlength=2 * count + 1)
-    hits, strays = tally[:-1].reshape(2, count) / len(predictions)
-    predicted, support = hits + strays, test.class_sizes
-    f1 = 2 * hits / (predicted + support)
-    return np.array([1 / (predicted + 1), 1 / (support + 1), (2 - f1) / (predicted + support + 1)])
+def item_steps(test: HeldOut, predictions: Ints) -> Floats:
+    """`Spread.item_steps` [..., 3, class], for the mean of predictions [..., probe, item]."""
+    count, (*shape, probes, items) = len(test.classes), predictions.shape
+    outcomes = test.outcomes(predictions).reshape(-1, probes * items)
+    tally = np.array([np.bincount(row, minlength=2 * count + 1) for row in outcomes]) / probes
+    hits, support = tally[:, :count], test.class_sizes
+    predicted = hits + tally[:, count:-1]
+    steps = np.empty((len(tally), 3, count))
+    steps[:, 0], steps[:, 1] = 1 / (predicted + 1), 1 / (support + 1)
+    steps[:, 2] = (2 - 2 * hits / (predicted + support)) / (predicted + support + 1)
+    return steps.reshape(*shape, 3, count)
 
 
-def _cluster_step(test: HeldOut, errors: list[Floats]) -> float:
-    """A continuity correction of one item, times the design effect of the probes' errors.
+def macro_f1_allowance(steps: Floats) -> Floats:
+    """From `item_steps`."""
+    return (steps[..., 2, :] ** 2).sum(axis=-1) / steps.shape[-1] ** 2
+
+
+def cluster_step(test: HeldOut, errors: Floats) -> Floats:
+    """A continuity correction of one item, times the design effect of errors [..., side, item].
 
     One wholly wrong cluster is added to those seen. So where errors are too rare to show how
     they go together, as near the ceiling, the step is a whole cluster.
     """
-    items = len(test.labels)
-    centred = [error - error.mean() for error in errors]
-    alone = np.mean([(error**2).sum() for error in centred])
-    together = max(
-        np.mean([(way.cluster_sums(error) ** 2).sum() for error in centred])
-        for way in test.ways[:2]
+    (sides, items), centred = errors.shape[-2:], errors - errors.mean(axis=-1, keepdims=True)
+    alone, *together = (
+        (parts**2).sum(axis=(-2, -1)) / sides
+        for parts in (centred, *(way.cluster_sums(centred) for way in test.ways[:2]))
     )
     size = items / test.coarsest.clusters
-    return float(max(1, (together + size**2) / (alone + size)) / items)
+    return np.maximum(1, (np.maximum(together[0], together[-1]) + size**2) / (alone + size)) / items
+
+
+def skew(
+    influences: Sequence[Floats], variance: Floats | float, tail: float = ALPHA
+) -> tuple[Floats, Floats]:
+    """What Johnson's (1978) term adds below and above, from influences [cluster, ...].
+
+    It only ever widens, since a few clusters estimate it poorly.
+    """
+    cubes = [(influence * influence**2).sum(axis=0) for influence in influences[:2]]
+    weight = (2 * special.ndtri(tail) ** 2 + 1) / 6 / np.where(variance, variance, 1)
+    least, most = np.minimum(cubes[0], cubes[-1]), np.maximum(cubes[0], cubes[-1])
+    return weight * np.maximum(-least, 0), weight * np.maximum(most, 0)

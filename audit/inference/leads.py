@@ -34,19 +34,20 @@ class Lead:
         self.control_variance = intervals.control_variance(sampled)
 
     def gain(self, names: Sequence[str], draws: int, rng: np.random.Generator) -> Gain:
-        """Δ in macro-F1, with `draws` swaps for its test. `names` names the labels."""
-        test, delta = self.test, float(self.deltas[MACRO_F1])
+        """Δ in the test's metric, with `draws` swaps for its test. `names` names the labels."""
+        test, metric = self.test, self.test.metric
+        delta = float(self.deltas[metric])
         variance = self.spread.jackknife + self.spread.allowance
-        error = float(np.sqrt(variance + self.control_variance)[MACRO_F1])
-        reach = intervals.reach(test, variance, self.control_variance, len(self.controls))[MACRO_F1]
-        below, above = self.spread.corrections(error**2)
+        error = float(np.sqrt(variance + self.control_variance)[metric])
+        reach = intervals.reach(test, variance, self.control_variance, len(self.controls))[metric]
+        below, above = self.spread.corrections(error**2, metric)
         freedom, control_share = float(test.coarsest.clusters - 1), 0.0
-        if freedom and self.control_variance[MACRO_F1]:
-            control_share = float(1 - t_quantile(freedom) ** 2 * variance[MACRO_F1] / reach**2)
+        if freedom and self.control_variance[metric]:
+            control_share = float(1 - t_quantile(freedom) ** 2 * variance[metric] / reach**2)
             # Rounded, since the search for it ends a little differently on another processor.
             freedom = round(float(special.stdtridf(1 - ALPHA, reach / error)), 6)
         pool = self.controls if self.kind == "all" else np.vstack([self.selected, self.controls])
-        as_good = self.control_metrics[:, MACRO_F1] >= self.metrics[MACRO_F1] - TIE
+        as_good = self.control_metrics[:, metric] >= self.metrics[metric] - TIE
         missed = self._missed_by_swaps() * (len(self.controls) / len(pool)) ** 2
         return Gain(
             delta=delta,
@@ -62,9 +63,9 @@ class Lead:
                 sentences=test.crossing.by_sentence.clusters if test.crossing else None,
                 freedom=freedom,
                 corrections=(below, above),
-                allowance=float(self.spread.allowance[MACRO_F1]),
+                allowance=float(self.spread.allowance[metric]),
                 control_share=control_share,
-                thin_classes=self._thin_classes(names),
+                thin_classes=self._thin_classes(names) if metric == MACRO_F1 else [],
             ),
         )
 
@@ -75,8 +76,8 @@ class Lead:
         ways = self.test.ways
         # Under the null hypothesis Δ itself is noise, so each unit gets back its share of it.
         *crossed, by_both = (
-            influence[:, MACRO_F1]
-            + self.deltas[MACRO_F1] * way.support.sum(axis=1) / len(way.labels)
+            influence[:, self.test.metric]
+            + self.deltas[self.test.metric] * way.support.sum(axis=1) / len(way.labels)
             for way, influence in zip(ways, self.spread.influences, strict=True)
         )
         return missed_variance(crossed[1 - ways.index(self.test.coarsest)], by_both)

@@ -30,14 +30,14 @@ def swap_test(
     """
     if not draws:
         return 1.0
-    observed = test.metrics(selected[None])[0, MACRO_F1]
+    observed = test.metrics(selected[None])[0, test.metric]
     outcomes = test.outcomes(pool).T.ravel()
     starts = np.arange(len(selected), dtype=np.int32) * len(pool)
     null = []
     for size in blocks(draws, 8 * len(selected)):
         picks = rng.integers(len(pool), size=(size, test.clusters), dtype=np.int32)
         mixed = outcomes.take(picks.take(test.cluster, axis=1) + starts)
-        null.append(test.metrics_of_outcomes(mixed)[:, MACRO_F1])
+        null.append(test.metrics_of_outcomes(mixed)[:, test.metric])
     return _p_value(observed, np.concatenate(null), missed)
 
 

@@ -10,6 +10,8 @@ from wazn.packages.arrays import Floats, Ints
 
 MACRO_F1, ACCURACY = 0, 1
 """Columns of a metrics array. Each class's precision, then recall, then F1 follow them."""
+METRICS = {"macro-f1": MACRO_F1, "accuracy": ACCURACY}
+"""Those by which a lead can be judged."""
 
 _VALUES_AT_ONCE = 1 << 21
 
@@ -33,12 +35,19 @@ class HeldOut:
     miss, and a resample that loses a class scores 0 on it. `sentences` names each item's
     sentence, or is empty for it. Where a sentence spans clusters, `crossing` is set, and
     inference allows for both kinds of dependence.
+
+    Leads are judged by `metric`. Answers that are only known to be right or wrong have one label,
+    and are judged by accuracy. Their classes count as pooled, which makes every metric accuracy.
     """
 
     def __init__(
-        self, labels: Ints, clusters: ArrayLike, sentences: Sequence[str] | None = None
+        self,
+        labels: Ints,
+        clusters: ArrayLike,
+        sentences: Sequence[str] | None = None,
+        metric: int = MACRO_F1,
     ) -> None:
-        self.labels = labels
+        self.labels, self.metric = labels, metric
         self.classes, self.truth = np.unique(labels, return_inverse=True)
         self.cluster = np.unique(clusters, return_inverse=True)[1]
         self.clusters = int(self.cluster.max()) + 1
@@ -58,8 +67,9 @@ class HeldOut:
             numbers.setdefault(name or cluster, len(numbers))
             for name, cluster in zip(sentences, self.cluster.tolist(), strict=True)
         ]
-        by_sentence = HeldOut(self.labels, sentence)
-        by_both = HeldOut(self.labels, by_sentence.cluster * self.clusters + self.cluster)
+        by_sentence = HeldOut(self.labels, sentence, metric=self.metric)
+        cells = by_sentence.cluster * self.clusters + self.cluster
+        by_both = HeldOut(self.labels, cells, metric=self.metric)
         return Crossing(by_sentence, by_both) if by_both.clusters > by_sentence.clusters else None
 
     @property
@@ -75,15 +85,19 @@ class HeldOut:
         return self
 
     def cluster_sums(self, values: Floats) -> Floats:
-        """Each cluster's sum of values [item]."""
-        return np.bincount(self.cluster, values, self.clusters).astype(np.float64, copy=False)
+        """Each cluster's sum of values [..., item], as [..., cluster]."""
+        rows = values.size // len(self.cluster)
+        cells = self.cluster + self.clusters * np.arange(rows)[:, None]
+        sums = np.bincount(cells.ravel(), values.ravel(), rows * self.clusters)
+        return sums.astype(np.float64, copy=False).reshape(*values.shape[:-1], -1)
 
     def outcomes(self, predictions: Ints) -> Ints:
         """Code each prediction as its class c if right, C + c if wrong, and 2C if no class."""
         count = len(self.classes)
         index = np.searchsorted(self.classes, predictions).clip(max=count - 1)
         code = np.where(index == self.truth, index, count + index)
-        return np.where(self.classes[index] == predictions, code, 2 * count).astype(np.int32)
+        stray = 1 if (count, self.metric) == (1, ACCURACY) else 2 * count
+        return np.where(self.classes[index] == predictions, code, stray).astype(np.int32)
 
     def metrics(self, predictions: Ints) -> Floats:
         """[probe, metric] for predictions [probe, item]."""
@@ -116,6 +130,16 @@ class HeldOut:
             return np.ones(self.clusters, np.float32) @ counts - counts[rows]
 
         return self._resampled(predictions, self.clusters, sums, np.float64)
+
+    def macro_f1_leaving_one_out(self, predictions: Ints) -> Floats:
+        """Each probe's own macro-F1 without each cluster in turn, [cluster, probe]."""
+        support, parts = (self.class_sizes - self.support)[:, :, None], []
+        step = max(1, _VALUES_AT_ONCE // self.support.size)
+        for first in range(0, len(predictions), step):
+            counts = self._cluster_counts(predictions[first : first + step])
+            hits, predicted = (counts.sum(axis=0, dtype=np.float64) - counts).swapaxes(0, 1)
+            parts.append(2 * ratio(hits, predicted + support).mean(axis=1))
+        return np.hstack(parts)
 
     def _resampled(
         self, predictions: Ints, resamples: int, sums: Callable[[Floats, slice], Floats], kind: type

@@ -56,7 +56,7 @@ def compare(
             exhaustive=kind == "all",
             mean_accuracy=float(metrics[:, ACCURACY].mean()),
             mean_macro_f1=float(metrics[:, MACRO_F1].mean()),
-            scores=metrics[:, MACRO_F1].tolist(),
+            scores=metrics[:, test.metric].tolist(),
         ),
         gain=lead.gain(classes, draws, rng),
         bootstrap=bootstrap_changes(lead, classes, draws, rng),

@@ -1,0 +1,80 @@
+"""Many estimates from one clustered sample, such as a curve, and how they err together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from wazn.audit.inference import intervals
+from wazn.audit.inference.resampling import influence_variance, t_quantile, two_way
+from wazn.audit.inference.scoring import MACRO_F1, HeldOut
+from wazn.packages.arrays import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """Every array's last axis runs over the estimates. intervals.py explains the terms."""
+
+    values: Floats
+    influences: Sequence[Floats]
+    """[cluster, estimate], for one way of clustering or for each of a `HeldOut`'s three."""
+    allowance: Floats
+    step: Floats
+
+    @classmethod
+    def of_probes(cls, test: HeldOut, predictions: Ints) -> Self:
+        """The macro-F1 of each of `predictions` [probe, item]."""
+        left_out = [way.macro_f1_leaving_one_out(predictions) for way in test.ways]
+        return cls(
+            test.metrics(predictions)[:, MACRO_F1],
+            [values.mean(axis=0) - values for values in left_out],
+            intervals.macro_f1_allowance(intervals.item_steps(test, predictions[:, None])),
+            intervals.cluster_step(test, (predictions != test.labels)[:, None]),
+        )
+
+    @classmethod
+    def of_means(cls, values: Floats, clusters: ArrayLike, per: Floats | None = None) -> Self:
+        """The mean of each column of `values` [item, estimate], or its ratio to that of `per`.
+
+        `per` [item] must not sum to zero, with or without any one cluster.
+        """
+        cluster = np.unique(clusters, return_inverse=True)[1]
+        below = np.bincount(cluster, per)[:, None]
+        above = np.zeros((len(below), values.shape[1]))
+        np.add.at(above, cluster, values)
+        # One cluster leaves nothing, and no degree of freedom either.
+        left_out = (above.sum(axis=0) - above) / (below.sum() - below if len(below) > 1 else 1)
+        none = np.zeros(values.shape[1])
+        return cls(above.sum(axis=0) / below.sum(), [left_out.mean(axis=0) - left_out], none, none)
+
+    @cached_property
+    def variance(self) -> Floats:
+        return two_way(list(map(influence_variance, self.influences))) + self.allowance
+
+    def intervals(self, tail: float = intervals.ALPHA, floor: Floats | float = 0.0) -> Floats:
+        """[estimate, (low, high)], each end of which errs with at most the chance `tail`.
+
+        The allowance grows with z² at stricter levels, as Agresti and Coull's added items do.
+        `floor` is the least variance to assume.
+        """
+        freedom = min(map(len, self.influences[:2])) - 1
+        if not freedom:
+            return np.tile([-np.inf, np.inf], (len(self.values), 1))
+        added = self.allowance * ((special.ndtri(tail) / special.ndtri(intervals.ALPHA)) ** 2 - 1)
+        error = np.sqrt(np.maximum(self.variance, floor) + added)
+        half = t_quantile(freedom, 1 - tail) * error + self.step
+        below, above = intervals.skew(self.influences, self.variance, tail)
+        return np.column_stack([self.values - half - below, self.values + half + above])
+
+    def differences(self, first: Ints, second: Ints) -> Self:
+        """The estimates at `first`, each less that at `second`."""
+        return type(self)(
+            self.values[first] - self.values[second],
+            [influence[:, first] - influence[:, second] for influence in self.influences],
+            (self.allowance[first] + self.allowance[second]) / 2,
+            np.maximum(self.step[first], self.step[second]),
+        )
