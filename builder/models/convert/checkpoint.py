@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import gguf
-import ml_dtypes  # noqa: F401  (teaches NumPy bfloat16, in which most checkpoints are stored)
 import numpy as np
 from safetensors import SafetensorError, safe_open
 
@@ -68,6 +67,9 @@ def require_torch(name: str) -> None:
 
 
 def _safetensors(file: Path) -> Iterator[Tensor]:
+    # It teaches NumPy bfloat16, in which most checkpoints are stored, and is slow to import.
+    import ml_dtypes  # noqa: F401
+
     def load(key: str) -> Values:
         with safe_open(file, "numpy") as shard:
             return np.asarray(shard.get_tensor(key), np.float32)
