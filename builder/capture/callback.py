@@ -20,32 +20,21 @@ class StreamFollower(ABC):
     def __init__(self, model: Model) -> None:
         self._model, self._survey = model, survey(model)
         self._steps = self._survey.stream.steps
-        self.callback = native.llama.ggml_backend_sched_eval_callback(self._visit)
+        self.callback = self._visit
         self._rewind()
 
     def _rewind(self) -> None:
         """Prepare for the next batch's graph."""
-        self._failure: BaseException | None = None
         self._latest, self._taken, self._candidates = self._survey.embeddings, 0, 0
         self._wanted: tuple[Site, int] | None = None
 
     def _check(self, arrived: bool) -> None:
-        """Raise what went wrong in the last batch."""
-        if self._failure is not None:
-            raise self._failure
+        """Refuse the model if the last batch didn't reach the end of the stream."""
         if not arrived or self._wanted:
             raise self._model.refusal("its residual stream takes another course in some batches")
 
     def _visit(self, tensor: int, ask: bool, _: object) -> bool:
-        try:
-            if self._failure is not None:
-                return ask  # to be shown this node, and there to stop
-            if ask and self._model.exact_gelu:
-                native.make_gelu_exact(tensor)
-            return self._follow(tensor) if ask else self._keep(tensor)
-        except BaseException as error:  # ctypes would swallow it
-            self._failure = error
-            return False
+        return self._follow(tensor) if ask else self._keep(tensor)
 
     def _follow(self, tensor: int) -> bool:
         """Move on if this is the stream's next node, and say whether it is a site."""

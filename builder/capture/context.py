@@ -2,25 +2,52 @@
 
 import signal
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
+from wazn.builder.capture.kernels import Kernels
 from wazn.builder.capture.model import Model
 from wazn.builder.capture.native import llama, recent_errors
 from wazn.builder.capture.trie import Batch
 from wazn.packages.errors import InputError
 from wazn.packages.runtime.environment import usable_processors
 
+Callback = Callable[[int, bool, Any], bool]
+"""It is asked whether it wants each node, and shown those once computed. False then stops."""
+
+
+class _Visitor:
+    """Shows a graph's nodes to the context's callback, and has the kernels compute some."""
+
+    def __init__(self, callback: Callback | None, kernels: Kernels) -> None:
+        self._callback, self.kernels, self._wanted = callback, kernels, False
+        self.failure: BaseException | None = None
+
+    def __call__(self, tensor: int, ask: bool, data: Any) -> bool:
+        if self.failure is not None:
+            return ask  # to be shown this node, and there to stop
+        try:
+            if ask:
+                self._wanted = bool(self._callback and self._callback(tensor, True, data))
+                return self.kernels.take(tensor) or self._wanted
+            self.kernels.compute(tensor)
+            return self._callback(tensor, False, data) if self._callback and self._wanted else True
+        except BaseException as error:  # ctypes would swallow it
+            self.failure = error
+            return ask
+
 
 class Context:
     """Get one from `open_context`."""
 
-    def __init__(self, model: Model, handle: Any, native_batch: Any) -> None:
-        self.model, self.handle, self._batch = model, handle, native_batch
+    def __init__(self, model: Model, handle: Any, native_batch: Any, visitor: _Visitor) -> None:
+        self.model, self.handle, self._batch, self._visitor = model, handle, native_batch, visitor
 
     def clear(self) -> None:
         """Forget every sequence."""
@@ -29,6 +56,7 @@ class Context:
 
     def use_threads(self, count: int) -> None:
         llama.llama_set_n_threads(self.handle, count, count)
+        self._visitor.kernels.threads = count
 
     def logits(self, node: int) -> NDArray[np.float32]:
         """The logits of a flagged node of the last batch; valid until the next one."""
@@ -49,6 +77,8 @@ class Context:
                 sequence_ids[index] = sequence
         with _signals_held():
             status = llama.llama_decode(self.handle, native)
+        if self._visitor.failure is not None:
+            raise self._visitor.failure
         if status:
             raise InputError(
                 f"llama.cpp failed on {self.model.path.name} (status {status}): {recent_errors()}"
@@ -61,7 +91,7 @@ def open_context(
     capacity: int,
     sequences: int,
     threads: int | None,
-    callback: Any = None,
+    callback: Callback | None = None,
     growth: int = 0,
 ) -> Iterator[Context]:
     """A context that holds `capacity` tokens of up to `sequences` prompts, in one cache.
@@ -79,17 +109,19 @@ def open_context(
     params.n_threads = params.n_threads_batch = threads or usable_processors()
     params.pooling_type = llama.LLAMA_POOLING_TYPE_NONE
     params.op_offload = params.offload_kqv = False
-    if callback is not None:
-        params.cb_eval = callback
-    handle = llama.llama_init_from_model(model.handle, params)
-    if not handle:
-        raise InputError(f"llama.cpp can't run {model.path.name}: {recent_errors()}")
-    native_batch = llama.llama_batch_init(params.n_batch, 0, sequences)
-    try:
-        yield Context(model, handle, native_batch)
-    finally:
-        llama.llama_batch_free(native_batch)
-        llama.llama_free(handle)
+    with ExitStack() as stack:
+        stack.enter_context(threadpool_limits(1, "blas"))  # the kernels deal out their own work
+        helpers = stack.enter_context(ThreadPoolExecutor(usable_processors()))
+        visitor = _Visitor(callback, Kernels(helpers, model.exact_gelu))
+        params.cb_eval = llama.ggml_backend_sched_eval_callback(visitor)
+        if not (handle := llama.llama_init_from_model(model.handle, params)):
+            raise InputError(f"llama.cpp can't run {model.path.name}: {recent_errors()}")
+        stack.callback(llama.llama_free, handle)
+        native_batch = llama.llama_batch_init(params.n_batch, 0, sequences)
+        stack.callback(llama.llama_batch_free, native_batch)
+        context = Context(model, handle, native_batch, visitor)
+        context.use_threads(params.n_threads)
+        yield context
 
 
 @contextmanager

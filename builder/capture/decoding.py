@@ -86,7 +86,7 @@ def _score(context: Context, batch: Batch, pairs: Sequence[tuple[Ids, Ids]]) -> 
     outputs = sorted({node for nodes, _ in predicting for node in nodes})
     context.clear()
     context.evaluate(batch, outputs)
-    total = {node: _log_sum_exp(context.logits(node)) for node in outputs}
+    total = {node: log_sum_exp(context.logits(node)) for node in outputs}
     return [
         Prediction(
             context.logits(nodes[0]).copy(),
@@ -120,6 +120,6 @@ def _continue(context: Context, prompts: Batch, max_tokens: int, one_line: bool)
     return texts
 
 
-def _log_sum_exp(logits: NDArray[np.float32]) -> float:
+def log_sum_exp(logits: NDArray[np.float32]) -> float:
     top = logits.max()
     return float(top + np.log(np.exp(logits - top).sum(dtype=np.float64)))

@@ -13,7 +13,11 @@ os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 os.environ.setdefault("GOMP_SPINCOUNT", "3000")
 
 import llama_cpp
+import numpy as np
+from numpy.typing import NDArray
 
+F32, F16, NO_OPERATION = 0, 1, 0
+"""In `enum ggml_type` and `enum ggml_op`."""
 _ERROR_LEVEL = 4
 _GELU_ERF = 16
 """In `enum ggml_unary_op`."""
@@ -22,7 +26,8 @@ _ggml = ctypes.CDLL(str(next(Path(llama_cpp.llama_cpp._base_path).glob("*ggml-ba
 
 
 def _bind(name: str, result: Any, *more: Any) -> Any:
-    return ctypes.CFUNCTYPE(result, ctypes.c_void_p, *more)((name, _ggml))
+    # These are quick, and handing the GIL to another context's thread would cost more.
+    return ctypes.PYFUNCTYPE(result, ctypes.c_void_p, *more)((name, _ggml))
 
 
 tensor_name = _bind("ggml_get_name", ctypes.c_char_p)
@@ -35,9 +40,13 @@ tensor_copy = _bind(
 tensor_write = _bind(
     "ggml_backend_tensor_set", None, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_size_t
 )
+_is_contiguous = _bind("ggml_is_contiguous", ctypes.c_bool)
+_is_on_host = _bind("ggml_backend_buffer_is_host", ctypes.c_bool)
+# A build that loads its CPU code at run time doesn't link this one.
+_widen = getattr(llama_cpp.llama_cpp._lib, "ggml_cpu_fp16_to_fp32", None)
 
 
-class _Tensor(ctypes.Structure):
+class Tensor(ctypes.Structure):
     """The start of `struct ggml_tensor`, since ggml has no function that gives the operands."""
 
     _fields_ = (
@@ -55,15 +64,44 @@ class _Tensor(ctypes.Structure):
         ("name", ctypes.c_char * 64),
     )
 
+    def operand(self, index: int) -> "Tensor":
+        return Tensor.from_address(self.src[index])
+
+    def is_matrix(self, *types: int) -> bool:
+        """Whether it is a contiguous matrix of one of these types, in the processor's memory."""
+        return bool(
+            self.type in types
+            and (self.type != F16 or _widen)
+            and self.ne[1] > 0
+            and self.ne[2] == self.ne[3] == 1
+            and self.buffer
+            and _is_on_host(self.buffer)
+            and _is_contiguous(ctypes.addressof(self))
+        )
+
+    def matrix(self) -> NDArray[np.floating[Any]]:
+        """Its own memory, if it `is_matrix` in F16 or F32."""
+        memory = (ctypes.c_char * self.nb[2]).from_address(self.data)
+        return np.ndarray((self.ne[1], self.ne[0]), "f2" if self.type == F16 else "f4", memory)
+
+
+def widened(values: NDArray[np.floating[Any]]) -> NDArray[np.floating[Any]]:
+    """Contiguous values in float32. NumPy's own conversion is ten times as slow."""
+    if values.dtype == np.float32 or _widen is None:
+        return values
+    wide = np.empty(values.shape, np.float32)
+    _widen(values.ctypes, wide.ctypes, ctypes.c_int64(values.size))
+    return wide
+
 
 def tensor_operands(tensor: int) -> Sequence[int]:
     """The addresses of a node's operands, and then zeros."""
-    return _Tensor.from_address(tensor).src
+    return Tensor.from_address(tensor).src
 
 
 def replace_operation(tensor: int, operation: int) -> int:
     """Give a node another of `enum ggml_op`, and return its own. With 0 it isn't computed."""
-    node = _Tensor.from_address(tensor)
+    node = Tensor.from_address(tensor)
     own, node.op = node.op, operation
     return own
 
@@ -71,14 +109,11 @@ def replace_operation(tensor: int, operation: int) -> int:
 def make_gelu_exact(tensor: int) -> None:
     """If this node, which is yet to be computed, approximates GELU, let it use erf."""
     if tensor_operation(tensor) == b"GELU":
-        _Tensor.from_address(tensor).op_params[0] = _GELU_ERF
+        Tensor.from_address(tensor).op_params[0] = _GELU_ERF
 
 
 _blank = ctypes.create_string_buffer(1024)
-if (
-    _bind("ggml_get_name", ctypes.c_size_t)(_blank)
-    != ctypes.addressof(_blank) + _Tensor.name.offset
-):
+if _bind("ggml_get_name", ctypes.c_size_t)(_blank) != ctypes.addressof(_blank) + Tensor.name.offset:
     raise ImportError(
         "This llama-cpp-python lays tensors out anew. Install the one that wazn pins."
     )

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Self
 
+from wazn.builder.capture.batching import Batching, capture_jobs
 from wazn.builder.capture.model import Model
 from wazn.builder.capture.provenance import describe_machine, describe_model, describe_tokens
 from wazn.builder.capture.soundness import sound_batching
 from wazn.builder.capture.spelling import check_spelling, misspellings
-from wazn.builder.capture.states import Batching, capture_batches, captured_views
+from wazn.builder.capture.states import captured_views
 from wazn.builder.capture.survey import survey
 from wazn.builder.capture.tokenising import tokenise
 from wazn.builder.data.dataset import Dataset
@@ -38,8 +39,8 @@ class Plan:
 
     def of_shard(self, shard: Shard, name: str) -> Self:
         """The same for one shard of the bundle of this name."""
-        batches = capture_batches(self.contents.tokens, self.positions, self.batching)
-        rows = shard.share(len(batch.paths) for batch in batches)
+        jobs = capture_jobs(self.contents.tokens, self.positions, self.batching)
+        rows = shard.share(len(job.prompts) for job in jobs)
         stated = {"shard": {**asdict(shard), "name": name, "first_row": rows.start}}
         provenance = {**self.contents.provenance, **stated}
         return replace(

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from wazn.builder.capture.batching import Batching, plan_batches, texts_of
 from wazn.builder.capture.model import Model
-from wazn.builder.capture.states import Batching, States, capture, plan_batches
+from wazn.builder.capture.states import States, capture
 from wazn.packages.bundle import Tokens
 
 log = logging.getLogger(__name__)
@@ -26,14 +27,15 @@ def sound_batching(
     `prompts` are sorted, so neighbours share the most. Those around the longest are tried, since
     it is the likeliest to outgrow a sliding window.
     """
-    longest = max(range(len(prompts)), key=lambda row: len(prompts[row].ids))
-    sample = prompts[max(0, longest + 1 - _SAMPLE) :][:_SAMPLE]
+    texts = texts_of(prompts)
+    longest = max(range(len(texts)), key=lambda index: len(texts[index][0].ids))
+    sample = [word for text in texts[max(0, longest + 1 - _SAMPLE) :][:_SAMPLE] for word in text]
 
     def run(batching: Batching) -> States:
         batches = list(capture(model, sample, positions, batching, threads))
         return {view: np.hstack([batch[view] for batch in batches]) for view in batches[0]}
 
-    alone, planned = Batching(len(prompts[longest].ids), 1, False), plan_batches(model, prompts)
+    alone, planned = Batching(len(texts[longest][0].ids), 1, False), plan_batches(model, prompts)
     expected = run(alone)
     tolerance = _TOLERANCES.get(model.quantisation, _QUANTISED_TOLERANCE)
     unshared = replace(planned, shared_prefixes=False, whole_prompts=True)

@@ -46,9 +46,9 @@ def survey(model: Model) -> Survey:
         note(tensor)
         return False  # no node's values are wanted
 
-    batch, callback = Batch(), llama.ggml_backend_sched_eval_callback(visit)
+    batch = Batch()
     batch.add(model.tokenizer.encode("a b"), 0)
-    with open_context(model, len(batch.tokens), 1, None, callback) as context:
+    with open_context(model, len(batch.tokens), 1, None, visit) as context:
         context.evaluate(batch, batch.paths[0][-1:])
         # With no cache, llama.cpp runs a model as an encoder, whatever its header says.
         cached = bool(llama.llama_get_memory(context.handle))

@@ -42,6 +42,7 @@ class Tokenizer:
         """BOS, or else the token that ended the previous text in training."""
         self.piece = cache(self._piece)
         self._spelling = lru_cache(maxsize=64)(lambda text: self.spell(self._encode(text, False)))
+        self._laid_out = lru_cache(maxsize=64)(self._lay_out)  # a sentence has many words
 
     def encode(self, text: str, framed: bool = True) -> tuple[int, ...]:
         """The ids that the model is given for a text, or without its opening and closing ones."""
@@ -67,13 +68,11 @@ class Tokenizer:
             opening, before_text, after_text, closing = self._chat_frame
             ids = opening + self._encode(before_text + prompt.text + after_text, False) + closing
             return Tokens(ids, (len(ids) - 1, len(ids)))
-        bare = self._encode(prompt.text, frame=False)
-        ids = self.opening + bare + self.closing
-        if not bare:
+        ids, whole, ends = self._laid_out(prompt.text)
+        if not ends:
             raise InputError("the prompt has no tokens")
         if prompt.span is None:
             return Tokens(ids, (len(ids) - 1, len(ids)))
-        whole = self.spell(bare)
         before = self._spelling(prompt.text[: prompt.span[0]])
         at_end = prompt.span[1] == len(prompt.text)
         through = whole if at_end else self._spelling(prompt.text[: prompt.span[1]])
@@ -83,7 +82,6 @@ class Tokenizer:
             raise InputError(
                 "the word's span can't be found among the tokens. Set it off with spaces"
             )
-        ends = list(accumulate(len(self.piece(token)) for token in bare))
         # A token of the space before the word is not the word's, even if `before` lost that space.
         word = through[len(before) :]
         first = len(through) - len(word.lstrip() or word)
@@ -123,6 +121,12 @@ class Tokenizer:
         if end < len(after):
             tail = tail.partition(self.piece(after[end]).decode())[0]
         return before[:start], head, tail, after[end:]
+
+    def _lay_out(self, text: str) -> tuple[tuple[int, ...], bytes, list[int]]:
+        """A text's framed ids, what its own tokens spell, and where each of those ends in that."""
+        bare = self._encode(text, frame=False)
+        ends = list(accumulate(len(self.piece(token)) for token in bare))
+        return self.opening + bare + self.closing, self.spell(bare), ends
 
     def _encode(self, text: str, frame: bool, special: bool = False) -> tuple[int, ...]:
         data = (unicodedata.normalize("NFC", text) if self.nfc else text).encode()

@@ -52,8 +52,9 @@ def _run_apart(path: Path, *options: str) -> None:
 def _trial(path: Path, vocabulary_only: bool) -> None:
     import numpy as np
 
+    from wazn.builder.capture.batching import Batching
     from wazn.builder.capture.model import open_model
-    from wazn.builder.capture.states import Batching, capture
+    from wazn.builder.capture.states import capture
     from wazn.builder.data.prompts import Prompt
 
     with open_model(path, vocabulary_only) as model:

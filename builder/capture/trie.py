@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import repeat
 
 MAX_SEQUENCES = 256
 """llama.cpp's limit on the sequences in one context."""
@@ -31,23 +32,27 @@ class Batch:
 
 
 def pack(
-    prompts: Iterable[Sequence[int]], capacity: int, share: bool, most: int = MAX_SEQUENCES
+    prompts: Iterable[Sequence[int]],
+    capacity: int,
+    share: bool,
+    most: int = MAX_SEQUENCES,
+    loads: Iterable[float] | None = None,
 ) -> Iterator[Batch]:
     """Cut prompts, in their order, into batches of at most `capacity` nodes and `most` prompts.
 
     Sorted prompts share the most. Sharing is exact only under causal attention, where a token's
-    state depends on nothing after it.
+    state depends on nothing after it. A batch's `loads`, if given, add up to at most 1.
     """
-    batch = Batch()
+    batch, total = Batch(), 0.0
     previous: Sequence[int] = ()
-    for ids in prompts:
+    for ids, load in zip(prompts, repeat(0) if loads is None else loads, strict=False):
         shared = _common_length(previous, ids) if share else 0
         full = len(batch.tokens) + len(ids) - shared > capacity or len(batch.paths) == most
-        if full and batch.paths:
+        if batch.paths and (full or total + load > 1):
             yield batch
-            batch, shared = Batch(), 0
+            batch, shared, total = Batch(), 0, 0
         batch.add(ids, shared)
-        previous = ids
+        previous, total = ids, total + load
     if batch.paths:
         yield batch
 
