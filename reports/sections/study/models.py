@@ -13,6 +13,7 @@ Described = Mapping[str, Any]
 """An entry of `Findings.bundles`."""
 
 _SHARES = {"Boundary-F1": "boundary_f1", "Morpheme-F1": "morpheme_f1", "Coverage": "coverage"}
+_BRIEF = ("Model", "Fertility", "Morpheme-F1", "Root", "Pattern", "Nonce exact")
 _ON_PROBES = (
     "Root and Pattern are a probe's macro-F1 on the word alone, at the layer that is best on dev."
 )
@@ -50,18 +51,17 @@ def models_table(found: Findings, names: Names) -> ReportTable:
         _ON_ANSWERS: any(get(bundle) is not None for _, get, _ in answers for bundle in bundles),
         _ON_TOKENS: any(map(fertility, bundles)),
     }
-    specs: list[Spec[Described]] = [
+    return tabulate(
+        "models", "Tokenizers, probes and answers",
+        " ".join(note for note, applies in notes.items() if applies),
+        bundles,
+        ("Bundle", lambda bundle: bundle["name"], None),
         ("Model", lambda bundle: names.model(bundle["name"]), str),
         ("Fertility", fertility, "{:.2f}".format),
         *((heading, _alignment(key), percent) for heading, key in _SHARES.items()),
         *map(probe, ("root", "pattern")),
         *answers,
-    ]
-    return tabulate(
-        "models", "Tokenizers, probes and answers",
-        " ".join(note for note, applies in notes.items() if applies),
-        bundles, ("Bundle", lambda bundle: bundle["name"], None), *specs,
-        place="open", brief=[heading for heading, _, _ in specs],
+        place="open", brief=_BRIEF,
     )  # fmt: skip
 
 
