@@ -132,7 +132,7 @@ class Cluster:
 def connect(address: str) -> Iterator[Cluster]:
     """Use the scheduler at an address such as tcp://head:8786, with Dask's own TLS settings."""
     try:
-        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        client = _Client(address)
     except (OSError, ValueError, TypeError) as error:
         raise InputError(f"Can't reach a Dask scheduler at {address!r}: {error}") from error
     try:
@@ -141,6 +141,21 @@ def connect(address: str) -> Iterator[Cluster]:
         yield cluster
     finally:
         client.close()
+
+
+class _Client(distributed.Client):  # type: ignore[misc]
+    """Closes itself if it can't connect.
+
+    Left to the garbage collector, it could be closed while the next client starts and holds the
+    lock that closing needs, and both would wait for ever.
+    """
+
+    def __init__(self, address: str) -> None:
+        try:
+            super().__init__(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except BaseException:
+            self.close()
+            raise
 
 
 class _Parcel:
