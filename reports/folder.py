@@ -7,14 +7,19 @@ from pathlib import Path
 from wazn.packages import progress
 from wazn.packages.report.findings import Findings
 from wazn.packages.report.loading import read_findings, write_findings
+from wazn.packages.runtime import checkpoints
 from wazn.packages.runtime.environment import describe_environment
-from wazn.packages.runtime.publish import check_new, published
+from wazn.packages.runtime.publish import check_new
+from wazn.packages.runtime.workspace import open_workspace
 from wazn.packages.sealing import seal
 from wazn.packages.sealing.signatures import load_signer
 from wazn.reports.outline import outline_of
 from wazn.reports.render.page import render_page
 from wazn.reports.render.table_formats import write_csv, write_latex
 from wazn.reports.report import Report
+
+LEAST_BYTES = 2_000_000
+"""Room for a report of one task, without its predictions."""
 
 _LIBRARIES = ("scipy", "statsmodels", "scikit-learn", "matplotlib", "fonttools")
 
@@ -23,7 +28,8 @@ _LIBRARIES = ("scipy", "statsmodels", "scikit-learn", "matplotlib", "fonttools")
 def reporting(output: str | Path | None, key: str | Path | None = None) -> Iterator[Report]:
     """Yield empty findings to fill, then write them to `output`, if there is one.
 
-    The output and the key are tried first, so that neither fails after the long work.
+    The output is claimed and its disk and the key are tried first, so that none fails after the
+    long work. That work's checkpoints are kept beside the output until the report is there.
     """
     found = Report(environment=describe_environment(*_LIBRARIES))
     if output is None:
@@ -31,10 +37,13 @@ def reporting(output: str | Path | None, key: str | Path | None = None) -> Itera
         return
     check_new(Path(output), folder=True)
     signer = load_signer(key)
-    yield found
-    with published(Path(output), folder=True) as draft, progress.task("Writing the report"):
-        write_report(found, draft)
-        seal(draft, signer)
+    with open_workspace(Path(output), "report", discarded_by=()) as workspace:
+        with checkpoints.kept_in(workspace) as kept:
+            kept.check_room(LEAST_BYTES)
+            yield found
+        with workspace.published_folder() as draft, progress.task("Writing the report"):
+            write_report(found, draft)
+            seal(draft, signer)
 
 
 def write_report(found: Findings, folder: Path) -> None:

@@ -16,7 +16,8 @@ from wazn.packages.deposit.metadata import Deposit, Entry, citation, croissant
 from wazn.packages.errors import InputError, first_few
 from wazn.packages.report.archives import zip_folder
 from wazn.packages.report.files import read_report
-from wazn.packages.runtime.publish import check_new, check_space, published
+from wazn.packages.runtime.publish import check_new, check_space
+from wazn.packages.runtime.workspace import open_workspace
 from wazn.packages.sealing.signatures import load_signer
 
 MAX_FILES = 100
@@ -62,7 +63,8 @@ def pack_deposit(
             _check_report(report, list(bundles.values()))
         signer = load_signer(key)
         with (
-            published(output, folder=True) as draft,
+            open_workspace(output, "deposit") as workspace,
+            workspace.published_folder() as draft,
             progress.task("Packing", len(paths)) as advance,
         ):
             check_space(output, size)

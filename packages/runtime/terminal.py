@@ -54,6 +54,9 @@ class Commands(click.Group):
                 return self.run(ctx)
         except InputError as error:
             raise _Refusal(printable(error)) from error
+        except KeyboardInterrupt:  # click would exit with 1, which says that a check failed
+            click.echo("\nInterrupted.", err=True)
+            raise SystemExit(128 + signal.SIGINT) from None
         except BrokenPipeError:
             raise
         except OSError as error:

@@ -38,6 +38,18 @@ class Workspace:
         sync(draft)
         draft.replace(self.folder / name)
 
+    @contextmanager
+    def published_folder(self) -> Iterator[Path]:
+        """Yield an empty folder, which becomes the output if the block succeeds."""
+        draft = self.folder / "draft"
+        shutil.rmtree(draft, ignore_errors=True)  # of a run that was killed
+        draft.mkdir()
+        try:
+            yield draft
+            self.publish(draft.name)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
     def size(self) -> int:
         """The bytes that it takes up on the disk."""
         stats = [file.stat() for file in self.folder.iterdir()]
@@ -50,10 +62,12 @@ class Workspace:
 
 
 @contextmanager
-def open_workspace(output: Path, job: str) -> Iterator[Workspace]:
+def open_workspace(
+    output: Path, job: str, discarded_by: type[BaseException] | tuple[()] = InputError
+) -> Iterator[Workspace]:
     """Lock the workspace of `output`, keeping what is in it only if it is of the same `job`.
 
-    It is removed after success or bad input, and kept after anything else.
+    It is removed after success or an error that it is `discarded_by`, and otherwise kept.
     """
     from filelock import FileLock, Timeout  # slow to import, and readers never need it
 
@@ -74,7 +88,7 @@ def open_workspace(output: Path, job: str) -> Iterator[Workspace]:
         (home / job).mkdir(exist_ok=True)
         yield Workspace(output, home / job)
         finished = True
-    except InputError:
+    except discarded_by:
         finished = True
         raise
     finally:

@@ -111,7 +111,7 @@ def test_an_interrupt_inside_llama_cpp_stops_the_build(build, monkeypatch):
         raise KeyboardInterrupt
 
     monkeypatch.setattr("wazn.builder.capture.native.tensor_copy", interrupt)
-    assert "Aborted" in build(status=1).stderr
+    assert "Interrupted" in build(status=130).stderr
 
 
 def test_info_shows_the_provenance(build, wazn, tiny, tmp_path):

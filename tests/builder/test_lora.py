@@ -270,7 +270,7 @@ def test_an_interrupted_run_resumes_by_condition(wazn, tiny, plan, results, tmp_
 
     monkeypatch.setattr(running, "train", counted)
     command = ["adapt", "run", plan, "-o", tmp_path / "r", "--model", tiny("qwen3")[0]]
-    wazn(*command, status=1)
+    wazn(*command, status=130)
     wazn(*command)
     assert len(calls) == 14 + 1
     assert (tmp_path / "r/SHA256SUMS").read_text() == (results / "SHA256SUMS").read_text()

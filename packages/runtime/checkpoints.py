@@ -1,0 +1,83 @@
+"""Results that outlive an interruption, each under a digest of all that went into it.
+
+So a checkpoint can never be taken for the result of other inputs. One that a crash has damaged
+fails its checksum, and is computed again.
+"""
+
+import hashlib
+import logging
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wazn.packages.runtime.publish import check_space
+from wazn.packages.runtime.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Checkpoints:
+    """Get them from `current`."""
+
+    workspace: Workspace
+
+    def recall(self, key: str) -> NDArray[Any] | None:
+        try:
+            with self._file(key).open("rb") as stream, np.load(stream, allow_pickle=False) as file:
+                return np.asarray(file["values"])
+        except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile):
+            return None
+
+    def keep(self, key: str, values: NDArray[Any]) -> None:
+        try:
+            np.savez(self._file(key), values=values)
+        except OSError as error:
+            self._file(key).unlink(missing_ok=True)
+            raise OSError(error.errno, error.strerror, str(self.workspace.output)) from error
+
+    def check_room(self, size: int) -> None:
+        """Refuse to start unless the disk holds this many bytes, counting those already kept."""
+        check_space(self.workspace.output, size, self.workspace.size())
+
+    def _file(self, key: str) -> Path:
+        return self.workspace.folder / f"{key}.npz"
+
+
+_current: ContextVar[Checkpoints | None] = ContextVar("checkpoints", default=None)
+
+
+def current() -> Checkpoints | None:
+    """None unless the work is for an output."""
+    return _current.get()
+
+
+@contextmanager
+def kept_in(workspace: Workspace) -> Iterator[Checkpoints]:
+    """The block's checkpoints go to this workspace."""
+    if any(workspace.folder.glob("*.npz")):
+        log.info("Resuming %s: what was finished is not computed again.", workspace.output)
+    token = _current.set(checkpoints := Checkpoints(workspace))
+    try:
+        yield checkpoints
+    finally:
+        _current.reset(token)
+
+
+def digest(*parts: object) -> str:
+    """Of arrays, and of anything else whose `repr` says all about it."""
+    total = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            total.update(f"{part.dtype}{part.shape}".encode())
+            total.update(np.ascontiguousarray(part))
+        else:
+            total.update(f"{part!r};".encode())
+    return total.hexdigest()[:32]
