@@ -31,7 +31,9 @@ _probe_options = together(
     click.option("--probe", type=choice("logistic", "ridge"), help="[default: logistic]"),
     click.option("--c", type=float, help="Logistic regression's C.  [default: chosen on dev]"),
     click.option("--alpha", type=float, help="Ridge's penalty.  [default: chosen on dev]"),
-    click.option("--controls", metavar="N|all", help="Control sets for each K.  [default: 1999]"),
+    click.option(
+        "--controls", metavar="N|all", help="Control sets for each K.  [default: as needed]"
+    ),
     click.option("--rank-by", type=choice("dev", "separation", "cka"), help="[default: dev]"),
     click.option("--position", multiple=True, help="Positions to probe.  [default: word-last]"),
     click.option("--site", type=choice("embed", "attn", "mlp"), help="[default: mlp]"),
@@ -45,7 +47,7 @@ def audit() -> None:
     """Test claims about a model's layers, and sign the findings.
 
     Exit status: 0 done, whatever the verdict; 1 a check failed; 2 bad input; 3 intact, but the
-    signer is not trusted.
+    signer is not trusted; 130 interrupted.
     """
 
 

@@ -8,9 +8,8 @@ from time import monotonic
 from wazn.audit.analysis import analyse, analyse_embeddings
 from wazn.audit.inference.comparison import judge_family
 from wazn.audit.layers.by_tokens import accuracy_by_tokens
-from wazn.audit.layers.probing import set_sizes
+from wazn.audit.layers.probing import control_rule, set_sizes
 from wazn.audit.layers.resplits import resplit
-from wazn.audit.layers.selection import control_count
 from wazn.audit.parallel.workers import Threads, Workers
 from wazn.audit.settings import Settings
 from wazn.audit.tasks.checks import check_task
@@ -52,7 +51,7 @@ def plan_jobs(bundles: Mapping[str, Bundle], name: str, settings: Settings) -> l
             if transfer:
                 check_task(transfer.at_home())
             for k in set_sizes(task, settings):
-                control_count(task.layers, k, settings.controls)
+                control_rule(task, settings).stages(k)
             embed, embeddings = View(view.position, Site.EMBED), None
             if embed != view and embed in bundle.views and embed in tested.views:
                 embeddings = pose(bundles, name, target, embed, settings)[0]

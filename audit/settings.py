@@ -26,7 +26,7 @@ class Settings:
     """How many layers are selected; by default those of 1, 2 and 4 that the model has."""
     probe: Literal["logistic", "ridge"] = "logistic"
     alpha: float | None = None
-    controls: int | Literal["all"] = 1_999
+    controls: int | Literal["auto", "all"] = "auto"
     rank_by: Ranking = "dev"
     position: str | Sequence[str] | None = None
     site: str | None = None
@@ -63,7 +63,8 @@ class Settings:
             "alpha must be from 1e-6 to 1e12, and goes with the ridge probe": self.alpha is None
             or (1e-6 <= self.alpha <= 1e12 and self.probe == "ridge"),
             "c must be from 1e-6 to 1e4": self.c is None or 1e-6 <= self.c <= 1e4,
-            f"controls must be 'all' or from 2 to {MAX_CONTROLS:,}": self.controls == "all"
+            f"controls must be 'auto', 'all' or from 2 to {MAX_CONTROLS:,}": self.controls
+            in ("auto", "all")
             or (isinstance(self.controls, int) and 2 <= self.controls <= MAX_CONTROLS),
             "margin is a fraction from 0 to 1, such as 0.02 for 2 points": 0 <= self.margin < 1,
             f"draws must be from 99 to {MAX_DRAWS:,}": 99 <= self.draws <= MAX_DRAWS,

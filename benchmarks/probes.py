@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks.harness import header, peak_flops, row, seconds
 from benchmarks.inputs import MODELS, QWEN, pilot_bundle, tenfold_bundle
 from tests import sklearn_oracle
-from wazn.audit.layers.selection import draw_controls
+from wazn.audit.layers.controls import draw_controls
 from wazn.audit.probes.kinds import Probe
 from wazn.audit.probes.solvers.layers import Gram
 from wazn.audit.tasks.loading import load_task

@@ -9,7 +9,8 @@ import numpy as np
 from wazn.audit.claims.rows import Claim
 from wazn.audit.claims.schema import Protocol
 from wazn.audit.inference.scoring import ACCURACY, MACRO_F1, HeldOut
-from wazn.audit.layers.selection import Curve, choose_probe, draw_controls, fit_curve, top_layers
+from wazn.audit.layers.controls import draw_controls
+from wazn.audit.layers.selection import Curve, choose_probe, fit_curve, top_layers
 from wazn.audit.probes.fitting import LayerSet
 from wazn.audit.settings import Settings
 from wazn.audit.tasks.task import Task

@@ -1,19 +1,22 @@
 """Fit every probe of a task. What comes out is predictions, and statistics come later."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
 
 import numpy as np
 
-from wazn.audit.layers.selection import Curve, choose_probe, draw_controls, fit_curve, top_layers
+from wazn.audit.inference.scoring import MACRO_F1
+from wazn.audit.layers.controls import ControlRule
+from wazn.audit.layers.selection import Curve, choose_probe, fit_curve, top_layers
 from wazn.audit.probes.fitting import LayerSet
 from wazn.audit.probes.kinds import Probe
 from wazn.audit.probes.solvers.plans import spread
 from wazn.audit.settings import DEFAULT_K, Settings
 from wazn.audit.tasks.task import Task
-from wazn.packages.arrays import Ints
+from wazn.packages.arrays import Floats, Ints
 from wazn.packages.errors import InputError
 
 
@@ -46,48 +49,47 @@ def set_sizes(task: Task, settings: Settings) -> list[int]:
     return sorted(set(settings.sizes)) or [k for k in DEFAULT_K if k <= task.layers]
 
 
+def control_rule(task: Task, settings: Settings) -> ControlRule:
+    return ControlRule(settings, task.layers, len(task.split("train")) * len(task.classes))
+
+
 def fit_layer_sets(
     task: Task, settings: Settings, rivals: bool = True
 ) -> tuple[Curve, list[LayerSets]]:
     """The layer curve, and the sets of layers for each K."""
-    training = task.training()
+    training, test = task.training(), task.held_out("test")
     curve = fit_curve(task, training, settings)
-    known = curve.by_set()
+    known, rows = curve.by_set(), task.rows[task.split("test")]
     # A penalty suits a set's size, and a rival may be of another size than k.
     probe_for = cache(
         lambda k: curve.probe if k == 1 else choose_probe(task, training, k, settings)
     )
-    plans = {}
-    for k in set_sizes(task, settings):
-        rng = settings.rng(f"controls {k}")
-        plans[k] = (
-            *top_layers(curve.rankings[settings.rank_by], k),
-            draw_controls(range(task.layers), k, settings.controls, rng),
-            _rivals(curve, k, settings) if rivals else {},
-        )
-    needed = {
-        k: [selected, *controls, *others.values()]
-        for k, (selected, _, controls, others) in plans.items()
-    }
-    missing = sorted(set().union(*needed.values()) - known.keys(), key=lambda g: (len(g), g))
-    # The longest work goes first, so that its estimate is heard soonest.
-    runs = (list(same) for _, same in groupby(missing, len))
-    for run in sorted(runs, key=lambda run: -len(run) * len(run[0])):
-        answers = training.predict(run, task.rows[task.split("test")], probe_for(len(run[0])))
-        known.update(zip(run, answers, strict=True))
-    return curve, [
-        LayerSets(
-            k,
-            selected,
-            tied,
-            controls,
-            len(controls) == math.comb(task.layers, k),
-            others,
-            {layers: known[layers] for layers in needed[k]},
-            {layers: probe_for(len(layers)) for layers in needed[k]},
-        )
-        for k, (selected, tied, controls, others) in plans.items()
-    ]
+
+    def predict(sets: Sequence[LayerSet]) -> dict[LayerSet, Ints]:
+        missing = sorted(set(sets) - known.keys(), key=lambda layers: (len(layers), layers))
+        for k, same in groupby(missing, len):
+            run = list(same)
+            known.update(zip(run, training.predict(run, rows, probe_for(k)), strict=True))
+        return {layers: known[layers] for layers in sets}
+
+    def contest(k: int) -> LayerSets:
+        selected, tied = top_layers(curve.rankings[settings.rank_by], k)
+        others = _rivals(curve, k, settings) if rivals else {}
+
+        def scores(sets: Sequence[LayerSet]) -> Floats:
+            # Rivals of the same size share these sets' products.
+            answers = predict(
+                [*sets, *(one for one in others.values() if len(one) == len(sets[0]))]
+            )
+            return test.metrics(np.stack([answers[layers] for layers in sets]))[:, MACRO_F1]
+
+        controls = control_rule(task, settings).choose(selected, scores)
+        predictions = predict([selected, *controls, *others.values()])
+        probes = {layers: probe_for(len(layers)) for layers in predictions}
+        exhaustive = len(controls) == math.comb(task.layers, k)
+        return LayerSets(k, selected, tied, controls, exhaustive, others, predictions, probes)
+
+    return curve, list(map(contest, set_sizes(task, settings)))
 
 
 def _rivals(curve: Curve, k: int, settings: Settings) -> dict[str, LayerSet]:

@@ -9,8 +9,8 @@ import numpy as np
 
 from wazn.audit.inference.resampling import t_quantile
 from wazn.audit.inference.scoring import MACRO_F1
-from wazn.audit.layers.probing import fit_layer_sets, set_sizes
-from wazn.audit.layers.selection import control_count
+from wazn.audit.layers.controls import STAGES
+from wazn.audit.layers.probing import control_rule, fit_layer_sets, set_sizes
 from wazn.audit.parallel.workers import WORKING_BYTES
 from wazn.audit.probes.fitting import LayerSet
 from wazn.audit.settings import Settings
@@ -31,8 +31,7 @@ def resplit(task: Task, settings: Settings, seconds: float) -> list[Resplits]:
 
     `seconds` is what the audit of the given split took.
     """
-    controls = MAX_CONTROLS if settings.controls == "all" else min(settings.controls, MAX_CONTROLS)
-    fewer, runs = replace(settings, controls=controls), []
+    fewer, runs = for_resplits(settings), []
     title = f"Re-splitting {settings.resplits} times"
     share = _effort(task, fewer) / _effort(task, settings)
     progress.announce(title, settings.resplits * share * seconds)
@@ -46,10 +45,16 @@ def resplit(task: Task, settings: Settings, seconds: float) -> list[Resplits]:
     return [_summarise(task, k, [run[k] for run in runs], overlap) for k in runs[0]]
 
 
+def for_resplits(settings: Settings) -> Settings:
+    """No rank is asked of a re-split, so by default it takes the fewest controls."""
+    most = {"auto": STAGES[0], "all": MAX_CONTROLS}.get(str(settings.controls), settings.controls)
+    return replace(settings, controls=min(int(most), MAX_CONTROLS))
+
+
 def _effort(task: Task, settings: Settings) -> int:
     """The layers in all the layer sets that are fitted."""
     sizes = {1, *set_sizes(task, settings)}
-    return sum(k * control_count(task.layers, k, settings.controls) for k in sizes)
+    return sum(k * control_rule(task, settings).stages(k)[0] for k in sizes)
 
 
 def _one_split(task: Task, index: int, settings: Settings) -> dict[int, tuple[LayerSet, float]]:

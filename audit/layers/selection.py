@@ -1,22 +1,19 @@
-"""Rank layers and draw controls. Nothing here sees a test label."""
+"""Rank layers and choose penalties. Nothing here sees a test label."""
 
-import math
-from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 
 from wazn.audit.inference.scoring import MACRO_F1
+from wazn.audit.layers.controls import draw_controls
 from wazn.audit.probes.fitting import LayerSet, TrainingSet
 from wazn.audit.probes.geometry import label_cka, separation
 from wazn.audit.probes.kinds import KINDS, Probe
 from wazn.audit.probes.penalties import DevScore, best_penalty, dev_score
-from wazn.audit.settings import MAX_CONTROLS, Settings
+from wazn.audit.settings import Settings
 from wazn.audit.tasks.task import Task
 from wazn.packages import progress
 from wazn.packages.arrays import Floats, Ints
-from wazn.packages.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -58,31 +55,6 @@ def top_layers(scores: Floats, k: int) -> tuple[LayerSet, LayerSet]:
     cut_in_a_tie = k < len(scores) and scores[order[k]] == scores[order[k - 1]]
     tied = np.flatnonzero(scores == scores[order[k - 1]]).tolist() if cut_in_a_tie else []
     return tuple(sorted(order[:k].tolist())), tuple(tied)
-
-
-def control_count(layers: int, k: int, most: int | str) -> int:
-    """All K-subsets where they number at most `most` + 1, the selected being one; else `most`."""
-    total = math.comb(layers, k)
-    count = total if isinstance(most, str) or total <= most + 1 else most
-    if count > MAX_CONTROLS:
-        raise InputError(
-            f"{layers} layers form {total:,} sets of {k}, and the limit is {MAX_CONTROLS:,} "
-            "controls. Give --controls a number."
-        )
-    return count
-
-
-def draw_controls(
-    layers: Sequence[int], k: int, most: int | str, rng: np.random.Generator
-) -> list[LayerSet]:
-    """All K-subsets of `layers`, or distinct ones drawn uniformly from all of them."""
-    count = control_count(len(layers), k, most)
-    if count == math.comb(len(layers), k):
-        return list(combinations(layers, k))
-    drawn: set[LayerSet] = set()
-    while len(drawn) < count:
-        drawn.add(tuple(sorted(rng.choice(layers, k, replace=False).tolist())))
-    return sorted(drawn)
 
 
 def choose_probe(task: Task, training: TrainingSet, k: int, settings: Settings) -> Probe:

@@ -9,11 +9,12 @@ import numpy as np
 
 from wazn.audit.inference import summaries
 from wazn.audit.inference.comparison import ControlKind
-from wazn.audit.inference.scoring import HeldOut
-from wazn.audit.layers.selection import draw_controls, top_layers
+from wazn.audit.inference.scoring import MACRO_F1, HeldOut
+from wazn.audit.layers.controls import ControlRule
+from wazn.audit.layers.selection import top_layers
 from wazn.audit.reproduce.values import NAMING
 from wazn.audit.settings import Settings
-from wazn.packages.arrays import Ints
+from wazn.packages.arrays import Floats, Ints
 from wazn.packages.errors import InputError
 from wazn.packages.report import findings
 from wazn.packages.report.findings import (
@@ -129,7 +130,7 @@ class StoredTask:
             }
 
     def _contest(self, k: int | None) -> tuple[Selection, list[str], ControlKind]:
-        """The selected probe and the controls that the dev scores and the seed call for."""
+        """The selected probe and the controls that the scores and the seed call for."""
         stated, settings = self._stated, self._settings
         if stated.pilot:
             layers = stated.pilot.conditions[0].layers
@@ -141,10 +142,13 @@ class StoredTask:
             return Selection(None, (), system=names[0]), names, kind
         ranking = [getattr(r, _RANKING_FIELDS[settings.rank_by]) for r in self._mine(stated.layers)]
         selected, tied = top_layers(np.array(ranking), k)
-        rng = settings.rng(f"controls {k}")
-        controls = draw_controls(range(len(ranking)), k, settings.controls, rng)
+        size = self._mine(stated.samples)[0].train * len(self._stored.classes)
+        controls = ControlRule(settings, len(ranking), size).choose(selected, self._macro_f1)
         kind = "all" if len(controls) == math.comb(len(ranking), k) else "sampled"
         return Selection(k, selected, tied), list(map(ProbeName.of, [selected, *controls])), kind
+
+    def _macro_f1(self, sets: Sequence[tuple[int, ...]]) -> Floats:
+        return self._test.metrics(self._answers(*map(ProbeName.of, sets)))[:, MACRO_F1]
 
     def _lead(
         self, k: int, name: str, layers: tuple[int, ...], first: str, second: str

@@ -10,7 +10,8 @@ import pytest
 from sklearn.metrics import f1_score
 
 from tests import sklearn_oracle, synthetic
-from wazn.audit.layers.selection import draw_controls, top_layers
+from wazn.audit.layers.controls import draw_controls
+from wazn.audit.layers.selection import top_layers
 from wazn.audit.probes.kinds import Probe
 from wazn.audit.probes.penalties import best_penalty
 from wazn.audit.run import run_audit
