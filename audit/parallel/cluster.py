@@ -143,7 +143,7 @@ def connect(address: str) -> Iterator[Cluster]:
         client.close()
 
 
-class _Client(distributed.Client):  # type: ignore[misc]
+class _Client(distributed.Client):
     """Closes itself if it can't connect.
 
     Left to the garbage collector, it could be closed while the next client starts and holds the

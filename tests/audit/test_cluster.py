@@ -187,10 +187,9 @@ def test_a_scheduler_that_dies_or_is_dead_is_explained(dask, bundle, audit, tmp_
     assert not list(tmp_path.iterdir())
 
 
-def test_a_failed_connection_leaves_no_thread_behind(monkeypatch):
-    monkeypatch.setattr("wazn.audit.parallel.cluster.CONNECT_SECONDS", 0.2)
+def test_a_failed_connection_leaves_no_thread_behind():
     before = {thread for thread in threading.enumerate() if thread.name == "IO loop"}
-    with pytest.raises(InputError, match="Can't reach") as kept, connect("tcp://127.0.0.1:0"):
+    with pytest.raises(InputError, match="Can't reach") as kept, connect("what://127.0.0.1:0"):
         pass
     assert kept.value.__cause__
     assert {thread for thread in threading.enumerate() if thread.name == "IO loop"} <= before
