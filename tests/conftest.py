@@ -12,7 +12,7 @@ from wazn.builder.cli import wazn as wazn_command
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
-PILOT_COPY = Path(__file__).parents[2] / "shared" / "data" / "pilot-1416.jsonl"
+LOCAL_COPIES = Path(__file__).parents[2] / "shared" / "data"
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -29,19 +29,23 @@ def own_signing_key(tmp_path_factory):
         yield
 
 
-@pytest.fixture(scope="session")
-def pilot_file():
-    """The geometry pilot's words are other people's, so they are fetched and never committed."""
+def published_data(recipe, local_copy):
+    """A recipe's words are other people's, so they are fetched and never committed."""
     from wazn.builder.data.sources import data_file
     from wazn.builder.recipes import load_recipe
     from wazn.packages.errors import InputError
 
-    if PILOT_COPY.is_file():
-        return PILOT_COPY
+    if (LOCAL_COPIES / local_copy).is_file():
+        return LOCAL_COPIES / local_copy
     try:
-        return data_file(load_recipe("geometry-pilot").data)
+        return data_file(load_recipe(recipe).data)
     except InputError as error:
         pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def pilot_file():
+    return published_data("geometry-pilot", "pilot-1416.jsonl")
 
 
 def _runner(command):

@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 
 from tests import synthetic
-from tests.conftest import shared_file
+from tests.conftest import published_data
 from wazn.builder.build import build_bundle
 from wazn.builder.data.case_clues import with_case_clues
 from wazn.builder.data.dataset import load_dataset
@@ -115,9 +115,10 @@ def test_the_words_with_clues_can_be_asked_for(tmp_path):
     assert dataset.provenance["data"]["licence"] == "not stated"
 
 
+@pytest.mark.real
 def test_no_word_of_a_real_treebank_keeps_an_ending_or_preposition_that_tells():
     recipe = load_recipe("treebank").changed({"split.by": "lemma"})
-    path = shared_file("ar_pud-150.conllu")
+    path = published_data("treebank", "ar_pud-150.conllu")
     items = load_dataset(recipe, path, Reading(fill=False), None, share_sentences=True).items
     assert len(items) > 1_000
     for word, sentence, start in zip(
