@@ -54,6 +54,10 @@ class Context:
         if memory := llama.llama_get_memory(self.handle):
             llama.llama_memory_clear(memory, self.model.recurrent)
 
+    def fork(self, sequence: int, copy: int) -> None:
+        """Start the sequence `copy` where another stands."""
+        llama.llama_memory_seq_cp(llama.llama_get_memory(self.handle), sequence, copy, -1, -1)
+
     def use_threads(self, count: int) -> None:
         llama.llama_set_n_threads(self.handle, count, count)
         self._visitor.kernels.threads = count

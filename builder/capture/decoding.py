@@ -1,125 +1,113 @@
-"""What a causal model predicts: log-probabilities and greedy text, for many prompts at once."""
+"""A causal model's states, log-probabilities and greedy text, from one pass over each prompt."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
-import numpy as np
-from numpy.typing import NDArray
-
-from wazn.builder.capture.context import Context, open_context
+from wazn.builder.capture.batching import Job
+from wazn.builder.capture.callback import StateCallback
+from wazn.builder.capture.context import open_context
+from wazn.builder.capture.continuing import Ids, Prediction, continue_prompts
+from wazn.builder.capture.continuing import log_sum_exp as log_sum_exp
 from wazn.builder.capture.model import Model
-from wazn.builder.capture.trie import Batch, pack
+from wazn.builder.capture.parallel import in_parallel
+from wazn.builder.capture.states import States, context_bytes, evaluate_job
+from wazn.builder.capture.trie import MAX_SEQUENCES, pack
+from wazn.packages.bundle import Tokens
+from wazn.packages.runtime.environment import usable_processors
 
-Ids = tuple[int, ...]
+Pair = tuple[Ids, Ids]
+"""A prompt and its expected answer."""
+Answered = tuple[States, list[Prediction]]
 
-_SCORING, _GENERATING = (256, 128), (512, 64)
-"""A batch's tokens beside those of the longest prompt, and its prompts."""
+_FEWEST_PROMPTS, _STATE_VALUES = 32, 2**21
+"""Many prompts make for fast products, but a large model's cache has room for fewer."""
+_TOKENS_EACH = 8
+"""Room in a batch for the end of a prompt, which no other shares."""
 _PADDING = 64 + 256
 """The most that the sizes of a batch, and then of the cache, are rounded up by."""
 
 
 @dataclass(frozen=True)
-class Prediction:
-    """The logits at a prompt's final token, and the log-probability of the expected answer."""
-
-    logits: NDArray[np.float32]
-    log_normaliser: float
-    answer_logprob: float
-
-
-@dataclass(frozen=True)
 class Decoder:
-    """A causal model, for texts of up to `longest` tokens."""
+    """A causal model, for prompts of up to `longest` tokens."""
 
     model: Model
     longest: int
     shared_prefixes: bool
     """If not, each prompt is run alone."""
     threads: int | None = None
+    longest_answer: int = 1
+    """Of the expected ones."""
+    max_tokens: int = 0
+    """To generate. A text also ends before an end-of-text token."""
+    one_line: bool = False
+    """Whether a text also ends with its first line."""
 
-    def scoring_batches(self, pairs: Sequence[tuple[Ids, Ids]]) -> Iterator[Batch]:
-        """The batches that `predict` evaluates."""
-        return self._pack((prompt + answer[:-1] for prompt, answer in pairs), _SCORING)
-
-    def generating_batches(self, prompts: Sequence[Ids], max_tokens: int) -> Iterator[Batch]:
-        """The batches that `generate` starts from."""
-        return self._pack(prompts, self._generating_room(max_tokens))
-
-    def predict(self, pairs: Sequence[tuple[Ids, Ids]]) -> Iterator[list[Prediction]]:
-        """For consecutive runs of (prompt, answer) pairs."""
+    def jobs(self, pairs: Sequence[Pair]) -> Iterator[tuple[Job, list[Ids]]]:
+        """What `answer` evaluates first, with the expected answers."""
         remaining = iter(pairs)
-        with open_context(self.model, *self._limits(_SCORING), self.threads) as context:
-            for batch in self.scoring_batches(pairs):
-                yield _score(context, batch, list(islice(remaining, len(batch.paths))))
+        prompts = (prompt for prompt, _ in pairs)
+        for batch in pack(prompts, self._capacity, True, self._most_prompts):
+            own = list(islice(remaining, len(batch.paths)))
+            finals = (Tokens(prompt, (len(prompt) - 1, len(prompt))) for prompt, _ in own)
+            yield Job(batch, list(zip(finals, batch.paths, strict=True))), [a for _, a in own]
 
-    def generate(
-        self, prompts: Sequence[Ids], max_tokens: int, one_line: bool
-    ) -> Iterator[list[Ids]]:
-        """Greedy continuations for consecutive runs of prompts.
-
-        Each ends before an end-of-text token or, with `one_line`, with its first line of text.
-        """
-        limits = self._limits(self._generating_room(max_tokens))
-        with open_context(self.model, *limits, self.threads, growth=max_tokens) as context:
-            for batch in self.generating_batches(prompts, max_tokens):
-                yield _continue(context, batch, max_tokens, one_line)
-
-    def _generating_room(self, max_tokens: int) -> tuple[int, int]:
-        tokens, prompts = _GENERATING
-        free = self.model.short_context - self.longest - tokens - _PADDING
-        return tokens, max(1, min(prompts, free // max_tokens))
-
-    def _limits(self, room: tuple[int, int]) -> tuple[int, int]:
-        return self.longest + room[0], room[1] if self.shared_prefixes else 1
-
-    def _pack(self, texts: Iterable[Ids], room: tuple[int, int]) -> Iterator[Batch]:
-        capacity, most = self._limits(room)
-        return pack(texts, capacity, True, most)
-
-
-def _score(context: Context, batch: Batch, pairs: Sequence[tuple[Ids, Ids]]) -> list[Prediction]:
-    predicting = [
-        (path[len(prompt) - 1 :], answer)
-        for path, (prompt, answer) in zip(batch.paths, pairs, strict=True)
-    ]
-    outputs = sorted({node for nodes, _ in predicting for node in nodes})
-    context.clear()
-    context.evaluate(batch, outputs)
-    total = {node: log_sum_exp(context.logits(node)) for node in outputs}
-    return [
-        Prediction(
-            context.logits(nodes[0]).copy(),
-            total[nodes[0]],
-            sum(float(context.logits(n)[t]) - total[n] for n, t in zip(nodes, answer, strict=True)),
+    def answer(
+        self, pairs: Sequence[Pair], positions: Sequence[str]
+    ) -> Generator[Answered, None, None]:
+        """For consecutive runs of pairs. At every position the state is the final token's."""
+        most = self._most_prompts
+        cells = self._capacity + most * self._growth
+        yield from in_parallel(
+            partial(self._open_worker, positions),
+            self.jobs(pairs),
+            sum(1 for _ in self.jobs(pairs)),
+            self.threads or usable_processors(),
+            context_bytes(self.model, cells, most, len(positions)),
         )
-        for nodes, answer in predicting
-    ]
 
+    def predict(self, pairs: Sequence[Pair]) -> Iterator[list[Prediction]]:
+        """The same without the states."""
+        return (predictions for _, predictions in self.answer(pairs, ["final"]))
 
-def _continue(context: Context, prompts: Batch, max_tokens: int, one_line: bool) -> list[Ids]:
-    tokenizer, step = context.model.tokenizer, prompts
-    texts: list[Ids] = [()] * len(prompts.paths)
-    nodes = {sequence: path[-1] for sequence, path in enumerate(prompts.paths)}
-    context.clear()
-    while nodes:
-        context.evaluate(step, list(nodes.values()))
-        chosen = {sequence: int(context.logits(node).argmax()) for sequence, node in nodes.items()}
-        step, nodes = Batch(), {}
-        for sequence, token in chosen.items():
-            if tokenizer.ends_text(token):
-                continue
-            texts[sequence] = text = (*texts[sequence], token)
-            if len(text) < max_tokens and not (
-                one_line and b"\n" in tokenizer.spell(text).lstrip()
-            ):
-                nodes[sequence] = len(step.tokens)
-                step.tokens.append(token)
-                step.positions.append(len(prompts.paths[sequence]) + len(text) - 1)
-                step.sequences.append([sequence])
-    return texts
+    @property
+    def _growth(self) -> int:
+        return self.longest_answer + self.max_tokens
 
+    @property
+    def _capacity(self) -> int:
+        return self.longest + _TOKENS_EACH * self._most_prompts
 
-def log_sum_exp(logits: NDArray[np.float32]) -> float:
-    top = logits.max()
-    return float(top + np.log(np.exp(logits - top).sum(dtype=np.float64)))
+    @property
+    def _most_prompts(self) -> int:
+        model = self.model
+        wanted = max(_FEWEST_PROMPTS, _STATE_VALUES // (model.layers * model.width))
+        free = model.short_context - self.longest - _PADDING
+        fitting = free // (_TOKENS_EACH + self._growth + 1)  # its growth is rounded up
+        most = min(wanted, fitting, MAX_SEQUENCES // 2)
+        return max(1, most) if self.shared_prefixes else 1
+
+    @contextmanager
+    def _open_worker(
+        self, positions: Sequence[str]
+    ) -> Iterator[Callable[[tuple[Job, list[Ids]], int], Answered]]:
+        def evaluate(asked: tuple[Job, list[Ids]], threads: int) -> Answered:
+            job, expected = asked
+            states = evaluate_job(context, reader, job, positions, threads)
+            paths = job.batch.paths
+            return states, continue_prompts(
+                context, paths, expected, self.max_tokens, self.one_line
+            )
+
+        def on_to_the_logits(tensor: int, ask: bool, data: object) -> bool:
+            return reader.callback(tensor, ask, data) or not ask
+
+        reader, sequences = StateCallback(self.model), 2 * self._most_prompts
+        growth = -(-self._growth // 2)
+        with open_context(
+            self.model, self._capacity, sequences, 1, on_to_the_logits, growth
+        ) as context:
+            yield evaluate

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Self
 
 from wazn.builder.capture.batching import Batching, capture_jobs
+from wazn.builder.capture.decoding import Decoder
 from wazn.builder.capture.model import Model
 from wazn.builder.capture.provenance import describe_machine, describe_model, describe_tokens
 from wazn.builder.capture.soundness import sound_batching
@@ -37,14 +38,24 @@ class Plan:
         """The distinct prompts whose states are to be stored, in the order of their rows."""
         return self.contents.tokens[self.contents.shard_rows or slice(None)]
 
+    @property
+    def asked_rows(self) -> int:
+        """The first rows, whose states come with the answers to the questions."""
+        return self.questions.rows if self.questions else 0
+
     def of_shard(self, shard: Shard, name: str) -> Self:
         """The same for one shard of the bundle of this name."""
-        jobs = capture_jobs(self.contents.tokens, self.positions, self.batching)
-        rows = shard.share(len(job.prompts) for job in jobs)
+        jobs = capture_jobs(self.contents.tokens[self.asked_rows :], self.positions, self.batching)
+        batches = [*(self.questions.batches() if self.questions else ())]
+        batches += [(len(job.prompts), 0, len(job.batch.tokens)) for job in jobs]
+        sizes, answers, costs = zip(*batches, strict=True)
+        rows = shard.share(sizes, costs)
         stated = {"shard": {**asdict(shard), "name": name, "first_row": rows.start}}
         provenance = {**self.contents.provenance, **stated}
         return replace(
-            self, contents=replace(self.contents, provenance=provenance, shard_rows=rows)
+            self,
+            contents=replace(self.contents, provenance=provenance, shard_rows=rows),
+            questions=self.questions and self.questions[shard.share(answers, costs)],
         )
 
 
@@ -63,8 +74,8 @@ def plan_bundle(
     misspelt = misspellings(model.tokenizer, items, prompts, tokens)
     items = items.with_columns(**{MISSPELT_COLUMN: misspelt})
     check_spelling(model, recipe, items, tokens)
-    rows = {prompt: row for row, prompt in enumerate(sorted(set(tokens)))}
-    batching = sound_batching(model, list(rows), recipe.positions, threads)
+    distinct = sorted(set(tokens))
+    batching = sound_batching(model, distinct, recipe.positions, threads)
     provenance = dataset.provenance | {
         "recipe": dataset.provenance["recipe"] | {"prompt": template},
         "model": describe_model(model, files),
@@ -79,8 +90,14 @@ def plan_bundle(
         counts = [str(t.span[1] - t.span[0]) if kind == "word" else "" for t, kind in pairs]
         items = items.with_columns(word_tokens=counts)
         if survey(model).causal:
-            questions = tokenise_questions(model, items, prompts, tokens, recipe.study)
-            provenance["generation"] = {"greedy": True, "max_new_tokens": questions.max_tokens}
+            longest = max(len(prompt.ids) for prompt in distinct)
+            decoder = Decoder(model, longest, batching.shared_prefixes, threads)
+            questions = tokenise_questions(decoder, items, prompts, tokens, recipe.study)
+            most = questions.decoder.max_tokens
+            provenance["generation"] = {"greedy": True, "max_new_tokens": most}
+            asked = {tokens[question.item] for question in questions.questions}
+            distinct.sort(key=lambda prompt: prompt not in asked)
+    rows = {prompt: row for row, prompt in enumerate(distinct)}
     contents = Contents(
         items,
         [rows[prompt] for prompt in tokens],
@@ -88,6 +105,6 @@ def plan_bundle(
         captured_views(model, recipe.positions),
         model.layers,
         model.width,
-        list(rows),
+        distinct,
     )
     return Plan(contents, recipe.positions, batching, questions)

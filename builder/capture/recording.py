@@ -6,18 +6,17 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from wazn.builder.capture.decoding import Decoder
 from wazn.builder.capture.model import Model, open_model
 from wazn.builder.capture.planning import Plan, plan_bundle
 from wazn.builder.capture.states import capture
 from wazn.builder.data.dataset import Dataset
 from wazn.builder.data.prompts import Prompt
 from wazn.builder.models.hub import ModelFiles
-from wazn.builder.study.behaviour import record_behaviour
+from wazn.builder.study.behaviour import record_answers
 from wazn.packages import progress
 from wazn.packages.bundle import BundleWriter, write_bundle
 from wazn.packages.bundle.opening import is_written
-from wazn.packages.bundle.shards import WHOLE, Shard
+from wazn.packages.bundle.shards import Shard
 from wazn.packages.tables.table import Table
 
 log = logging.getLogger(__name__)
@@ -49,19 +48,19 @@ def record(
         if is_written(output.path, plan.contents):
             log.info("%s is already built.", output.path)
             return
-        shard, questions = output.shard or WHOLE, plan.questions
-        answers_size = questions.size(model) // shard.count if questions else 0
-        with write_bundle(output.path, plan.contents, answers_size) as writer:
+        questions = plan.questions
+        with write_bundle(
+            output.path, plan.contents, questions.size() if questions else 0
+        ) as writer:
             if questions:
-                decoder = Decoder(model, questions.longest, plan.batching.shared_prefixes, threads)
-                record_behaviour(decoder, questions, writer, shard)
+                record_answers(questions, plan.positions, writer)
             _record_states(model, plan, writer, threads)
 
 
 def _record_states(model: Model, plan: Plan, writer: BundleWriter, threads: int | None) -> None:
     # Batches begin where the last stored one ended, so they are those of an unbroken run.
     pending = plan.prompts[writer.rows_written :]
-    if writer.rows_written:
+    if writer.rows_written > plan.asked_rows:
         log.info("Resuming after %d of %d prompts.", writer.rows_written, len(plan.prompts))
     with (
         progress.task(f"Capturing {len(pending):,} distinct prompts", len(pending)) as advance,

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from wazn.builder.capture.batching import Batching, Job, capture_jobs
 from wazn.builder.capture.callback import StateCallback
-from wazn.builder.capture.context import open_context
+from wazn.builder.capture.context import Context, open_context
 from wazn.builder.capture.model import Model
 from wazn.builder.capture.parallel import in_parallel
 from wazn.builder.capture.survey import survey
@@ -56,26 +56,29 @@ def context_bytes(model: Model, tokens: int, outputs: int, positions: int) -> in
 def _open_worker(
     model: Model, positions: Sequence[str], batching: Batching
 ) -> Iterator[Callable[[Job, int], States]]:
-    def evaluate(job: Job, threads: int) -> States:
-        nodes = {
-            p: [path[_reach(Position(p), tokens)] for tokens, path in job.prompts]
-            for p in positions
-        }
-        outputs = sorted({node for runs in nodes.values() for run in runs for node in run})
-        context.clear()
-        context.use_threads(threads)
-        reader.begin(len(job.batch.tokens), outputs)
-        context.evaluate(job.batch, outputs)
-        states = reader.finish()
-        return {
-            View(position, site): _pool(at_site, outputs, runs)
-            for position, runs in nodes.items()
-            for site, at_site in states.items()
-        }
-
     reader = StateCallback(model)
     with open_context(model, batching.tokens, batching.sequences, 1, reader.callback) as context:
-        yield evaluate
+        yield lambda job, threads: evaluate_job(context, reader, job, positions, threads)
+
+
+def evaluate_job(
+    context: Context, reader: StateCallback, job: Job, positions: Sequence[str], threads: int
+) -> States:
+    """Run a job afresh, in a context whose nodes are shown to `reader`."""
+    nodes = {
+        p: [path[_reach(Position(p), tokens)] for tokens, path in job.prompts] for p in positions
+    }
+    outputs = sorted({node for runs in nodes.values() for run in runs for node in run})
+    context.clear()
+    context.use_threads(threads)
+    reader.begin(len(job.batch.tokens), outputs)
+    context.evaluate(job.batch, outputs)
+    states = reader.finish()
+    return {
+        View(position, site): _pool(at_site, outputs, runs)
+        for position, runs in nodes.items()
+        for site, at_site in states.items()
+    }
 
 
 def _reach(position: Position, prompt: Tokens) -> slice:

@@ -30,6 +30,13 @@ class Batch:
             self.sequences.append([len(self.paths)])
         self.paths.append(path)
 
+    def extend(self, sequence: int, token: int, position: int) -> int:
+        """Add a node that goes on from an earlier batch's sequence, and return it."""
+        self.tokens.append(token)
+        self.positions.append(position)
+        self.sequences.append([sequence])
+        return len(self.tokens) - 1
+
 
 def pack(
     prompts: Iterable[Sequence[int]],

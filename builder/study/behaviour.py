@@ -1,24 +1,30 @@
 """Ask a decoder for each word, and store what it answers."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wazn.builder.capture.decoding import Decoder, Ids, Prediction
+from wazn.builder.capture.continuing import Ids, Prediction
+from wazn.builder.capture.decoding import Decoder
 from wazn.builder.capture.model import Model
 from wazn.builder.data.prompts import Prompt
 from wazn.builder.recipes import Study
 from wazn.lexicon.scoring import mark
 from wazn.packages import progress
 from wazn.packages.bundle import BundleWriter, Tokens
-from wazn.packages.bundle.shards import Shard
 from wazn.packages.errors import InputError
 from wazn.packages.tables.table import Table
 
 _SPARE_TOKENS = 4
+_PART = "answers"
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, order=True)
@@ -27,35 +33,58 @@ class Question:
     answer: Ids
     item: int
     expected: str
+    new: bool = True
+    """Whether it is the first with its prompt, and so gives a row of states."""
 
 
 @dataclass(frozen=True)
 class TokenisedQuestions:
-    """The questions, sorted so that neighbours share their prefixes."""
+    """The questions, sorted so that neighbours share their prefixes, and who answers them."""
 
     questions: Sequence[Question]
-    max_tokens: int
+    decoder: Decoder
     study: Study
 
-    @property
-    def longest(self) -> int:
-        return max(len(question.prompt) + len(question.answer) for question in self.questions)
+    def __getitem__(self, share: slice) -> Self:
+        return replace(self, questions=self.questions[share])
 
-    def size(self, model: Model) -> int:
+    @property
+    def pairs(self) -> list[tuple[Ids, Ids]]:
+        return [(question.prompt, question.answer) for question in self.questions]
+
+    @property
+    def rows(self) -> int:
+        return sum(question.new for question in self.questions)
+
+    def size(self) -> int:
         """Roughly the bytes that the answers take."""
-        return len(self.questions) * (1_000 + 4 * model.tokenizer.size * self.study.all_logits)
+        logits = 4 * self.decoder.model.tokenizer.size * self.study.all_logits
+        return len(self.questions) * (1_000 + logits)
+
+    def batches(self) -> Iterator[tuple[int, int, int]]:
+        """For each batch, its rows, its questions, and about how many tokens it will compute."""
+        remaining = iter(self.questions)
+        for job, answers in self.decoder.jobs(self.pairs):
+            rows = sum(question.new for question in islice(remaining, len(answers)))
+            yield rows, len(answers), len(job.batch.tokens) + 2 * sum(map(len, answers))
 
 
 def tokenise_questions(
-    model: Model, items: Table, prompts: Sequence[Prompt], tokens: Sequence[Tokens], study: Study
+    decoder: Decoder,
+    items: Table,
+    prompts: Sequence[Prompt],
+    tokens: Sequence[Tokens],
+    study: Study,
 ) -> TokenisedQuestions:
     """A question for each item that asks for a word. A generation always has room for the word."""
+    model = decoder.model
     questions = sorted(
         Question(tokens[i].ids, model.tokenizer.continuation(prompts[i], word), i, word)
         for i, word in enumerate(items["surface"])
         if items["kind"][i] != "word"
     )
-    needed = max(len(question.answer) for question in questions) + _SPARE_TOKENS
+    longest_answer = max(len(question.answer) for question in questions)
+    needed = longest_answer + _SPARE_TOKENS
     max_tokens = max(needed, study.max_new_tokens or (48 if study.chat else 0))
     if (
         total := max(len(question.prompt) for question in questions) + max_tokens
@@ -63,45 +92,50 @@ def tokenise_questions(
         raise InputError(
             f"A prompt and its answer take {total:,} tokens; the limit is {model.max_tokens:,}."
         )
-    return TokenisedQuestions(questions, max_tokens, study)
+    marked = [
+        replace(question, new=not index or question.prompt != questions[index - 1].prompt)
+        for index, question in enumerate(questions)
+    ]
+    decoder = replace(
+        decoder, longest_answer=longest_answer, max_tokens=max_tokens, one_line=not study.chat
+    )
+    return TokenisedQuestions(marked, decoder, study)
 
 
-def record_behaviour(
-    decoder: Decoder, asked: TokenisedQuestions, writer: BundleWriter, shard: Shard
+def record_answers(
+    asked: TokenisedQuestions, positions: Sequence[str], writer: BundleWriter
 ) -> None:
-    """Store the shard's logits and then its generations, going on from whatever is stored."""
-    batches = {
-        "logits": decoder.scoring_batches([(q.prompt, q.answer) for q in asked.questions]),
-        "text": decoder.generating_batches([q.prompt for q in asked.questions], asked.max_tokens),
-    }
-    of_shard = {
-        part: asked.questions[shard.share(len(batch.paths) for batch in packed)]
-        for part, packed in batches.items()
-    }
+    """Store the behaviour and the first rows of states, going on from whatever is stored."""
+    done = writer.behaviour_written(_PART)
+    pending, row = asked[done:], asked[:done].rows
+    if done:
+        log.info("Resuming after %d of %d answers.", done, len(asked.questions))
+    remaining, count = iter(pending.questions), len(pending.questions)
+    with (
+        progress.task(f"Asking for {count:,} words", count) as advance,
+        # Its threads must have stopped before the model is freed, also after an error.
+        closing(asked.decoder.answer(pending.pairs, positions)) as answered,
+    ):
+        for states, run in answered:
+            questions = list(islice(remaining, len(run)))
+            arrays = _logit_arrays(questions, run, asked.study)
+            arrays |= _text_arrays(questions, run, asked.decoder.model)
+            if new := [index for index, question in enumerate(questions) if question.new]:
+                writer.hold(row, {view: values[:, new] for view, values in states.items()})
+                row += len(new)
+            advance(writer.append_behaviour(_PART, arrays))
+    writer.append_held()
 
-    def pending(part: str, count: int | None = None) -> Sequence[Question]:
-        return of_shard[part][writer.behaviour_written(part) :][:count]
 
-    pairs = [(question.prompt, question.answer) for question in pending("logits")]
-    with progress.task("Scoring the expected words", len(pairs)) as advance:
-        for run in decoder.predict(pairs):
-            arrays = _logit_arrays(pending("logits", len(run)), run, asked.study)
-            advance(writer.append_behaviour("logits", arrays))
-    prompts = [question.prompt for question in pending("text")]
-    with progress.task("Generating", len(prompts)) as advance:
-        for ids in decoder.generate(prompts, asked.max_tokens, not asked.study.chat):
-            spelt = (
-                decoder.model.tokenizer.spell(answer).decode(errors="replace") for answer in ids
-            )
-            texts = [text.replace("\0", "\ufffd") for text in spelt]
-            marks = [
-                mark(t, q.expected) for t, q in zip(texts, pending("text", len(ids)), strict=True)
-            ]
-            arrays = {
-                n: np.array([getattr(m, n) for m in marks], "u1")
-                for n in ("strict", "letters", "lenient")
-            }
-            advance(writer.append_behaviour("text", arrays | {"generation": np.array(texts)}))
+def _text_arrays(
+    questions: Sequence[Question], run: Sequence[Prediction], model: Model
+) -> dict[str, NDArray[Any]]:
+    spelt = (model.tokenizer.spell(one.generated).decode(errors="replace") for one in run)
+    texts = [text.replace("\0", "\ufffd") for text in spelt]
+    marks = [mark(text, q.expected) for text, q in zip(texts, questions, strict=True)]
+    names = ("strict", "letters", "lenient")
+    arrays = {name: np.array([getattr(one, name) for one in marks], "u1") for name in names}
+    return arrays | {"generation": np.array(texts)}
 
 
 def _logit_arrays(

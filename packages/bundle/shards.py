@@ -1,6 +1,7 @@
 """One of N parts of a build, which together give the bundle of a single run."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import accumulate
@@ -35,10 +36,15 @@ class Shard:
         """The end of its file's name, in a folder."""
         return f".shard-{self.index}-of-{self.count}.h5"
 
-    def share(self, batches: Iterable[int]) -> slice:
-        """Its prompts, given the size of each batch. States depend on the batch, so none is cut."""
+    def share(self, batches: Iterable[int], costs: Iterable[int] | None = None) -> slice:
+        """Its prompts, given the size of each batch. States depend on the batch, so none is cut.
+
+        Shards get about equal `costs`, or else equal numbers of batches.
+        """
         ends = [0, *accumulate(batches)]
-        first, last = ((len(ends) - 1) * i // self.count for i in (self.index - 1, self.index))
+        spent = range(len(ends)) if costs is None else [0, *accumulate(costs)]
+        bounds = (spent[-1] * i // self.count for i in (self.index - 1, self.index))
+        first, last = (bisect_left(spent, bound) for bound in bounds)
         return slice(ends[first], ends[last])
 
 

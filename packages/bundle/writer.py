@@ -24,7 +24,7 @@ from wazn.packages.errors import InputError
 from wazn.packages.runtime.publish import check_space
 from wazn.packages.runtime.workspace import Workspace, open_workspace
 
-_FILE = "bundle.h5"
+_FILE, _HELD = "bundle.h5", "held-{}.npz"
 
 
 class BundleWriter:
@@ -47,6 +47,18 @@ class BundleWriter:
             np.savez(draft, allow_pickle=False, **arrays)
         self._workspace.note(part, start + count)
         return count
+
+    def hold(self, start: int, states: Mapping[Any, NDArray[np.floating[Any]]]) -> None:
+        """Keep the rows from `start` on for `append_held`, as the file awaits all the behaviour."""
+        with self._workspace.whole(_HELD.format(start)) as draft:
+            np.savez(draft, allow_pickle=False, **states)
+
+    def append_held(self) -> None:
+        """Store as many of the next rows as are held."""
+        while (path := self._workspace.folder / _HELD.format(self.rows_written)).exists():
+            with np.load(path) as states:
+                self.append(states)
+            path.unlink()
 
     def append(self, states: Mapping[Any, NDArray[np.floating[Any]]]) -> int:
         """Store the next rows, a [layer, row, width] array for each view, and count them."""

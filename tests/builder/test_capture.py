@@ -92,8 +92,8 @@ def test_short_prompts_generate_with_the_positions_of_short_texts(gguf_only, tmp
     texts = []
     for path in (plain, scaled):
         with open_model(path) as model:
-            runs = Decoder(model, 4, True, 1).generate(prompts, 12, one_line=False)
-            texts.append([text for run in runs for text in run])
+            runs = Decoder(model, 4, True, 1, max_tokens=12).predict([(p, ()) for p in prompts])
+            texts.append([one.generated for run in runs for one in run])
     assert np.mean([a == b for a, b in zip(*texts, strict=True)]) > 0.8  # near ties may flip
 
 
@@ -101,7 +101,8 @@ def test_a_hybrid_scores_answers_as_transformers_does(gguf_only):
     path = gguf_only("qwen35")[1]
     pairs = [((0, 40, 50, 60), (70, 80)), ((0, 40, 50, 61), (71,)), ((0,), (72,))]
     with open_model(path) as model:
-        ours = [p.answer_logprob for run in Decoder(model, 8, False).predict(pairs) for p in run]
+        runs = Decoder(model, 4, False, longest_answer=2, max_tokens=3).predict(pairs)
+        ours = [one.answer_logprob for run in runs for one in run]
     original = transformers.AutoModelForCausalLM.from_pretrained(path.parent)
     for (prompt, answer), logprob in zip(pairs, ours, strict=True):
         with torch.no_grad():

@@ -22,10 +22,12 @@ from wazn.packages.bundle import open_bundle
 SLOWED = """
 import os, pickle, signal, time
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
+from wazn.builder import build
 from wazn.builder.capture import recording, trial
 from wazn.builder.capture.context import Context
 from wazn.builder.cli import wazn
 from wazn.builder.data import dataset
+build._with_alignment = lambda dataset, *_: dataset
 trial._try_once = lambda *_: None
 dataset.crossed_stimuli = lambda *_: pickle.load(open(os.environ["STIMULI"], "rb"))
 evaluate = Context.evaluate

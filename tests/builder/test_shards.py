@@ -44,6 +44,13 @@ def test_shares_tile_the_prompts_in_whole_batches_and_evenly(batches, count):
     assert max(sizes) - min(sizes) <= 1
 
 
+@given(st.lists(st.integers(1, 50), min_size=1, max_size=12), st.integers(1, 20))
+def test_batches_of_unlike_cost_are_shared_by_their_cost(costs, count):
+    shares = [costs[Shard(i, count).share([1] * len(costs), costs)] for i in range(1, count + 1)]
+    assert [cost for share in shares for cost in share] == costs
+    assert max(map(sum, shares)) <= sum(costs) / count + max(costs)
+
+
 def test_shards_in_any_order_merge_to_the_digest_of_a_single_run(built, wazn, tmp_path):
     whole, (first, second, third) = built
     wazn("merge", third, first, second, first, "-o", tmp_path / "x.h5")

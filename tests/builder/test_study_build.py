@@ -1,6 +1,7 @@
 """The study's stimuli and behaviour, against transformers."""
 
 import json
+from dataclasses import replace
 
 import h5py
 import numpy as np
@@ -8,9 +9,13 @@ import pytest
 import torch
 import transformers
 
+from tests.builder.capturing import relative_error
+from tests.torch_oracle import Oracle
 from wazn.builder.build import build_bundle
+from wazn.builder.recipes import Study
 from wazn.builder.study.roots import nonce_roots
-from wazn.packages.bundle import open_bundle
+from wazn.builder.study.stimuli import crossed_stimuli
+from wazn.packages.bundle import load_bundle, open_bundle
 
 pytestmark = [pytest.mark.real, pytest.mark.usefixtures("one_lexicon")]
 
@@ -96,6 +101,23 @@ def test_behaviour_equals_transformers(tiny, tmp_path, name, options):
                 assert stored["generation"][at].startswith(theirs)
             compared += len(theirs)
     assert compared > 30
+
+
+def test_the_states_that_come_with_the_answers_are_those_of_their_items(
+    tiny, tmp_path, monkeypatch
+):
+    """Each prompt is asked twice, and batches of three part some of those pairs."""
+    stimuli = crossed_stimuli(Study(nonce=4, real=0, patterns="fa3ala,maf3ūl"), 17, None)
+    twice = replace(stimuli, table=stimuli.table.take([*range(8)] * 2))
+    monkeypatch.setattr("wazn.builder.data.dataset.crossed_stimuli", lambda *_: twice)
+    monkeypatch.setattr("wazn.builder.capture.decoding.MAX_SEQUENCES", 6)
+    oracle = Oracle(tiny("qwen2")[0])
+    with load_bundle(study(tmp_path, tiny("qwen2")[1])) as bundle:
+        assert (bundle.row_count, len(bundle.array("behaviour/item"))) == (16, 16)
+        states = bundle.array("states/word-last/mlp")
+        for prompt, row in zip(bundle.items["prompt"], bundle.rows, strict=True):
+            theirs = oracle.run(prompt, 0, len(prompt))[2]["final/mlp"]
+            assert relative_error(states[:, row], theirs) < 0.005
 
 
 def test_each_stimulus_has_a_prompt_with_its_labels_and_one_without(tiny, camel, tmp_path):
