@@ -7,11 +7,13 @@ from pathlib import Path
 
 from wazn.audit.jobs import audit_jobs, plan_jobs
 from wazn.audit.parallel import workers_at
+from wazn.audit.patching.analysis import analyse_patching
 from wazn.audit.settings import Settings
 from wazn.audit.study.analysis import analyse_studies
 from wazn.audit.tasks.loading import Paths, as_paths, is_study, open_bundles
 from wazn.packages.bundle import Bundle
 from wazn.packages.errors import InputError, first_few
+from wazn.packages.patching.scores import is_patching
 from wazn.reports.folder import reporting
 from wazn.reports.report import Report
 
@@ -30,8 +32,9 @@ def run_audit(
     Each of those two questions has one family for Holm's correction, of all bundles, targets,
     positions and values of K. With `output`, the report is written there and signed with `key`, by
     default the user's personal key. A bundle of the root-and-pattern study gets that study's
-    analyses, unless targets or a transfer are given. `scheduler` is the address of a Dask cluster,
-    which then fits the probes, to the same result.
+    analyses, unless targets or a transfer are given, and one of `wazn patch` has its interventions
+    judged. `scheduler` is the address of a Dask cluster, which then fits the probes, to the same
+    result.
     """
     settings, paths = settings or Settings(), as_paths(bundles)
     other = _bundle_to_test_on(settings.test_on, paths)
@@ -41,15 +44,17 @@ def run_audit(
         if other:  # a report names the bundle, and holds no local path
             settings = replace(settings, test_on=list(opened)[-1])
         studies = _studies(opened, settings)
-        probed = [name for name in opened if name not in studies and name != settings.test_on]
-        if not probed and not studies:
+        patched = {name: bundle for name, bundle in opened.items() if is_patching(bundle)}
+        probed = [name for name in opened if name not in {*studies, *patched, settings.test_on}]
+        if not (probed or studies or patched):
             raise InputError("Give a bundle to audit, besides any that --test-on names.")
         jobs = [job for name in probed for job in plan_jobs(opened, name, settings)]
-        if not jobs and (unused := _selection_options(settings)):
+        if studies and not jobs and (unused := _selection_options(settings)):
             log.warning("Without a --target, a study's analyses ignore %s.", first_few(unused))
         with reporting(output, key) as found, workers_at(scheduler) as workers:
             audit_jobs(found, jobs, settings, workers)
             found.extend(analyse_studies(studies, settings, workers))
+            found.extend(analyse_patching(patched, settings))
     return found
 
 

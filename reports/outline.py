@@ -72,6 +72,7 @@ def _title(found: Findings, names: Names) -> str:
     targets = [target_name(task.target) for task in names.tasks] + ["root", "pattern"] * bool(
         found.behaviour
     )
+    targets += ["interventions"] * bool(found.patching_preferences)
     models = dict.fromkeys(names.model(bundle["name"]) for bundle in found.bundles)
     return f"{capitalised(listed(dict.fromkeys(targets or ['states'])))} in {listed(models)}"
 
@@ -91,6 +92,8 @@ def _opening(found: Findings) -> Iterator[str]:
 def _data(bundle: Mapping[str, Any]) -> str:
     sources = [str(source.get("name")) for source in bundle["sources"]]
     source = stated(bundle, "data", "name") or (listed(sources) if sources else "")
+    if stated(bundle, "recipe", "name") == "patch pairs":
+        return f"The data is {bundle['items']:,} pairs of prompts from {source}."
     train, dev, test = (bundle["splits"][name] for name in ("train", "dev", "test"))
     return (
         f"The data is {bundle['items']:,} items{f' from {source}' * bool(source)}: {train:,} to "

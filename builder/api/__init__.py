@@ -21,6 +21,7 @@ _NAMES_BY_MODULE = {
     "builder.data.user_data": ["Reading"],
     "builder.importing": ["import_states"],
     "builder.models": ["convert_model"],
+    "builder.patching.command": ["patch_nonce", "patch_pairs"],
     "builder.splitting": ["split_file"],
     "builder.study.roots": ["check_roots", "nonce_roots"],
     "builder.tokens": ["measure_tokenizers"],

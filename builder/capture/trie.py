@@ -53,7 +53,7 @@ def pack(
     batch, total = Batch(), 0.0
     previous: Sequence[int] = ()
     for ids, load in zip(prompts, repeat(0) if loads is None else loads, strict=False):
-        shared = _common_length(previous, ids) if share else 0
+        shared = common_length(previous, ids) if share else 0
         full = len(batch.tokens) + len(ids) - shared > capacity or len(batch.paths) == most
         if batch.paths and (full or total + load > 1):
             yield batch
@@ -64,6 +64,6 @@ def pack(
         yield batch
 
 
-def _common_length(first: Sequence[int], second: Sequence[int]) -> int:
+def common_length(first: Sequence[object], second: Sequence[object]) -> int:
     differences = (i for i, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
     return next(differences, min(len(first), len(second)))

@@ -17,6 +17,7 @@ from wazn.builder.cli.options import (
     study_options,
 )
 from wazn.builder.cli.tokens import tokens
+from wazn.builder.patching.cli import patch
 from wazn.builder.study.cli import nonce, roots
 from wazn.lexicon.errors import LexiconError
 from wazn.packages.errors import InputError, missing_extra
@@ -44,7 +45,7 @@ class _WaznCommands(Commands):
             raise missing_extra("This command", error, extra) from error
 
 
-@click.group(cls=_WaznCommands, commands=[nonce, roots, tokens, adapt])
+@click.group(cls=_WaznCommands, commands=[nonce, roots, tokens, patch, adapt])
 @click.version_option(package_name="wazn")
 def wazn() -> None:
     """Make bundles of a model's hidden states for Arabic words. Check them with `audit`."""
@@ -76,7 +77,7 @@ def build(recipe: str, output: Path, **options: Any) -> None:
     build_bundle(recipe, output, reading=reading_of(options), study=study_of(options), **options)
     suffix = Shard.parse(options["shard"]).suffix if options["shard"] else ".h5"
     for path in sorted(output.glob(f"*{suffix}")) if output.is_dir() else [output]:
-        _show(path)
+        show_bundle(path)
 
 
 @wazn.command()
@@ -87,7 +88,7 @@ def merge(shards: tuple[Path, ...], output: Path) -> None:
     from wazn.packages.bundle.merging import merge_shards
 
     for path in merge_shards(shards, output):
-        _show(path)
+        show_bundle(path)
 
 
 @wazn.command("import")
@@ -111,7 +112,9 @@ def import_(**options: Any) -> None:
     from wazn.builder.importing import import_states
 
     reading = reading_of(options)
-    _show(import_states(reading=reading, **{k: v for k, v in options.items() if v is not None}))
+    show_bundle(
+        import_states(reading=reading, **{k: v for k, v in options.items() if v is not None})
+    )
 
 
 @wazn.command()
@@ -150,7 +153,7 @@ def convert(model: str, output: Path, weights: str) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with the whole provenance.")
 def info(bundle: Path, as_json: bool) -> None:
     """Show what BUNDLE holds and where it came from."""
-    _show(bundle, as_json)
+    show_bundle(bundle, as_json)
 
 
 @wazn.command()
@@ -168,7 +171,7 @@ def pack(parts: tuple[Path, ...], output: Path, **options: Any) -> None:
         click.echo(printable(f"{file.stat().st_size:>15,}  {file}"))
 
 
-def _show(path: Path, as_json: bool = False) -> None:
+def show_bundle(path: Path, as_json: bool = False) -> None:
     from wazn.builder.cli.info import describe_bundle
     from wazn.packages.bundle import open_bundle
 

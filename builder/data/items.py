@@ -45,7 +45,7 @@ def prepare_items(
         groups = find_groups(table, plan.grouped_by, table.get("source_group"))
         split = new_split(table, groups, plan)
     items = table.with_columns(
-        id=_ids(table),
+        id=item_ids(table),
         root_key=roots_of(table),
         group=groups,
         split=split,
@@ -62,7 +62,7 @@ def check_items(table: Table, target: str | None) -> None:
         table.require(target)
     if any(table.get("split")):
         _supplied_split(table)
-    _ids(table)
+    item_ids(table)
 
 
 def used_items(items: Table) -> Table:
@@ -116,7 +116,7 @@ def _report_supplied(items: Table) -> None:
         )
 
 
-def _ids(table: Table) -> list[str]:
+def item_ids(table: Table) -> list[str]:
     ids = [given or str(row) for row, given in enumerate(table.get("id"))]
     first: dict[str, int] = {}
     for row, name in enumerate(ids):

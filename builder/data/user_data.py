@@ -70,16 +70,16 @@ def choose_words(words: Words, reading: Reading) -> Words:
     keep = {column_name(name): values for name, values in reading.keep.items()}
     clues = None if CASE_CLUE in table else keep.pop(CASE_CLUE, None)
     for name, values in keep.items():
-        table = _kept(table, name, values)
+        table = kept_rows(table, name, values)
     check_words(table)
     table = with_spans(table)
     if clues:  # this column is worked out only for those who ask for it
-        table = _kept(with_case_clues(table), CASE_CLUE, clues)
+        table = kept_rows(with_case_clues(table), CASE_CLUE, clues)
     data = words.data and words.data.stating(reading.licence, reading.credit)
     return replace(words, table=table, data=data)
 
 
-def _kept(table: Table, name: str, values: Sequence[str]) -> Table:
+def kept_rows(table: Table, name: str, values: Sequence[str]) -> Table:
     wanted = {value.casefold() for value in values}
     table = table.take(row for row, cell in enumerate(table[name]) if cell.casefold() in wanted)
     if not len(table):

@@ -28,7 +28,7 @@ on dev, scores them on test, and resamples whole groups. It lists any group that
 import h5py
 
 with h5py.File("{file}") as bundle:
-    words = bundle["items/surface"].asstr()[:]
+    prompts = bundle["items/prompt"].asstr()[:]
     rows = bundle["items/row"][:]
     states = bundle[{view}][0][rows]  # layer 0, as [item, width]
 ```
@@ -94,6 +94,12 @@ def _bundle(entry: Entry) -> Iterator[str]:
     states = _text(", ".join(summary["states"]))
     shape = f"{summary['layers']} layers of width {summary['width']}"
     yield f"- States: {shape}, {summary['dtype']}, at {states}"
+    if "patching" in summary["provenance"]:
+        yield (
+            "- Interventions: `/behaviour` has a log-probability (`logprob`) for each `item`, "
+            "`run`, `layer` and `answer`. A run names a patch or an erasure that was made after "
+            "that layer, and layer −1 is the unpatched model"
+        )
     yield "- Provenance:\n"
     for line in json.dumps(summary["provenance"], ensure_ascii=False, indent=1).splitlines():
         yield f"      {line}"

@@ -11,6 +11,7 @@ from wazn.reports.sections import (
     decodable,
     depth,
     mistakes,
+    patching,
     pilot,
     selected,
     study,
@@ -27,6 +28,7 @@ SECTIONS: tuple[Callable[[Findings, Names], Section | None], ...] = (
     selected.section,
     study.section,
     transfer.section,
+    *patching.SECTIONS,
     mistakes.section,
     tokens.section,
 )

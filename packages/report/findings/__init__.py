@@ -13,6 +13,13 @@ from wazn.packages.report.findings.inference import (
     Gain,
     Score,
 )
+from wazn.packages.report.findings.patching import (
+    ErasurePoint,
+    PatchEffect,
+    PatchTest,
+    Preference,
+    SlotPoint,
+)
 from wazn.packages.report.findings.pilot import Condition, Pilot
 from wazn.packages.report.findings.predictions import Predictions
 from wazn.packages.report.findings.probe_names import ProbeName, Reads
@@ -115,6 +122,11 @@ class Findings:
     entanglement: list[Entanglement] = field(default_factory=list)
     behaviour: list[Behaviour] = field(default_factory=list)
     similarities: list[Similarity] = field(default_factory=list)
+    patching: list[PatchEffect] = field(default_factory=list)
+    patching_preferences: list[Preference] = field(default_factory=list)
+    patching_slots: list[SlotPoint] = field(default_factory=list)
+    patching_erasures: list[ErasurePoint] = field(default_factory=list)
+    patching_tests: list[PatchTest] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)
     checks: list[Check] = field(default_factory=list)
     predictions: list[Predictions] = field(default_factory=list, metadata=OMIT, repr=False)

@@ -1,0 +1,1 @@
+"""Judge the interventions that `wazn patch` stored. No model is run."""

@@ -1,0 +1,39 @@
+"""All that `audit run` makes of bundles of interventions."""
+
+import logging
+from collections.abc import Mapping
+
+from wazn.audit.patching.claims import judge_claims
+from wazn.audit.patching.erasure import analyse_erasure
+from wazn.audit.patching.slots import analyse_slots
+from wazn.audit.patching.swaps import analyse_pairs, analyse_swaps
+from wazn.audit.patching.trials import Trials
+from wazn.audit.settings import Settings
+from wazn.audit.tasks.loading import described
+from wazn.packages import progress
+from wazn.packages.bundle import Bundle
+from wazn.packages.patching import scores
+from wazn.packages.report.findings import Findings
+
+log = logging.getLogger(__name__)
+
+
+def analyse_patching(bundles: Mapping[str, Bundle], settings: Settings) -> Findings:
+    """The claims of all the bundles are one family."""
+    found = Findings()
+    if bundles and settings != Settings(margin=settings.margin, seed=settings.seed):
+        log.info("Of the options, only --margin and --seed apply to a bundle of `wazn patch`.")
+    for name, bundle in bundles.items():
+        found.bundles.append(described(name, bundle, bundle.views))
+        trials = Trials(name, bundle, scores.Scores(bundle), range(len(bundle.items)))
+        with progress.task("Judging the interventions"):
+            if (pairs := trials.where(kind=scores.PAIRS)).items:
+                found.extend(analyse_pairs(pairs, settings))
+                continue
+            for kind in (scores.ROOT, scores.PATTERN):
+                found.extend(analyse_swaps(trials.where(kind=kind), kind, settings))
+            found.extend(analyse_slots(trials.where(kind=scores.SLOT), settings))
+            erased, stimuli = (trials.where(kind=k) for k in (scores.ERASURE, scores.STIMULUS))
+            found.extend(analyse_erasure(erased, stimuli, settings))
+    found.patching_tests = judge_claims(found.patching_tests)
+    return found

@@ -1,0 +1,107 @@
+"""Test a claim at one layer, and judge all such claims as a family."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from wazn.audit.inference.bands import simultaneous_band
+from wazn.audit.inference.comparison import holm
+from wazn.audit.inference.estimates import Estimates
+from wazn.audit.inference.intervals import ALPHA
+from wazn.audit.inference.resampling import t_quantile
+from wazn.packages.arrays import Floats
+from wazn.packages.report.findings.patching import Banded, Measured, PatchTest
+
+
+@dataclass(frozen=True)
+class Observed:
+    """What some items show at each layer, as [item, layer, contrast]. A claim needs every contrast.
+
+    Each is a mean, or with `per` [item] a ratio of means.
+    """
+
+    values: Floats
+    groups: NDArray[np.str_]
+    per: Floats | None = None
+
+    def at(self, index: int) -> Estimates:
+        """The contrasts at one layer."""
+        return Estimates.of_means(self.values[:, index], self.groups, self.per)
+
+    def strongest(self) -> int:
+        """The layer whose weakest contrast is the largest."""
+        return int(self.values.mean(axis=0).min(axis=1).argmax())
+
+
+def measured(estimates: Estimates, is_share: bool = False) -> list[Measured]:
+    """A share's interval stays between 0 and 1."""
+    ends = estimates.intervals().clip(0, 1) if is_share else estimates.intervals()
+    rows = np.column_stack([estimates.values, ends]).tolist()
+    return [Measured(value, (low, high)) for value, low, high in rows]
+
+
+def banded(estimates: Estimates, rng: np.random.Generator) -> list[Banded]:
+    bands = simultaneous_band(estimates, rng).tolist()
+    return [
+        Banded(point.value, point.interval, (low, high))
+        for point, (low, high) in zip(measured(estimates), bands, strict=True)
+    ]
+
+
+def try_claim(
+    claim: PatchTest,
+    layers: Sequence[int],
+    dev: Observed,
+    test: Observed,
+    real: Observed | None,
+    negligible: float,
+) -> PatchTest:
+    """Choose the layer on dev, and test there. The verdict waits for the family."""
+    index = dev.strongest()
+    estimates = test.at(index)
+    effect, *others = measured(estimates)
+    below = _p_beyond(estimates, negligible, side=1)
+    return replace(
+        claim,
+        layer=layers[index],
+        effect=effect,
+        over_third_slot=next(iter(others), None),
+        on_real_roots=measured(real.at(index))[0] if real else None,
+        p=float(_p_beyond(estimates, 0.0, side=0).max()),
+        p_negligible=min(1.0, float(below.min()) * len(below)),
+        verdict="inconclusive",
+    )
+
+
+def judge_claims(family: Sequence[PatchTest]) -> list[PatchTest]:
+    """Holm's correction keeps the chance of any false verdict of a kind at `ALPHA`.
+
+    A claim that couldn't be tested still counts, so that the family's size is fixed beforehand.
+    """
+    above, below = holm([c.p for c in family]), holm([c.p_negligible for c in family])
+    return [
+        replace(claim, p_holm=p, verdict=_verdict(p, p_negligible)) if claim.effect else claim
+        for claim, p, p_negligible in zip(family, above, below, strict=True)
+    ]
+
+
+def _verdict(p: float, p_negligible: float) -> str:
+    """An effect that is shown to be negligible supports nothing, however certain its sign."""
+    if p_negligible <= ALPHA:
+        return "not-supported"
+    return "supported" if p <= ALPHA else "inconclusive"
+
+
+def _p_beyond(estimates: Estimates, bound: float, side: int) -> Floats:
+    """That each value lies above (0) or below (1) the bound, as far as its interval says.
+
+    It is never less than the chance that every group falls on that side by luck.
+    """
+    groups, error = len(estimates.influences[0]), np.sqrt(estimates.variance)
+    end = estimates.intervals()[:, side]
+    distance = (bound - end if side else end - bound) + t_quantile(groups - 1) * error
+    t = distance / np.maximum(error, np.finfo(np.float32).tiny)
+    return np.maximum(special.stdtr(groups - 1, -t), 0.5**groups)

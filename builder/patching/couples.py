@@ -1,0 +1,122 @@
+"""Choose the roots and patterns of `wazn patch nonce`. No model is involved yet."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+from wazn.builder.patching.branches import shared_start
+from wazn.builder.recipes import Study
+from wazn.builder.study.roots import load_patterns
+from wazn.lexicon.transliteration import to_latin
+from wazn.packages.errors import InputError
+from wazn.packages.runtime.digests import seeded_hash
+from wazn.packages.tables.table import Table
+
+PATTERNS_A_ROOT = 3
+"""For the probes and the erasers, which learn more from new roots than from more of their words."""
+
+_OTHER_LETTER = "ء"
+
+
+@dataclass(frozen=True)
+class Couple:
+    """Three stimuli, by their rows, on two roots that share no letter and join no other couple."""
+
+    base: int
+    source: int
+    """The other root in the base's pattern."""
+    across: int
+    """The other root in another pattern."""
+    repatterned: int
+    """The base's root in another pattern."""
+
+
+class Stimuli:
+    """Roots crossed with patterns, and split by root."""
+
+    def __init__(self, table: Table, study: Study, seed: int) -> None:
+        self.table, self._script, self._seed = table, study.script, seed
+        self._patterns = {p.wazn(study.script): p for p in load_patterns(study.patterns)}
+        if len(set(table["pattern"])) < 2:
+            raise InputError(
+                "Swapping the pattern needs at least two patterns that look different."
+            )
+
+    def letters(self, row: int) -> str:
+        """A stimulus's radicals, as its word writes them."""
+        root = self.table["root"][row]
+        return to_latin(root) if self._script == "transliterated" else root
+
+    def before_radicals(self, row: int) -> list[str]:
+        """What the word has before each radical; nothing at all if one of them is assimilated."""
+        root, word = self.table["root"][row], self.table["surface"][row]
+        pattern = self._patterns[self.table["wazn"][row]]
+        others = (pattern.apply(root.replace(r, _OTHER_LETTER), self._script) for r in root)
+        starts = [shared_start(word, other) for other in others]
+        written = "".join(word[len(start) :][:1] for start in starts)
+        in_order = len(starts[0]) < len(starts[1]) < len(starts[2])
+        return starts if written == self.letters(row) and in_order else []
+
+    def probed(self) -> list[int]:
+        """A few words of every root."""
+        return sorted(row for rows in self._by_root.values() for row in rows[:PATTERNS_A_ROOT])
+
+    def couples(self, trials: int) -> list[Couple]:
+        """So many in test, and half as many in dev. Real roots beside nonce ones need no dev."""
+        main, *controls = sorted(set(self.table["lexicality"]))
+        half = -(-trials // 2)
+        wanted = {(main, "dev"): half, (main, "test"): trials}
+        wanted |= {(control, "test"): half for control in controls}
+        chosen = []
+        for (lexicality, split), count in wanted.items():
+            couples = list(islice(self._couples(lexicality, split), count))
+            if len(couples) < count:
+                raise InputError(
+                    f"The {split} split's {lexicality} roots make {len(couples)} couples with no "
+                    f"letter in common, and {count} are needed. Ask for more roots with "
+                    f"--{lexicality}, or for fewer --trials."
+                )
+            chosen += couples
+        return chosen
+
+    @cached_property
+    def _by_root(self) -> dict[str, list[int]]:
+        """Each root's rows. Both are in a seeded order."""
+        roots, words = self.table["root"], self.table["surface"]
+        rows: dict[str, list[int]] = defaultdict(list)
+        for row in sorted(
+            range(len(roots)),
+            key=lambda row: [seeded_hash(self._seed, f"patch {c[row]}") for c in (roots, words)],
+        ):
+            rows[roots[row]].append(row)
+        return rows
+
+    def _couples(self, lexicality: str, split: str) -> Iterator[Couple]:
+        table, waiting = self.table, dict[str, dict[str, int]]()
+        for root, rows in self._by_root.items():
+            if (table["lexicality"][rows[0]], table["split"][rows[0]]) != (lexicality, split):
+                continue
+            usable = [row for row in rows if self.before_radicals(row)]
+            # A radical that starts its word comes with the space before it, unlike any other.
+            usable.sort(key=lambda row: not self.before_radicals(row)[0])
+            forms = {table["pattern"][row]: row for row in usable}
+            for other in waiting:
+                if set(other).isdisjoint(root) and (couple := _couple(waiting[other], forms)):
+                    del waiting[other]
+                    yield couple
+                    break
+            else:
+                waiting[root] = forms
+
+
+def _couple(first: Mapping[str, int], second: Mapping[str, int]) -> Couple | None:
+    shared = next((pattern for pattern in first if pattern in second), None)
+    if shared is None or min(len(first), len(second)) < 2:
+        return None
+    across, repatterned = (
+        next(row for pattern, row in forms.items() if pattern != shared)
+        for forms in (second, first)
+    )
+    return Couple(first[shared], second[shared], across, repatterned)

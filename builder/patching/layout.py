@@ -1,0 +1,116 @@
+"""Lay trials out as two tries: one of unpatched prompts, and one of the branches off them."""
+
+import sys
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from wazn.builder.capture.decoding import Ids
+from wazn.builder.capture.trie import MAX_SEQUENCES, Batch, pack
+from wazn.builder.patching.branches import Branch, Edit, Query, Trial, shared_start
+
+_ROOM = (512, 128, MAX_SEQUENCES)
+"""A job's unpatched tokens, its branches' tokens and its sequences, unless one trial needs more.
+Matrix products are slow on few tokens, and attention on many."""
+
+
+class Trunk:
+    """Every text whose states or cache some queries need, each shared prefix only once."""
+
+    def __init__(self, queries: Iterable[Query]) -> None:
+        branches = {query.branch for query in queries}
+        texts = {piece.text for branch in branches for piece in branch.pieces}
+        ordered = sorted(texts | {branch.context for branch in branches})
+        self.texts = [a for a, b in pairwise([*ordered, ()]) if b[: len(a)] != a]
+        (self.batch,) = pack(self.texts, sys.maxsize, True, len(self.texts))
+
+    def sequence(self, text: Ids) -> int:
+        """One that starts with this text."""
+        return bisect_left(self.texts, text)
+
+    def donors(self, branch: Branch) -> list[int]:
+        """For each token of a branch, the node whose state it starts from."""
+        return [
+            node
+            for text, start in branch.pieces
+            for node in self.batch.paths[self.sequence(text)][start : len(text)]
+        ]
+
+
+class Crown:
+    """The branches of some queries as one batch, whose sequences are numbered after the trunk's."""
+
+    def __init__(self, trunk: Trunk, queries: Sequence[Query]) -> None:
+        self.batch = Batch()
+        self.donors: list[int] = []
+        """For each node, the trunk's node whose state it starts from."""
+        self.edits: dict[int, Edit] = {}
+        self.contexts: dict[int, Ids] = {}
+        """For each sequence, what it continues."""
+        self._trunk = trunk
+        self._nodes: dict[tuple[object, int], int] = {}
+        paths = {branch: self._add(branch) for branch in dict.fromkeys(q.branch for q in queries)}
+        self.predicting = [paths[query.branch][-len(query.answer) :] for query in queries]
+        """For each query, the nodes that predict its answer's tokens."""
+        self.outputs = sorted({node for nodes in self.predicting for node in nodes})
+
+    def _add(self, branch: Branch) -> list[int]:
+        batch, known, path = self.batch, len(self.donors), []
+        parent: object = (branch.context, branch.edit)
+        for position, donor in enumerate(self._trunk.donors(branch), len(branch.context)):
+            parent = node = self._nodes.setdefault((parent, donor), len(self.donors))
+            path.append(node)
+            if node == len(self.donors):
+                self.donors.append(donor)
+                batch.tokens.append(self._trunk.batch.tokens[donor])
+                batch.positions.append(position)
+                batch.sequences.append([])
+        if path[-1] >= known:
+            sequence = len(self._trunk.texts) + len(self.contexts)
+            self.contexts[sequence] = branch.context
+            for node in path:
+                batch.sequences[node].append(sequence)
+        if branch.edit:
+            self.edits[path[0]] = branch.edit
+        return path
+
+
+@dataclass(frozen=True)
+class Job:
+    """Trials that are run together. The sizes are upper bounds."""
+
+    trials: Sequence[Trial]
+    trunk_tokens: int
+    crown_tokens: int
+    sequences: int
+
+    @property
+    def scores(self) -> int:
+        return sum(trial.scores for trial in self.trials)
+
+
+def queries_of(trials: Iterable[Trial]) -> list[Query]:
+    return [query for trial in trials for run in trial.runs for query in run.queries]
+
+
+def pack_trials(trials: Iterable[Trial]) -> Iterator[Job]:
+    """Cut trials, in their order, into jobs. Neighbours gain from sharing a prefix."""
+    taken: list[Trial] = []
+    total, previous = np.zeros(3, int), Ids()
+    for trial in trials:
+        trunk = Trunk(queries := queries_of([trial]))
+        crown = Crown(trunk, queries)
+        # Another set of branches, in another order, may need a sequence for each.
+        sequences = len(trunk.texts) + len({query.branch for query in queries})
+        own = np.array([len(trunk.batch.tokens), len(crown.donors), sequences])
+        grown = total + own - [len(shared_start(previous, trunk.texts[0])), 0, 0]
+        if taken and (grown > _ROOM).any():
+            yield Job(taken, *total.tolist())
+            taken, grown = [], own
+        taken.append(trial)
+        total, previous = grown, trunk.texts[0]
+    if taken:
+        yield Job(taken, *total.tolist())

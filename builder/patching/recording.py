@@ -1,0 +1,146 @@
+"""Run one experiment on one model, into one bundle."""
+
+import logging
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+from dataclasses import asdict
+from itertools import accumulate, islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wazn.builder.capture.model import Model
+from wazn.builder.capture.planning import Plan
+from wazn.builder.capture.provenance import describe_machine, describe_model, describe_tokens
+from wazn.builder.capture.recording import Output
+from wazn.builder.capture.soundness import sound_batching
+from wazn.builder.capture.states import capture
+from wazn.builder.capture.survey import survey
+from wazn.builder.models.hub import ModelFiles
+from wazn.builder.patching.branches import shared_start
+from wazn.builder.patching.engine import job_cost, run_jobs
+from wazn.builder.patching.experiment import Experiment
+from wazn.builder.patching.layout import Job, pack_trials, queries_of
+from wazn.builder.patching.soundness import check_branching
+from wazn.packages import progress
+from wazn.packages.arrays import Floats
+from wazn.packages.bundle import BLOCK_SITES, Contents, Position, Site, Tokens, View, write_bundle
+from wazn.packages.bundle.opening import is_written
+from wazn.packages.bundle.shards import WHOLE
+from wazn.packages.errors import InputError
+from wazn.packages.patching.scores import VERSION
+
+log = logging.getLogger(__name__)
+
+_VIEW = View(Position.FINAL, Site.MLP)
+_PART = "scores"
+_SCORE_BYTES = 80
+
+
+def record_experiment(
+    model: Model, files: ModelFiles, experiment: Experiment, output: Output, threads: int | None
+) -> None:
+    """Store the scores and then the states, going on from whatever an earlier run stored."""
+    whole = _plan(model, files, experiment, threads)
+    plan = whole.of_shard(output.shard, output.name) if output.shard else whole
+    if is_written(output.path, plan.contents):
+        log.info("%s is already built.", output.path)
+        return
+    check_branching(model, experiment.texts, threads)
+    jobs = list(pack_trials(experiment.trials))
+    share = (output.shard or WHOLE).share([1] * len(jobs))
+    ends = [0, *accumulate(job.scores for job in jobs[share])]
+    with write_bundle(output.path, plan.contents, _SCORE_BYTES * ends[-1]) as writer:
+        if done := ends.index(writer.behaviour_written(_PART)):
+            log.info("Resuming after %d of %d batches of patches.", done, len(ends) - 1)
+        left = slice(share.start + done, share.stop)
+        costs = [job_cost(model, job) for job in jobs[left]]
+        # An edit is learnt from the states of all the items, which then needn't be captured twice.
+        learn = experiment.learn if any(map(_edits, jobs[left])) else None
+        prompts = whole.prompts if learn else plan.prompts[writer.rows_written :]
+        total = sum(costs) + sum(_costs(model, prompts))
+        with progress.task("Patching", total) as advance:
+            states = _states(model, whole, prompts, advance, threads)
+            with closing(states), closing(run_jobs(model, jobs, threads, left)) as results:
+                if learn:
+                    every = np.hstack(list(states))
+                    learn(lambda layer: every[layer, whole.contents.rows])
+                for job, cost, scores in zip(jobs[left], costs, results, strict=True):
+                    writer.append_behaviour(_PART, _entries(job, scores))
+                    advance(cost)
+                for block in [every[:, plan.contents.stored_rows]] if learn else states:
+                    writer.append({_VIEW: block})
+
+
+def _plan(model: Model, files: ModelFiles, experiment: Experiment, threads: int | None) -> Plan:
+    tokens = [Tokens(text, (len(text) - 1, len(text))) for text in experiment.texts]
+    rows = {prompt: row for row, prompt in enumerate(sorted(set(tokens)))}
+    batching = sound_batching(model, list(rows), [_VIEW.position], threads)
+    sites = [site.value for site in BLOCK_SITES if site in survey(model).stream.sites]
+    own = {"version": VERSION, "sites": sites}
+    provenance = experiment.provenance | {
+        "patching": own | experiment.provenance.get("patching", {}),
+        "model": describe_model(model, files),
+        "tokenizer": describe_tokens(model.tokenizer, tokens, experiment.bos_added, ()),
+        "batching": asdict(batching),
+        "environment": describe_machine(),
+    }
+    contents = Contents(
+        experiment.items,
+        [rows[prompt] for prompt in tokens],
+        provenance,
+        [_VIEW],
+        model.layers,
+        model.width,
+        list(rows),
+    )
+    return Plan(contents, [_VIEW.position], batching, None)
+
+
+def _edits(job: Job) -> bool:
+    return any(query.branch.edit for query in queries_of(job.trials))
+
+
+def _costs(model: Model, prompts: Sequence[Tokens]) -> list[int]:
+    """Of capturing each prompt after the one before it, in the unit of `job_cost`."""
+    texts = [prompt.ids for prompt in prompts]
+    pairs = zip([(), *texts], texts, strict=False)
+    return [model.layers * (len(text) - len(shared_start(before, text))) for before, text in pairs]
+
+
+def _states(
+    model: Model,
+    plan: Plan,
+    prompts: Sequence[Tokens],
+    advance: Callable[[int], None],
+    threads: int | None,
+) -> Generator[Floats, None, None]:
+    """[layer, prompt, width], for consecutive runs of the prompts."""
+    costs = iter(_costs(model, prompts))
+    with closing(capture(model, prompts, plan.positions, plan.batching, threads)) as captured:
+        for states in captured:
+            yield states[_VIEW]
+            advance(sum(islice(costs, states[_VIEW].shape[1])))
+
+
+def _entries(job: Job, scores: Floats) -> dict[str, NDArray[Any]]:
+    if not np.isfinite(scores).all():
+        raise InputError("The model's logits are NaN or infinite under a patch.")
+    items, runs, layers, answers = zip(
+        *(
+            (trial.item, run.name, layer, answer)
+            for trial in job.trials
+            for run in trial.runs
+            for layer in run.layers
+            for answer in range(len(run.queries))
+        ),
+        strict=True,
+    )
+    return {
+        "item": np.array(items, "<i8"),
+        "run": np.array(runs),
+        "layer": np.array(layers, "<i4"),
+        "answer": np.array(answers, "<i4"),
+        "logprob": scores,
+    }

@@ -1,0 +1,92 @@
+"""The results of interventions, as a bundle's /behaviour holds them (see docs/patching.md)."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from wazn.packages.arrays import Floats
+from wazn.packages.bundle import Bundle
+from wazn.packages.errors import InputError
+
+VERSION = 1
+"""Of the names and the meaning of the runs. The provenance states it."""
+UNPATCHED = -1
+"""The layer of a run in which nothing is changed."""
+
+PAIRS, ROOT, PATTERN, SLOT, ERASURE, STIMULUS = KINDS = (
+    *("pairs", "root", "pattern"),
+    *("slot", "erasure", "stimulus"),
+)
+"""The kinds of item. A stimulus has states, and no run."""
+SPANS = ("differing", "final")
+RADICALS = (1, 2, 3)
+CONCEPTS = ("radical1", "radical2", "radical3", "pattern")
+
+_COLUMNS = {"item": "iu", "run": "U", "layer": "i", "answer": "iu", "logprob": "f"}
+
+
+def patch_run(span: str, host: str) -> str:
+    """The name of the run in which the `base` or the `source` takes the other's states."""
+    return f"{span} into {host}"
+
+
+def slot_run(base: int, source: int | None = None, across: bool = False) -> str:
+    """`base` and `source` are the radicals that each is about to write."""
+    patch = f" from {source}{' across' * across}" if source else ""
+    return f"slot {base}{patch}"
+
+
+def erasure_run(concept: str, shuffled: bool) -> str:
+    return f"erase {'shuffled ' * shuffled}{concept}"
+
+
+def is_patching(bundle: Bundle) -> bool:
+    """Whether `wazn patch` wrote it."""
+    return bundle.stated("patching") is not None
+
+
+class Scores:
+    """A bundle's log-probabilities, by run."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        self._bundle = bundle
+        if (version := bundle.stated("patching", "version")) != VERSION:
+            raise InputError(
+                f"{bundle.path} holds interventions of version {version}, and this wazn reads "
+                f"version {VERSION}. Upgrade wazn."
+            )
+        self._columns: dict[str, Any] = {n: bundle.array(f"behaviour/{n}") for n in _COLUMNS}
+        for name, values in self._columns.items():
+            if values.ndim != 1 or values.dtype.kind not in _COLUMNS[name]:
+                raise InputError(f"{bundle.path}: /behaviour/{name} has the wrong type or shape.")
+        names, self._runs = np.unique(self._columns["run"], return_inverse=True)
+        self._codes = {name: code for code, name in enumerate(names.tolist())}
+
+    def __contains__(self, run: str) -> bool:
+        return run in self._codes
+
+    def layers(self, run: str) -> list[int]:
+        """Those after which the run's intervention was made."""
+        layers = np.unique(self._columns["layer"][self._runs == self._codes.get(run, -1)])
+        if not len(layers) or layers[0] < 0 or layers[-1] >= self._bundle.layers:
+            raise InputError(f"{self._bundle.path} has no run {run!r} at the model's layers.")
+        return list(layers.tolist())
+
+    def of(self, run: str, items: Sequence[int], layers: Sequence[int], answers: int) -> Floats:
+        """[item, layer, answer], for items and layers in ascending order."""
+        columns = self._columns
+        rows = np.flatnonzero(
+            (self._runs == self._codes.get(run, -1)) & np.isin(columns["item"], items)
+        )
+        keys = np.array([columns[name][rows] for name in ("item", "layer", "answer")])
+        order = np.lexsort(keys[::-1])
+        if len(rows) != len(items) * len(layers) * answers or not np.array_equal(
+            keys[:, order],
+            np.reshape(np.meshgrid(items, layers, range(answers), indexing="ij"), (3, -1)),
+        ):
+            raise InputError(
+                f"{self._bundle.path}: /behaviour doesn't hold the run {run!r} once for each "
+                "item, layer and answer."
+            )
+        return columns["logprob"][rows[order]].astype(float).reshape(len(items), len(layers), -1)

@@ -1,0 +1,190 @@
+"""Where does the difference between two prompts reach the answer?"""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from wazn.packages.report.findings import Findings
+from wazn.packages.report.findings.patching import HAND_OVER, PatchEffect, PatchTest, Preference
+from wazn.reports.names import Names
+from wazn.reports.render.tables import ReportTable, tabulate
+from wazn.reports.section import (
+    COLUMN,
+    PAGE,
+    Answer,
+    Chart,
+    Section,
+    draw_curve,
+    legend_below,
+    line_style,
+)
+from wazn.reports.sections.layer_axis import label_layers
+from wazn.reports.sections.patching import claims
+from wazn.reports.wording import p_value, percent, points, span
+
+_SPANS = {"differing": "differing tokens", "final": "final token"}
+_INTRODUCTION = (
+    "Two prompts differ in one place and call for different answers. After one layer, the base "
+    "prompt is given the source prompt's states, either at the tokens that differ or at its final "
+    "token. The effect is how far that moves it towards the source's answer: 0% is not at all, and "
+    "100% is as far as the source prompt itself."
+)
+_LIMITS = (
+    "A patch shows where the difference is carried. It doesn't show what the model makes of it: "
+    "copying from the prompt would give the same curves.",
+    "After the last layer only the final token matters, so the curves always end at 100% there. "
+    "The finding is where they change.",
+)
+
+
+def section(found: Findings, names: Names) -> Section | None:
+    if not found.patching_preferences:
+        return None
+    hand_overs = claims.claims_of(found, HAND_OVER)
+    answers = [
+        _pairs_answer(row, found, names)
+        for row in found.patching_preferences
+        if row.kind == "pairs"
+    ]
+    return Section(
+        "Where does the difference reach the answer?",
+        [*answers, *(_hand_over_answer(claim, found, names) for claim in hand_overs)],
+        _INTRODUCTION,
+        _LIMITS if found.patching else (),
+        [
+            claims.claims_table("hand-over", hand_overs, found, names),
+            _effects_table(found, names),
+            _preferences_table(found, names),
+        ],
+        list(_charts(found, names)),
+    )
+
+
+def _curve(rows: Sequence[PatchEffect], **about: object) -> list[PatchEffect]:
+    """Both sites of a layer have the same effect, so one is enough."""
+    about["site"] = "mlp"
+    return [row for row in rows if all(getattr(row, k) == value for k, value in about.items())]
+
+
+def _pairs_answer(row: Preference, found: Findings, names: Names) -> Answer:
+    model = names.model(row.bundle)
+    if row.verdict == "untestable":
+        headline = f"{model}: these pairs can't show where the model decides."
+        return Answer(headline, claims.why_untestable(row), "unsure", "untestable")
+    differing, final = (_curve(found.patching, bundle=row.bundle, span=name) for name in _SPANS)
+    after = next((p.layer for p in final if p.band[0] > 0.5), final[-1].layer)
+    before = max((p.layer for p in final[:after] if p.band[1] < 0.5), default=-1) + 1
+    place = f"at layer {after}" if before == after else f"between layers {before} and {after}"
+    held = [point.layer for point in differing if point.band[0] > 0.5]
+    detail = (
+        f"Unpatched, it prefers the right answer in {percent(row.accuracy)}% of the prompts of "
+        f"{row.items:,} pairs. After layer {after}, patching the final token restores "
+        f"{percent(final[after].effect)}% (band {claims.between(percent)(final[after].band)}). "
+        + (
+            f"The last layer at which the differing tokens clearly carry over half is {held[-1]}."
+            if held
+            else "At no layer do the differing tokens clearly carry over half."
+        )
+    )
+    if row.last_token_only:
+        detail += (
+            f" In {row.last_token_only:,} of the pairs the prompts differ in length, so only the "
+            "last token of the differing span was patched."
+        )
+    return Answer(f"{model}: the final token takes over most of the difference {place}.", detail)
+
+
+def _hand_over_answer(claim: PatchTest, found: Findings, names: Names) -> Answer:
+    model, subject = names.model(claim.bundle), claims.SUBJECTS[claim.name]
+    about = {"bundle": claim.bundle, "kind": claim.name, "lexicality": claim.lexicality}
+    if claim.effect is None or claim.layer is None:
+        row = next(r for r in found.patching_preferences if about.items() <= vars(r).items())
+        headline = f"{model}: where {subject} reaches the answer can't be tested."
+        return claims.answer_of(claim, headline, claims.why_untestable(row))
+    finding = {
+        "supported": "hands",
+        "not-supported": "hands next to nothing of",
+        "inconclusive": "isn't shown to hand",
+    }[claim.verdict]
+    final = _curve(found.patching, span="final", **about)[claim.layer]
+    return claims.answer_of(
+        claim,
+        f"{model}: layer {claim.layer} {finding} {subject} to the final token.",
+        f"Its rise was the largest on dev. On {claim.lexicality} test roots the final token's "
+        f"effect is {percent(final.effect)}% after it, a change of {claims.quoted(claim.effect)}.",
+    )
+
+
+def _effects_table(found: Findings, names: Names) -> ReportTable:
+    return tabulate(
+        "patching", "The effect of every patch",
+        "In percent. The bands of a curve's layers all hold at once. The reverse patch gives the "
+        "source the base's states. A layer's two sites agree, since its MLP works on each token "
+        "alone.",
+        found.patching,
+        *claims.model_columns(found, names),
+        ("Kind", lambda row: row.kind, str),
+        ("Lexicality", lambda row: row.lexicality, str),
+        ("Span", lambda row: row.span, str),
+        ("Site", lambda row: row.site, str),
+        ("Layer", lambda row: row.layer, str),
+        ("Effect", lambda row: row.effect, points),
+        ("95% interval", lambda row: row.interval, span),
+        ("Band", lambda row: row.band, span),
+        ("Reverse", lambda row: row.reverse and row.reverse.effect, points),
+        ("Reverse interval", lambda row: row.reverse and row.reverse.interval, None),
+        ("Reverse band", lambda row: row.reverse and row.reverse.band, span),
+    )  # fmt: skip
+
+
+def _preferences_table(found: Findings, names: Names) -> ReportTable:
+    return tabulate(
+        "preferences", "What the unpatched model prefers",
+        "Accuracy is the percentage of prompts on which the right answer is the likelier, and p "
+        "the chance of so many right groups if half were. The gap is the logit difference that a "
+        "patch can restore.",
+        found.patching_preferences,
+        *claims.model_columns(found, names),
+        ("Kind", lambda row: row.kind, str),
+        ("Lexicality", lambda row: row.lexicality, str),
+        ("Items", lambda row: row.items, str),
+        ("Groups", lambda row: row.groups, str),
+        ("Accuracy", lambda row: row.accuracy, percent),
+        ("p", lambda row: row.p, p_value),
+        *claims.measured_columns("Gap", lambda row: row.gap, claims.signed, "95% interval"),
+        ("Verdict", lambda row: row.verdict, str),
+    )  # fmt: skip
+
+
+def _charts(found: Findings, names: Names) -> Iterator[Chart]:
+    for number, bundle in enumerate(dict.fromkeys(row.bundle for row in found.patching), 1):
+        rows = _curve(found.patching, bundle=bundle)
+        kinds = list(dict.fromkeys(row.kind for row in rows))
+        yield Chart(
+            f"patching-{number}",
+            f"{names.model(bundle)}: the effect of a patch after each layer, within bands that "
+            "hold for all layers at once.",
+            (PAGE if kinds[1:] else COLUMN, 2.6),
+            partial(_draw, rows, kinds),
+        )
+
+
+def _draw(rows: Sequence[PatchEffect], kinds: Sequence[str], figure: Any) -> None:
+    panels = figure.subplots(1, len(kinds), sharey=True, squeeze=False)[0]
+    for axes, kind in zip(panels, kinds, strict=True):
+        main, *real = sorted({row.lexicality or "" for row in rows if row.kind == kind})
+        for index, (name, label) in enumerate(_SPANS.items()):
+            curve = _curve(rows, kind=kind, span=name, lexicality=main or None)
+            x, style = label_layers(axes, [len(curve)])[0][1:], line_style(index)
+            effects, bands = [p.effect for p in curve], [p.band for p in curve]
+            draw_curve(
+                axes, x, effects, bands, label=label + f", {main} roots" * bool(main), **style
+            )
+            beside = _curve(rows, kind=kind, span=name, lexicality="real") if real else []
+            reverse = [100 * point.reverse.effect for point in curve if point.reverse]
+            if y := [100 * point.effect for point in beside] or reverse:
+                label += ", real roots" if beside else ", reverse"
+                axes.plot(x, y, "--", color=style["color"], label=label)
+        axes.set_title("" if kind == "pairs" else f"Swapping the {kind}")
+    panels[0].set_ylabel("Restored (%)")
+    legend_below(figure)
