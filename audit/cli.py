@@ -10,10 +10,14 @@ from wazn.packages.runtime.terminal import (
     Commands,
     Numbers,
     choice,
+    column_option,
+    keep_option,
     key_option,
     output_option,
+    pairs,
     printable,
     together,
+    values_by_name,
 )
 
 if TYPE_CHECKING:
@@ -27,16 +31,26 @@ _report_options = together(
     click.option("--draws", type=int, help="Permutation and bootstrap draws.  [default: 9999]"),
     click.option("--seed", type=int, help="Seed of controls and resampling.  [default: 17]"),
 )
-_probe_options = together(
+_SITE = choice("embed", "attn", "mlp")
+_target_option = click.option(
+    "--target", "targets", multiple=True, help="Label columns.  [default: the recipe's]"
+)
+_metric_option = click.option(
+    "--metric", type=choice("macro-f1", "accuracy"), help="[default: macro-f1]"
+)
+_penalty_options = together(
     click.option("--probe", type=choice("logistic", "ridge"), help="[default: logistic]"),
     click.option("--c", type=float, help="Logistic regression's C.  [default: chosen on dev]"),
     click.option("--alpha", type=float, help="Ridge's penalty.  [default: chosen on dev]"),
+)
+_probe_options = together(
+    _penalty_options,
     click.option(
         "--controls", metavar="N|all", help="Control sets for each K.  [default: as needed]"
     ),
     click.option("--rank-by", type=choice("dev", "separation", "cka"), help="[default: dev]"),
     click.option("--position", multiple=True, help="Positions to probe.  [default: word-last]"),
-    click.option("--site", type=choice("embed", "attn", "mlp"), help="[default: mlp]"),
+    click.option("--site", type=_SITE, help="[default: mlp]"),
     click.option("--resplits", type=int, help="Repeat the procedure on N new splits, such as 20."),
 )
 
@@ -54,7 +68,7 @@ def audit() -> None:
 @audit.command()
 @click.argument("bundles", nargs=-1, required=True, type=FILE)
 @_report_options
-@click.option("--target", "targets", multiple=True, help="Label columns.  [default: the recipe's]")
+@_target_option
 @click.option("--k", type=Numbers(int), help="How many layers to select.  [default: 1,2,4]")
 @_probe_options
 @click.option("--train-on", metavar="COLUMN=VALUE", help="Fit the probes on these items only.")
@@ -68,9 +82,27 @@ def run(
     """Probe BUNDLES: what do the layers add to the text, and are the best ones special?"""
     from wazn.audit.run import run_audit
 
-    targets = (name.strip() for given in options["targets"] for name in given.split(","))
-    settings = _settings(options | {"targets": tuple(filter(None, targets))})
-    _conclude(run_audit(bundles, output, settings, key, scheduler), output)
+    _conclude(run_audit(bundles, output, _settings(options), key, scheduler), output)
+
+
+@audit.command()
+@click.argument("bundles", nargs=-1, required=True, type=FILE)
+@_report_options
+@click.option(
+    "--layers", multiple=True, metavar="N,N,...|best", help="Repeat for each.  [default: best]"
+)
+@click.option("--position", multiple=True, help="Repeat for each.  [default: word-last]")
+@click.option("--site", "sites", multiple=True, type=_SITE, help="Repeat for each.  [default: mlp]")
+@_target_option
+@click.option("--k", type=Numbers(int), help="How many layers `best` chooses on dev.  [default: 1]")
+@_metric_option
+@_penalty_options
+def contrast(bundles: tuple[Path, ...], output: Path, key: Path | None, **options: Any) -> None:
+    """Is one layer, position, site or model of BUNDLES better than another?"""
+    from wazn.audit.contrast.command import contrast_conditions
+
+    asked = {name: value for name in ("layers", "sites", "metric") if (value := options.pop(name))}
+    _conclude(contrast_conditions(bundles, output, _settings(options), key, **asked), output)
 
 
 @audit.command()
@@ -88,18 +120,23 @@ def claims(
 
 
 @audit.command()
-@click.argument("predictions", type=FILE)
+@click.argument("predictions", nargs=-1, required=True, type=FILE)
 @_report_options
-@click.option("--selected", default="selected", show_default=True, help="The system to test.")
+@click.option("--selected", help="The system to test.  [default: selected, or the first file's]")
 @click.option("--control", "controls", multiple=True, help="A control.  [default: all the others]")
 @click.option("--label", help="The column of true labels.  [default: label]")
 @click.option("--group", help="The column of clusters.  [default: group, or root]")
 @click.option("--fixed-controls", is_flag=True, help="The controls are not a random sample.")
-def compare(predictions: Path, output: Path, **options: Any) -> None:
-    """Run the clustered tests on PREDICTIONS, a table from any other tool."""
+@_metric_option
+@click.option("--correctness", is_flag=True, help="Each system's column says right or wrong.")
+@column_option
+@keep_option
+def compare(predictions: tuple[Path, ...], output: Path, **options: Any) -> None:
+    """Test PREDICTIONS from any other tool: one table, or a file for each system."""
     from wazn.audit.compare import compare_predictions
 
     settings = _settings({name: options.pop(name) for name in ("margin", "draws", "seed")})
+    options |= {"columns": dict(pairs(options["columns"])), "keep": values_by_name(options["keep"])}
     _conclude(compare_predictions(predictions, output, settings=settings, **options), output)
 
 
@@ -158,6 +195,8 @@ def verify(path: Path, signers: Path | None) -> None:
 def _settings(options: dict[str, Any]) -> "Settings":
     from wazn.audit.settings import Settings
 
+    targets = (name.strip() for given in options.get("targets", ()) for name in given.split(","))
+    options["targets"] = tuple(filter(None, targets))
     if (controls := options.get("controls")) is not None:
         digits = controls.replace(",", "")
         options["controls"] = int(digits) if digits.isdecimal() else controls.lower()

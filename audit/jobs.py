@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from time import monotonic
 
 from wazn.audit.analysis import analyse, analyse_embeddings
+from wazn.audit.contrast.peaks import find_peaks
 from wazn.audit.inference.comparison import judge_family
 from wazn.audit.layers.by_tokens import accuracy_by_tokens
 from wazn.audit.layers.probing import control_rule, set_sizes
@@ -90,6 +91,7 @@ def audit_jobs(
         flaws = (Notice(*flaw, task.bundle, task.target) for flaw in find_flaws(job.bundle, task))
         found.warnings += [notice for notice in flaws if notice not in found.warnings]
         found.extend(_run(job, workers or Threads()).at(task.states.view.position.value))
+    found.peaks += find_peaks(found.predictions, family)
     found.beyond_text = judge_family(found.beyond_text, family.margin)
     found.comparisons = judge_family(found.comparisons, family.margin)
 

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from wazn.audit.contrast.audited import contrast_audited
+from wazn.audit.contrast.peaks import find_peaks
 from wazn.audit.jobs import audit_jobs, plan_jobs
 from wazn.audit.parallel import workers_at
 from wazn.audit.patching.analysis import analyse_patching
@@ -30,11 +32,11 @@ def run_audit(
     """Probe every layer, and test what the best ones add to the text and to other layers.
 
     Each of those two questions has one family for Holm's correction, of all bundles, targets,
-    positions and values of K. With `output`, the report is written there and signed with `key`, by
-    default the user's personal key. A bundle of the root-and-pattern study gets that study's
-    analyses, unless targets or a transfer are given, and one of `wazn patch` has its interventions
-    judged. `scheduler` is the address of a Dask cluster, which then fits the probes, to the same
-    result.
+    positions and values of K. Bundles and positions with the same test items are also contrasted.
+    With `output`, the report is written there and signed with `key`, by default the user's personal
+    key. A bundle of the root-and-pattern study gets that study's analyses, unless targets or a
+    transfer are given, and one of `wazn patch` has its interventions judged. `scheduler` is the
+    address of a Dask cluster, which then fits the probes, to the same result.
     """
     settings, paths = settings or Settings(), as_paths(bundles)
     other = _bundle_to_test_on(settings.test_on, paths)
@@ -53,7 +55,9 @@ def run_audit(
             log.warning("Without a --target, a study's analyses ignore %s.", first_few(unused))
         with reporting(output, key) as found, workers_at(scheduler) as workers:
             audit_jobs(found, jobs, settings, workers)
-            found.extend(analyse_studies(studies, settings, workers))
+            found.extend(studied := analyse_studies(studies, settings, workers))
+            found.peaks += find_peaks(studied.predictions, settings)
+            found.extend(contrast_audited(found, opened, settings))
             found.extend(analyse_patching(patched, settings))
     return found
 

@@ -1,6 +1,7 @@
 """Why a verdict is inconclusive, and what would settle it."""
 
 import math
+from dataclasses import replace
 
 from wazn.packages.errors import first_few
 from wazn.packages.report.findings.inference import Gain, Limits, ThinClass
@@ -23,6 +24,20 @@ def why_inconclusive(gain: Gain, margin: float) -> str:
     stated = " ".join(filter(None, causes))
     stated = stated or f"The test set's {limits.items:,} items are too few to tell."
     return f"{stated} {_remedy(gain, limits, margin)}".strip()
+
+
+def why_undecided(gain: Gain, margin: float) -> str:
+    """As `why_inconclusive`, for a difference that may go either way."""
+    low, high = gain.interval
+    if gain.limits is None or (low <= 0 <= high and max(-low, high) >= margin):
+        upward = replace(gain, delta=abs(gain.delta), interval=(-1.0, 1.0))
+        return why_inconclusive(upward, margin)
+    if max(-low, high) >= margin and gain.p_swap > 0.025:
+        return "The interval leaves out zero, but the swap test doesn't confirm the difference."
+    return (
+        "Taken alone, this pair would get a verdict, but not after allowing for the number of "
+        "pairs. It would help to ask only about the pairs that matter."
+    )
 
 
 def weaknesses(limits: Limits) -> str:

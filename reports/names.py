@@ -15,7 +15,7 @@ _MODELS = {
     "xlm-roberta-base": "XLM-R",
 }
 _TARGETS = {"pos": "part of speech", "upos": "universal part of speech"}
-_POSITIONS = {
+POSITIONS = {
     "word-first": "first token",
     "word-last": "last token",
     "word-mean": "mean of tokens",
@@ -62,7 +62,9 @@ class Names:
         uses = Counter(models.values())
         self._models = {name: m if uses[m] == 1 else f"{m} ({name})" for name, m in models.items()}
         self._found = found
-        self.tasks: list[About] = tasks_of(found.comparisons)
+        self.tasks: list[About] = tasks_of(
+            found.comparisons or (found.conditions if not found.curves else [])
+        )
 
     def model(self, bundle: str) -> str:
         return self._models.get(bundle, bundle)
@@ -72,7 +74,7 @@ class Names:
         model = self.model(about.bundle or "")
         if about.position is None or len({task.position for task in self.tasks}) < 2:
             return model
-        return f"{model}, {_POSITIONS.get(about.position, about.position)}"
+        return f"{model}, {POSITIONS.get(about.position, about.position)}"
 
     def task(self, about: About | Notice) -> str:
         """`mBERT, part of speech`."""

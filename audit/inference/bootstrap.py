@@ -44,5 +44,6 @@ def bootstrap_changes(
         classes=[
             ClassChange(names[label], int(test.class_sizes[c]), *changes[2 + c :: count])
             for c, label in enumerate(test.classes)
+            if not test.is_pooled
         ],
     )

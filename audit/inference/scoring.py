@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wazn.packages.arrays import Floats, Ints
+from wazn.packages.errors import InputError
 
 MACRO_F1, ACCURACY = 0, 1
 """Columns of a metrics array. Each class's precision, then recall, then F1 follow them."""
@@ -14,6 +15,13 @@ METRICS = {"macro-f1": MACRO_F1, "accuracy": ACCURACY}
 """Those by which a lead can be judged."""
 
 _VALUES_AT_ONCE = 1 << 21
+
+
+def metric_named(name: str) -> str:
+    """A key of `METRICS`, from what a user calls it."""
+    if (key := name.strip().lower().replace("_", "-")) not in METRICS:
+        raise InputError(f"The metric {name!r} is not {' or '.join(METRICS)}.")
+    return key
 
 
 def ratio(top: Floats, bottom: Floats) -> Floats:
@@ -49,6 +57,7 @@ class HeldOut:
     ) -> None:
         self.labels, self.metric = labels, metric
         self.classes, self.truth = np.unique(labels, return_inverse=True)
+        self.is_pooled = (len(self.classes), metric) == (1, ACCURACY)
         self.cluster = np.unique(clusters, return_inverse=True)[1]
         self.clusters = int(self.cluster.max()) + 1
         cells = self.cluster * len(self.classes) + self.truth
@@ -96,7 +105,7 @@ class HeldOut:
         count = len(self.classes)
         index = np.searchsorted(self.classes, predictions).clip(max=count - 1)
         code = np.where(index == self.truth, index, count + index)
-        stray = 1 if (count, self.metric) == (1, ACCURACY) else 2 * count
+        stray = 1 if self.is_pooled else 2 * count
         return np.where(self.classes[index] == predictions, code, stray).astype(np.int32)
 
     def metrics(self, predictions: Ints) -> Floats:

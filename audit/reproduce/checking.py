@@ -36,7 +36,7 @@ _OF_THE_FAMILY = ("p_holm", "verdict")
 _OF_ANY_TEST = ("settings", "warnings", "comparisons", "predictions")
 _WITHOUT_BUNDLES = {
     "claims": ("settings", "warnings", "paper", "checks"),
-    "compare": _OF_ANY_TEST,
+    "compare": (*_OF_ANY_TEST, "conditions", "contrasts"),
     "adapt": (*_OF_ANY_TEST, "pilot", "rivals"),
 }
 
@@ -126,6 +126,8 @@ class ValueCheck:
         """Whether the bundles at hand were enough to give this value, or to show there is none."""
         if not self._ours or not self._result.without_bundle:
             return bool(self._ours)
+        if key[0] == "conditions":
+            return False
         row = json.loads(key[1].names or "{}") if key[1:] and isinstance(key[1], Row) else {}
         if row.get("bundle") is not None:
             return (

@@ -6,17 +6,22 @@ is not derived here is then taken from that run, or else named as unchecked.
 
 from typing import Any
 
+from wazn.audit.compare import system_conditions
+from wazn.audit.contrast.peaks import find_peaks
+from wazn.audit.contrast.verdicts import contender, contrasts_among, stored_for
 from wazn.audit.inference.comparison import judge_family
 from wazn.audit.reproduce.pilot import recalculate_pilot
+from wazn.audit.reproduce.rerun import command_of, metric_in
 from wazn.audit.reproduce.stored_task import StoredTask
 from wazn.audit.reproduce.values import Values, flatten, is_name, kind_of
 from wazn.audit.settings import Settings
-from wazn.packages.report.findings import Findings
+from wazn.packages.report.findings import Contender, Findings
 from wazn.packages.report.records import as_json
 
 _NOT_DERIVED = {
     *("comparisons.compression", "comparisons.selectivity"),
     *("rivals.layers", "beyond_text.baseline"),
+    *("conditions.layers", "conditions.chosen_on_dev"),
 }
 """Fields that a finding must have, but that predictions can't confirm."""
 
@@ -27,6 +32,7 @@ def recalculate(stated: Findings, settings: Settings) -> Values:
     series: dict[str, Any] = {}
     comparisons = [row for task in tasks for row in task.comparisons()]
     beyond_text = [row for task in tasks for row in task.beyond_text()]
+    conditions = _conditions(stated)
     document = {
         "comparisons": judge_family(comparisons, settings.margin),
         "beyond_text": judge_family(beyond_text, settings.margin),
@@ -36,8 +42,12 @@ def recalculate(stated: Findings, settings: Settings) -> Values:
         "baselines": [row for task in tasks for row in task.baselines()],
         "rivals": [row for task in tasks for row in task.rivals()],
         "curves": [row for task in tasks for row in task.curves()],
+        "conditions": conditions,
+        "contrasts": contrasts_among(conditions, stated.predictions, settings, metric_in(stated)),
         "predictions": [task.contests() for task in tasks],
     }
+    if command_of(stated) != "contrast":  # which probes only some layers
+        document["peaks"] = list(find_peaks(stated.predictions, settings))
     if stated.pilot:
         document["pilot"] = recalculate_pilot(stated.pilot, stated.predictions[0])
     values = flatten(as_json(document, series), series)
@@ -47,3 +57,14 @@ def recalculate(stated: Findings, settings: Settings) -> Values:
         if kind_of(key) == "predictions.contests"
         or not (is_name(key) or kind_of(key) in _NOT_DERIVED)
     }
+
+
+def _conditions(stated: Findings) -> list[Contender]:
+    metric = metric_in(stated)
+    if command_of(stated) == "compare":
+        systems = [stated.settings["selected"], *stated.settings["controls"]]
+        return system_conditions(stated.predictions[0], systems, metric)
+    return [
+        contender(stored_for(row, stated.predictions), row.name, row.layers, metric)
+        for row in stated.conditions
+    ]

@@ -8,6 +8,9 @@ from typing import Any, Literal
 
 from wazn.audit.claims.check import check_claims
 from wazn.audit.claims.schema import Claims
+from wazn.audit.contrast.audited import UNPAIRED
+from wazn.audit.contrast.command import contrast_conditions
+from wazn.audit.inference.scoring import metric_named
 from wazn.audit.run import run_audit
 from wazn.audit.settings import Settings
 from wazn.packages.bundle import View
@@ -16,7 +19,7 @@ from wazn.packages.report.findings import Findings
 from wazn.packages.report.records import from_json
 from wazn.packages.runtime.toml_files import validate
 
-Command = Literal["run", "claims", "compare", "adapt"]
+Command = Literal["run", "contrast", "claims", "compare", "adapt"]
 
 
 def command_of(stated: Findings) -> Command:
@@ -24,7 +27,7 @@ def command_of(stated: Findings) -> Command:
     if stated.paper is not None or "claims" in stated.settings:
         return "claims"
     if stated.bundles:
-        return "run"
+        return "contrast" if "layers" in stated.settings else "run"
     return "adapt" if stated.pilot else "compare"
 
 
@@ -37,6 +40,11 @@ def settings_of(stated: Findings) -> Settings:
     return settings
 
 
+def metric_in(stated: Findings) -> str:
+    """The one by which its leads are judged."""
+    return metric_named(str(stated.settings.get("metric", "macro-f1")))
+
+
 def rerun(stated: Findings, bundles: Mapping[str, Path]) -> Findings | None:
     """`bundles` has the files that are at hand, by their names in the report.
 
@@ -44,6 +52,9 @@ def rerun(stated: Findings, bundles: Mapping[str, Path]) -> Findings | None:
     """
     if not bundles and command_of(stated) != "claims":
         return None
+    has_all = all(described["name"] in bundles for described in stated.bundles)
+    if command_of(stated) == "contrast" and not has_all:
+        return None  # its probes are fitted on the items that all share
     tested_on = stated.settings.get("test_on")
     is_across = any(described["name"] == tested_on for described in stated.bundles)
     if is_across and (tested_on not in bundles or len(bundles) < 2):
@@ -56,10 +67,16 @@ def rerun(stated: Findings, bundles: Mapping[str, Path]) -> Findings | None:
         found = _audit_again(stated, settings_of(stated), links)
     if found is not None:
         found.bundles = [_as_the_original(described, stated) for described in found.bundles]
+        if not has_all:  # some of the bundles make another family, under other names
+            found.conditions, found.contrasts = [], []
+            found.warnings = [notice for notice in found.warnings if notice.code not in UNPAIRED]
     return found
 
 
 def _audit_again(stated: Findings, settings: Settings, paths: Sequence[Path]) -> Findings | None:
+    if command_of(stated) == "contrast":
+        asked = {name: stated.settings[name] for name in ("layers", "sites", "metric")}
+        return contrast_conditions(paths, None, settings, **asked)
     if command_of(stated) == "claims":
         if stated.method > 1:
             claims = validate(stated.settings.get("claims"), Claims, "settings.claims")

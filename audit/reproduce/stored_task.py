@@ -7,11 +7,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from wazn.audit.contrast.verdicts import held_out
 from wazn.audit.inference import summaries
 from wazn.audit.inference.comparison import ControlKind
-from wazn.audit.inference.scoring import MACRO_F1, HeldOut
+from wazn.audit.inference.scoring import MACRO_F1
 from wazn.audit.layers.controls import ControlRule
 from wazn.audit.layers.selection import top_layers
+from wazn.audit.reproduce.rerun import metric_in
 from wazn.audit.reproduce.values import NAMING
 from wazn.audit.settings import Settings
 from wazn.packages.arrays import Floats, Ints
@@ -54,7 +56,7 @@ class StoredTask:
     def __init__(self, stored: Predictions, stated: Findings, settings: Settings) -> None:
         self._stored, self._stated, self._settings = stored, stated, settings
         self._about = stored.bundle, stored.target
-        self._test = HeldOut(stored.truth, stored.items["group"], stored.items.get("sentence"))
+        self._test = held_out(stored, metric_in(stated))
 
     def contests(self) -> Entry:
         rows = self._mine(self._stated.comparisons)

@@ -4,22 +4,25 @@ How near is measured for each probe, by fitting it once more on shaken states (s
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
 
+from wazn.audit.contrast.conditions import matched_tasks
 from wazn.audit.inference.scoring import MACRO_F1
 from wazn.audit.jobs import pose
 from wazn.audit.probes.fitting import TrainingSet
 from wazn.audit.probes.kinds import Probe
 from wazn.audit.reproduce.outcome import Reproduction
+from wazn.audit.reproduce.rerun import command_of
 from wazn.audit.reproduce.rounding import shaken
 from wazn.audit.reproduce.stored_task import is_about
 from wazn.audit.settings import Settings
 from wazn.audit.study.curves import Question, question_task
+from wazn.audit.tasks.states import States
 from wazn.audit.tasks.task import Task
 from wazn.packages.arrays import Floats, Ints
 from wazn.packages.bundle import Bundle
@@ -43,13 +46,13 @@ def check_probes(
     settings: Settings,
 ) -> None:
     """Count the predictions that flip in the `fresh` run, and name those that shouldn't."""
+    is_matched = command_of(stated) == "contrast"
     for stored in stated.predictions:
         again = next((other for other in fresh.predictions if _same_task(stored, other)), None)
         if again is None or stored.bundle not in bundles:  # which the values' comparison tells
             continue
-        refit = _Refit(
-            stored, bundles, stored.bundle in rounded or settings.test_on in rounded, settings
-        )
+        is_rounded = stored.bundle in rounded or settings.test_on in rounded
+        refit = _Refit(stored, bundles, is_rounded, settings, is_matched)
         disputed = []
         for name, labels in zip(stored.names, stored.probes.values(), strict=True):
             if name.reads is Reads.LINEAR:
@@ -66,7 +69,7 @@ def check_probes(
                     f"{stored.bundle}, {stored.target}: {clear:,} predictions of the probe on "
                     f"{probe} are not the refitted probe's, and are no near ties."
                 )
-        if stored.bundle in rounded:
+        if stored.bundle in rounded and not is_matched:  # a contrast states no dev score
             rows = zip(_dev_scores(stated, stored), refit.dev_scores(), strict=True)
             result.differences += [
                 f"{place}.dev_macro_f1 is {score:.7g}, and we get {ours:.7g} ± {slack:.2g}."
@@ -91,18 +94,16 @@ def _dev_scores(found: Findings, stored: Predictions) -> Iterator[tuple[str, flo
                 yield f"curves[{index}].points[{number}]", point.dev_macro_f1
 
 
+@dataclass
 class _Refit:
     """The probes of one set of stored predictions, on the bundle at hand."""
 
-    def __init__(
-        self, stored: Predictions, bundles: Mapping[str, Bundle], rounded: bool, settings: Settings
-    ) -> None:
-        self._stored, self._bundles, self._rounded, self._settings = (
-            stored,
-            bundles,
-            rounded,
-            settings,
-        )
+    _stored: Predictions
+    _bundles: Mapping[str, Bundle]
+    _rounded: bool
+    _settings: Settings
+    _matched: bool
+    """Whether they were fitted on the items that all the bundles share."""
 
     def flips(self, names: Sequence[ProbeName]) -> Iterator[tuple[str, int, int]]:
         """For each probe: its name, its flipped predictions, and those that are no near tie."""
@@ -129,6 +130,9 @@ class _Refit:
         stored, source, view = self._stored, self._stored.source, self._stored.view
         if view is None:
             raise InputError(f"Its predictions of {stored.target} name no view.")
+        if self._matched:
+            task = matched_tasks(self._bundles, stored.target)[0][stored.bundle]
+            return replace(task, states=States.of(self._bundles[stored.bundle], view))
         if "kind" not in source:
             return pose(self._bundles, stored.bundle, stored.target, view, self._settings)[0]
         question = Question(source["kind"], source["lexicality"], stored.target)

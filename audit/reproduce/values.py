@@ -16,7 +16,7 @@ from wazn.packages.report.records import as_json, inside
 
 NAMING = (
     *("bundle", "target", "name", "k", "layer", "code", "id"),
-    *("kind", "lexicality", "first", "second"),
+    *("kind", "lexicality", "first", "second", "a", "b"),
 )
 """The keys that say what a row is about."""
 

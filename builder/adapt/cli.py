@@ -5,8 +5,14 @@ from typing import Any
 
 import click
 
-from wazn.builder.cli.options import pairs
-from wazn.packages.runtime.terminal import FILE, Numbers, key_option, output_option, printable
+from wazn.packages.runtime.terminal import (
+    FILE,
+    Numbers,
+    key_option,
+    output_option,
+    pairs,
+    printable,
+)
 
 
 @click.group()

@@ -11,6 +11,7 @@ _NAMES_BY_MODULE = {
     "audit.adapt": ["judge_pilot"],
     "audit.claims.check": ["check_claims"],
     "audit.compare": ["compare_predictions"],
+    "audit.contrast.command": ["contrast_conditions"],
     "audit.probes.estimator": ["LinearProbe"],
     "audit.reproduce": ["reproduce_reports"],
     "audit.run": ["run_audit"],

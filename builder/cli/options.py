@@ -4,7 +4,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from wazn.packages.runtime.terminal import FILE, choice, together
+from wazn.packages.runtime.terminal import (
+    FILE,
+    choice,
+    column_option,
+    keep_option,
+    pairs,
+    together,
+    values_by_name,
+)
 
 if TYPE_CHECKING:
     from wazn.builder.data.user_data import Reading
@@ -36,8 +44,8 @@ split_options = together(
 )
 table_options = together(
     click.option("--header", metavar="NAME,NAME,...", help="The columns of a file with no header."),
-    click.option("--column", "columns", multiple=True, metavar="OURS=YOURS", help="Map a column."),
-    click.option("--keep", multiple=True, metavar="COLUMN=A,B", help="Keep only such rows."),
+    column_option,
+    keep_option,
 )
 reading_options = together(
     table_options,
@@ -69,12 +77,9 @@ def reading_of(options: dict[str, Any]) -> "Reading":
     """Take the `reading_options`, or those of them that it has, out of a command's options."""
     from wazn.builder.data.user_data import Reading
 
-    keep: dict[str, list[str]] = {}
-    for name, values in map(_pair, options.pop("keep")):
-        keep.setdefault(name.lower(), []).extend(values.split(","))
     return Reading(
         dict(pairs(options.pop("columns"))),
-        keep,
+        values_by_name(options.pop("keep")),
         header=options.pop("header") or (),
         **{name: options.pop(name, None) for name in ("fill", "lexicon", "licence", "credit")},
     )
@@ -84,19 +89,3 @@ def study_of(options: dict[str, Any]) -> dict[str, Any]:
     """Take the `study_options` out of a command's options."""
     study = {name: options.pop(name) for name in _STUDY}
     return study | {"roots": study["roots"] and str(study["roots"])}
-
-
-def pairs(given: tuple[str, ...]) -> list[tuple[str, str]]:
-    """The values of a repeated NAME=VALUE option, in which no name may come twice."""
-    found = list(map(_pair, given))
-    names = [name.lower() for name, _ in found]
-    if twice := [name for name in names if names.count(name) > 1]:
-        raise click.UsageError(f"{twice[0]}= is given twice, but can have only one value.")
-    return found
-
-
-def _pair(text: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not equals:
-        raise click.UsageError(f"{text!r} is not of the form NAME=VALUE.")
-    return name.strip(), value.strip()

@@ -1,7 +1,6 @@
 """Make a user's table ready: name its columns, choose its rows, and fill in what it lacks."""
 
 import logging
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -17,6 +16,7 @@ from wazn.packages import progress
 from wazn.packages.errors import InputError, first_few
 from wazn.packages.spelling.keys import is_gap
 from wazn.packages.splits.grouping import roots_of
+from wazn.packages.tables.choosing import as_list
 from wazn.packages.tables.table import Table, column_name
 
 _OTHER_NAMES = {
@@ -48,14 +48,9 @@ class Reading:
 
     def __post_init__(self) -> None:
         # A string is a sequence too, but nobody means its letters.
-        keep = {name: _listed(values) for name, values in self.keep.items()}
+        keep = {name: as_list(values) for name, values in self.keep.items()}
         object.__setattr__(self, "keep", keep)
-        object.__setattr__(self, "header", _listed(self.header))
-
-
-def _listed(values: Sequence[str]) -> tuple[str, ...]:
-    listed = re.split("[,،]", values) if isinstance(values, str) else values
-    return tuple(value.strip() for value in listed)
+        object.__setattr__(self, "header", as_list(self.header))
 
 
 def tidy(words: Words, reading: Reading, needed: Sequence[str] = FIELDS) -> Words:
@@ -158,7 +153,7 @@ def _filled(words: Words, lexicon: str | Path | None) -> Words:
         if surfaces:
             message = "%s items are %s, so they keep gaps; the `lookup` column lists them all: %s."
             log.warning(message, f"{len(surfaces):,}", status, first_few(dict.fromkeys(surfaces)))
-    kept = {name: cells for name, cells in columns.items() if any(cells)}
+    added = {name: cells for name, cells in columns.items() if any(cells)}
     return replace(
-        words, table=table.with_columns(**kept), lexicons=(*words.lexicons, Source.of(camel))
+        words, table=table.with_columns(**added), lexicons=(*words.lexicons, Source.of(camel))
     )

@@ -130,3 +130,33 @@ def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
 
 
 key_option = click.option("--key", type=FILE, help="An SSH key to sign with.  [default: your own]")
+column_option = click.option(
+    "--column", "columns", multiple=True, metavar="OURS=YOURS", help="Map a column."
+)
+keep_option = click.option(
+    "--keep", multiple=True, metavar="COLUMN=A,B", help="Keep only such rows."
+)
+
+
+def pairs(given: tuple[str, ...]) -> list[tuple[str, str]]:
+    """The values of a repeated NAME=VALUE option, in which no name may come twice."""
+    found = list(map(_pair, given))
+    names = [name.lower() for name, _ in found]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise click.UsageError(f"{twice[0]}= is given twice, but can have only one value.")
+    return found
+
+
+def values_by_name(given: tuple[str, ...]) -> dict[str, list[str]]:
+    """The values of a repeated NAME=A,B option."""
+    found: dict[str, list[str]] = {}
+    for name, values in map(_pair, given):
+        found.setdefault(name.lower(), []).extend(values.split(","))
+    return found
+
+
+def _pair(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise click.UsageError(f"{text!r} is not of the form NAME=VALUE.")
+    return name.strip(), value.strip()

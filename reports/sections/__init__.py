@@ -8,6 +8,7 @@ from wazn.reports.section import Section
 from wazn.reports.sections import (
     beyond_text,
     checks,
+    contrasts,
     decodable,
     depth,
     mistakes,
@@ -25,6 +26,7 @@ SECTIONS: tuple[Callable[[Findings, Names], Section | None], ...] = (
     decodable.section,
     beyond_text.section,
     depth.section,
+    contrasts.section,
     selected.section,
     study.section,
     transfer.section,

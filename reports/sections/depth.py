@@ -9,7 +9,14 @@ from wazn.reports.names import Names, of_task, target_name
 from wazn.reports.render.tables import ReportTable, tabulate
 from wazn.reports.section import GREY, Answer, Section, draw_curve, legend_below, line_style
 from wazn.reports.sections.decodable import best_on_dev, quality_columns
-from wazn.reports.sections.layer_axis import charts_by_target, label_layers
+from wazn.reports.sections.layer_axis import (
+    charts_by_target,
+    label_layers,
+    peak_of,
+    ring_peak,
+    where_it_peaks,
+    yes_or_no,
+)
 from wazn.reports.wording import percent, percent_span
 
 
@@ -17,13 +24,19 @@ def section(found: Findings, names: Names) -> Section | None:
     if not found.layers:
         return None
     caption = "A probe on each layer by itself, scored on test, with its 95% interval."
+    if found.peaks:
+        caption = (
+            "A probe on each layer by itself, scored on test. The 95% band holds for all layers at "
+            "once, and rings mark those that can't be told from the best."
+        )
     return Section(
         "Where is it read best?",
         [_answer(found, task, names) for task in names.tasks],
         "Layer 0 is the model's first block.",
         [
-            "Layers whose scores are close may change places on other words, so trust the curve "
-            "more than its peak."
+            "Layers whose scores are close may change places on other words. The set of layers "
+            "that can't be told from the best holds the truly best 95 times in 100. It compares "
+            "layers on the same words, so it may leave out a layer whose band meets the best's."
         ],
         [_layers(found, names), _embeddings(found, names)],
         charts_by_target("layers", caption, names.tasks, partial(_draw, found, names)),
@@ -39,15 +52,18 @@ def _answer(found: Findings, task: About, names: Names) -> Answer:
     )
     for row in of_task(found.embeddings, task):
         detail += f" The embeddings, before any layer, give {percent(row.score.macro_f1)}%."
-    best = f"layer {best_on_dev(layers).layer} of the {len(layers)}"
-    return Answer(f"{names.task(task)}: {best} is the best on dev.", detail)
+    best = f"{best_on_dev(layers).layer} of the {len(layers)} is the best on dev."
+    if peak := peak_of(found, task):
+        return Answer(f"{names.task(task)}: {where_it_peaks(peak)}.", f"Layer {best} {detail}")
+    return Answer(f"{names.task(task)}: layer {best}", detail)
 
 
 def _layers(found: Findings, names: Names) -> ReportTable:
     return tabulate(
         "layers", "Every layer",
         "Separation and CKA say how far the classes lie apart in train, with no probe. The columns "
-        "after them are measured on test.",
+        "after them are measured on test. The band holds for all layers at once, and Peak marks "
+        "those that can't be told from the best.",
         found.layers,
         *names.columns(),
         ("Layer", lambda row: row.layer, str),
@@ -55,6 +71,8 @@ def _layers(found: Findings, names: Names) -> ReportTable:
         ("Separation", lambda row: row.separation, "{:.3f}".format),
         ("CKA", lambda row: row.cka, "{:.3f}".format),
         *quality_columns(lambda row: row.quality),
+        ("95% band", lambda row: (p := peak_of(found, row)) and p.band[row.layer], percent_span),
+        ("Peak", lambda row: (p := peak_of(found, row)) and row.layer in p.layers, yes_or_no),
     )  # fmt: skip
 
 
@@ -82,6 +100,9 @@ def _draw(found: Findings, names: Names, tasks: Sequence[About], figure: Any) ->
             row.score for row in layers
         ]
         f1, intervals = [s.macro_f1 for s in scores], [s.macro_f1_interval for s in scores]
+        if peak := peak_of(found, task):
+            intervals[-len(layers) :] = peak.band
+            ring_peak(axes, x[1:], f1[-len(layers) :], peak, style["color"])
         draw_curve(axes, x[-len(scores) :], f1, intervals, label=names.states(task), **style)
         if len(tasks) == 1:
             dev = [100 * row.dev_macro_f1 for row in layers]

@@ -20,7 +20,7 @@ _MOST_CLASSES = 40
 
 def section(found: Findings, names: Names) -> Section | None:
     judged = [stored for stored in found.predictions if stored.contests]
-    if not judged:
+    if not judged or found.settings.get("correctness"):
         return None
     answers, tables = [], []
     for number, stored in enumerate(judged, 1):

@@ -1,9 +1,9 @@
 """What the sections that judge a gain share."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from wazn.packages.report.findings import BeyondText, Comparison
+from wazn.packages.report.findings import BeyondText, Comparison, Findings, Score
 from wazn.reports.doubts import weaknesses, why_inconclusive
 from wazn.reports.render.tables import Spec
 from wazn.reports.section import Answer, Tone
@@ -23,6 +23,24 @@ GAIN_NOTE = (
     "p swap is the chance of so large a gain if there were none, and p Holm allows for the number "
     "of tests. Detectable is the smallest true gain that this test set would probably show."
 )
+
+
+class Metric(NamedTuple):
+    """What a report's leads are in. With `pooled` classes there is nothing but accuracy."""
+
+    name: str
+    pooled: bool
+
+    def of(self, score: Score) -> float:
+        return score.accuracy if self.name == "accuracy" else score.macro_f1
+
+    def of_controls(self, row: Comparison) -> float:
+        return row.controls.mean_accuracy if self.name == "accuracy" else row.controls.mean_macro_f1
+
+
+def metric_of(found: Findings) -> Metric:
+    name = "accuracy" if found.settings.get("metric") == "accuracy" else "macro-F1"
+    return Metric(name, bool(found.settings.get("correctness")))
 
 
 def verdict_answer(

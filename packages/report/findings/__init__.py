@@ -5,6 +5,7 @@ from typing import Any
 
 from wazn.packages.report.findings.beyond_text import BeyondText, LayerGain
 from wazn.packages.report.findings.common import INLINE, OMIT, About, Interval
+from wazn.packages.report.findings.contrast import Contender, Contrast, Peak
 from wazn.packages.report.findings.inference import (
     Bootstrap,
     Change,
@@ -64,6 +65,8 @@ __all__ = [
     "ClassChange",
     "Comparison",
     "Condition",
+    "Contender",
+    "Contrast",
     "Controls",
     "CrossCheck",
     "CurvePoint",
@@ -78,6 +81,7 @@ __all__ = [
     "Layer",
     "LayerGain",
     "Notice",
+    "Peak",
     "Pilot",
     "Predictions",
     "ProbeName",
@@ -111,8 +115,11 @@ class Findings:
     beyond_text_by_layer: list[LayerGain] = field(default_factory=list)
     samples: list[Sample] = field(default_factory=list)
     layers: list[Layer] = field(default_factory=list)
+    peaks: list[Peak] = field(default_factory=list)
     embeddings: list[Embeddings] = field(default_factory=list)
     comparisons: list[Comparison] = field(default_factory=list)
+    conditions: list[Contender] = field(default_factory=list)
+    contrasts: list[Contrast] = field(default_factory=list)
     baselines: list[Baseline] = field(default_factory=list)
     rivals: list[Rival] = field(default_factory=list)
     resplits: list[Resplits] = field(default_factory=list)

@@ -6,7 +6,7 @@ from wazn.reports.names import Names
 from wazn.reports.section import Answer, Section
 from wazn.reports.sections.selected.figures import charts, contender
 from wazn.reports.sections.selected.tables import tables
-from wazn.reports.sections.verdicts import verdict_answer
+from wazn.reports.sections.verdicts import metric_of, verdict_answer
 from wazn.reports.wording import capitalised, in_words, layer_phrase, percent
 
 _OF_LAYERS = (
@@ -14,7 +14,7 @@ _OF_LAYERS = (
     "which are the controls. Δ is the chosen set's lead over the controls' mean. This asks only "
     "whether the choice of layers matters. It doesn't ask whether the label is encoded."
 )
-_OF_SYSTEMS = "Δ is the selected one's lead in macro-F1 over the mean of its controls."
+_OF_SYSTEMS = "Δ is the selected one's lead in {} over the mean of its controls."
 _LIMITS = (
     "“Supported” means better than the average control, not better than every one. “Not supported” "
     "means that the controls do about as well, however high or low that is. “Inconclusive” means "
@@ -33,7 +33,7 @@ def section(found: Findings, names: Names) -> Section | None:
         if is_system
         else "Are the chosen layers special?",
         [_answer(found, row, names) for row in found.comparisons],
-        _OF_LAYERS if found.layers else _OF_SYSTEMS,
+        _OF_LAYERS if found.layers else _OF_SYSTEMS.format(metric_of(found).name),
         _LIMITS,
         tables(found, names),
         charts(found, names),
@@ -41,7 +41,7 @@ def section(found: Findings, names: Names) -> Section | None:
 
 
 def _answer(found: Findings, row: Comparison, names: Names) -> Answer:
-    layers, controls = row.selection.layers, row.controls
+    layers, controls, metric = row.selection.layers, row.controls, metric_of(found)
     others = f"{'all' if controls.exhaustive else 'the'} {controls.count:,} controls on average"
     others = others if controls.count > 1 else "the control"
     if system := row.selection.system:
@@ -58,8 +58,8 @@ def _answer(found: Findings, row: Comparison, names: Names) -> Answer:
         "inconclusive": f"the test set can't tell whether {subject} {verb} better than {rivals}",
     }[row.verdict]
     scores = (
-        f"{who} scored {percent(row.score.macro_f1)}%, and {others} "
-        f"{percent(controls.mean_macro_f1)}%"
+        f"{who} scored {percent(metric.of(row.score))}%, and {others} "
+        f"{percent(metric.of_controls(row))}%"
     )
     headline = f"{names.task(row)}: {finding}."
     return verdict_answer(

@@ -9,6 +9,9 @@ import numpy as np
 from wazn.packages.report.findings import Comparison, Findings
 from wazn.reports.names import Names, of_task
 from wazn.reports.section import BLUE, COLUMN, GREEN, GREY, PAGE, SKY, Chart, legend_below
+from wazn.reports.sections.forest import draw_forest
+from wazn.reports.sections.verdicts import Metric, metric_of
+from wazn.reports.wording import capitalised
 
 _COLOURS = {"supported": GREEN, "not-supported": BLUE, "inconclusive": GREY}
 
@@ -26,37 +29,31 @@ def charts(found: Findings, names: Names) -> list[Chart]:
         rows = of_task(found.comparisons, task)
         caption = f"{names.task(task)}: the controls' scores on test."
         size = COLUMN, 0.6 + 0.75 * len(rows)
-        drawn.append(Chart(f"controls-{number}", caption, size, partial(_distributions, rows)))
+        draw = partial(_distributions, rows, metric_of(found))
+        drawn.append(Chart(f"controls-{number}", caption, size, draw))
     return drawn
 
 
 def _forest(found: Findings, names: Names, figure: Any) -> None:
-    axes, rows = figure.subplots(), found.comparisons
-    axes.axvline(0, color="black", linewidth=0.6)
-    axes.axvline(100 * found.settings["margin"], color=GREY, linewidth=0.8, linestyle=":")
-    for y, row in enumerate(rows):
-        colour, verdict = _COLOURS[row.verdict], row.verdict.replace("-", " ")
-        axes.plot(np.multiply(row.gain.interval, 100), [y, y], color=colour, linewidth=1.6)
-        axes.plot(100 * row.gain.delta, y, "o", color=colour, markersize=4)
-        axes.text(1.03, y, verdict, color=colour, va="center", transform=axes.get_yaxis_transform())
-    prefixes = [f"{names.task(row)}, " * (len(names.tasks) > 1) for row in rows]
-    axes.set_yticks(
-        range(len(rows)), [p + contender(r) for p, r in zip(prefixes, rows, strict=True)]
-    )
-    axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel="Lead over the controls (points)")
+    rows = [
+        (f"{names.task(row)}, " * (len(names.tasks) > 1) + contender(row), row.gain, row.verdict)
+        for row in found.comparisons
+    ]
+    margins = [found.settings["margin"]]
+    draw_forest(figure, rows, _COLOURS, margins, "Lead over the controls (points)")
 
 
-def _distributions(rows: Sequence[Comparison], figure: Any) -> None:
+def _distributions(rows: Sequence[Comparison], metric: Metric, figure: Any) -> None:
     panels = figure.subplots(len(rows), sharex=True, squeeze=False)[:, 0]
     for axes, row in zip(panels, rows, strict=True):
         scores = 100 * np.array(row.controls.scores).round(9)
         axes.hist(scores, bins=min(30, 4 + len(scores) // 3), color=SKY)
-        mean = 100 * row.controls.mean_macro_f1
+        mean = 100 * metric.of_controls(row)
         axes.axvline(mean, color="black", linestyle=":", label="the controls' mean")
-        axes.axvline(100 * row.score.macro_f1, color="black", label="selected")
+        axes.axvline(100 * metric.of(row.score), color="black", label="selected")
         axes.locator_params("y", nbins=3, integer=True)
         axes.set_title(
             f"{contender(row)}, {len(scores):,} control{'s' * (len(scores) > 1)}", loc="left"
         )
-    panels[-1].set_xlabel("Macro-F1 (%)")
+    panels[-1].set_xlabel(f"{capitalised(metric.name)} (%)")
     legend_below(figure)

@@ -6,8 +6,8 @@ from typing import Any
 from wazn.packages.report.findings import Change, Comparison, Findings
 from wazn.reports.names import Names
 from wazn.reports.render.tables import ReportTable, Spec, tabulate
-from wazn.reports.sections.verdicts import GAIN_COLUMNS, GAIN_NOTE
-from wazn.reports.wording import layer_list, p_value, percent, points, span, thousands
+from wazn.reports.sections.verdicts import GAIN_COLUMNS, GAIN_NOTE, metric_of
+from wazn.reports.wording import capitalised, layer_list, p_value, percent, points, span, thousands
 
 _CONTENDER: list[Spec[Any]] = [
     ("K", lambda row: row.selection.k, str),
@@ -20,17 +20,19 @@ _LEAD: list[Spec[Any]] = [
 
 
 def tables(found: Findings, names: Names) -> list[ReportTable]:
+    metric = metric_of(found)
+    heading = capitalised(metric.name)
     return [
         tabulate(
             "comparisons", "The selected against the controls",
-            f"Macro-F1 on test, in percent. {GAIN_NOTE} p rank is the share of controls that do as "
-            "well, and can't go below its floor.",
+            f"{heading} on test, in percent. {GAIN_NOTE} p rank is the share of controls that do "
+            "as well, and can't go below its floor.",
             found.comparisons,
             *names.columns(),
             *_CONTENDER,
             ("Layers", lambda row: layer_list(row.selection.layers) or None, str),
             ("Tied at the cut", lambda row: layer_list(row.selection.tied_layers) or None, str),
-            ("Macro-F1", lambda row: row.score.macro_f1, percent),
+            (heading, lambda row: metric.of(row.score), percent),
             ("Controls", lambda row: row.controls.count, thousands),
             ("p rank", lambda row: row.gain.p_rank, p_value),
             ("p rank floor", lambda row: row.gain.p_rank_floor, p_value),
@@ -91,7 +93,8 @@ def tables(found: Findings, names: Names) -> list[ReportTable]:
 
 
 def _changes(comparison: Comparison) -> Iterator[tuple[str, Change]]:
-    yield "macro-F1", comparison.bootstrap.macro_f1
+    if comparison.bootstrap.classes:  # which right-or-wrong answers lack
+        yield "macro-F1", comparison.bootstrap.macro_f1
     yield "accuracy", comparison.bootstrap.accuracy
     for of_class in comparison.bootstrap.classes:
         for metric in ("precision", "recall", "F1"):

@@ -1,6 +1,7 @@
 """The study's figures. Depth is relative, so that models of any size share an axis."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -27,6 +28,7 @@ from wazn.reports.section import (
     legend_below,
     line_style,
 )
+from wazn.reports.sections.layer_axis import peak_of
 from wazn.reports.sections.study.sentences import prompt_name
 
 _CURVES = {
@@ -63,8 +65,11 @@ def charts(found: Findings, names: Names) -> Iterator[Chart]:
                 panels.setdefault((curve.kind, curve.lexicality, curve.target), []).append(curve)
         if panels:
             size = PAGE if len(panels) > 1 else COLUMN, 2.4
-            draw = partial(_curves, list(panels.values()), lines)
-            yield Chart(name, f"{caption} Bands are 95% intervals.", size, draw)
+            draw = partial(_curves, found, list(panels.values()), lines)
+            bands = (
+                "hold for all of a site's layers at once" if found.peaks else "are for each layer"
+            )
+            yield Chart(name, f"{caption} The 95% bands {bands}.", size, draw)
     if found.entanglement:
         caption = (
             "Left: how far the root probe and the pattern probe read the same directions. The band "
@@ -98,12 +103,14 @@ def _band(axes: Any, x: Floats, scores: Sequence[Score], **style: Any) -> None:
     draw_curve(axes, np.sort(x), f1, intervals, **style)
 
 
-def _curves(panels: Sequence[Sequence[StudyCurve]], lines: Lines, figure: Any) -> None:
+def _curves(
+    found: Findings, panels: Sequence[Sequence[StudyCurve]], lines: Lines, figure: Any
+) -> None:
     row = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
     for axes, curves in zip(row, panels, strict=True):
         for bundle, line in lines.items():
             if sites := [curve for curve in curves if curve.bundle == bundle]:
-                _model_curve(axes, sites, line)
+                _model_curve(found, axes, sites, line)
         for curve in curves:
             chance = np.mean([point.chance_macro_f1 for point in curve.points])
             axes.axhline(100 * curve.text_macro_f1, color=GREY, linestyle="--", label="text alone")
@@ -118,10 +125,17 @@ def _curves(panels: Sequence[Sequence[StudyCurve]], lines: Lines, figure: Any) -
     legend_below(figure, 6 if len(panels) > 1 else 3)
 
 
-def _model_curve(axes: Any, sites: Sequence[StudyCurve], line: Mapping[str, str]) -> None:
+def _model_curve(
+    found: Findings, axes: Any, sites: Sequence[StudyCurve], line: Mapping[str, str]
+) -> None:
     places = [(point.layer, curve.site) for curve in sites for point in curve.points]
     x = _depths(places)
-    _band(axes, x, [point.score for curve in sites for point in curve.points], **line)
+    scores = [
+        replace(point.score, macro_f1_interval=peak.band[point.layer]) if peak else point.score
+        for curve, peak in zip(sites, map(partial(peak_of, found), sites), strict=True)
+        for point in curve.points
+    ]
+    _band(axes, x, scores, **line)
     for curve in sites:
         for point in curve.follow_ups:
             at, score = x[places.index((point.layer, curve.site))], 100 * point.score.macro_f1

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from wazn.packages.report.findings import Behaviour, Entanglement, Findings, StudyCurve
+from wazn.packages.report.findings import Behaviour, Entanglement, Findings, Peak, StudyCurve
 from wazn.reports.names import Names
 from wazn.reports.section import Answer
+from wazn.reports.sections.layer_axis import peak_of, where_it_peaks
 from wazn.reports.wording import percent, percent_span, points, span
 
 SITES = {"attn": "attention", "mlp": "MLP"}
@@ -37,7 +38,7 @@ def answers(found: Findings, names: Names) -> Iterator[Answer]:
         model = names.model(bundle)
         for question, label in _QUESTIONS.items():
             if best := best_curve(found, bundle, *question):
-                yield _peak(best, model, label)
+                yield _peak(best, peak_of(found, best), model, label)
         if subspaces := [row for row in found.entanglement if row.bundle == bundle]:
             yield _overlap(subspaces, model)
         if exact := [
@@ -48,7 +49,8 @@ def answers(found: Findings, names: Names) -> Iterator[Answer]:
             yield Answer(f"{model}: how often it writes the word.", " ".join(map(_exact, exact)))
 
 
-def _peak(curve: StudyCurve, model: str, label: str) -> Answer:
+def _peak(curve: StudyCurve, top: Peak | None, model: str, label: str) -> Answer:
+    where = f" At that site, {where_it_peaks(top)}." if top else ""
     peak = curve.points[curve.peak_layer]
     return Answer(
         f"{model}: a probe reads {label} at {percent(peak.score.macro_f1)}%, and the text alone "
@@ -57,7 +59,7 @@ def _peak(curve: StudyCurve, model: str, label: str) -> Answer:
         f"layer {peak.layer} of the {len(curve.points)}, which is the best on dev. It is scored on "
         f"new {curve.held_out}s, with a 95% interval of "
         f"{percent_span(peak.score.macro_f1_interval)}. Chance is "
-        f"{percent(peak.chance_macro_f1)}%.",
+        f"{percent(peak.chance_macro_f1)}%.{where}",
     )
 
 

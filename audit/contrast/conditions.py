@@ -1,0 +1,124 @@
+"""Which conditions a contrast has, and their probes."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from operator import index
+from typing import Any, NamedTuple
+
+from wazn.audit.contrast.matching import match_tasks
+from wazn.audit.layers.probing import set_sizes
+from wazn.audit.layers.selection import choose_probe, fit_curve, top_layers
+from wazn.audit.probes.fitting import LayerSet
+from wazn.audit.probes.kinds import Probe
+from wazn.audit.settings import Settings
+from wazn.audit.tasks.loading import load_task
+from wazn.audit.tasks.states import States
+from wazn.audit.tasks.task import Task
+from wazn.packages.arrays import Ints
+from wazn.packages.bundle import Bundle, Site
+from wazn.packages.errors import InputError
+
+BEST = "best"
+"""In place of numbers: the layers that are the best on dev."""
+
+Layers = int | str | Sequence[int]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A task with its conditions: the named sets of layers, and the sizes of those to choose."""
+
+    task: Task
+    named: list[LayerSet]
+    chosen: list[int]
+
+
+class Fitted(NamedTuple):
+    layers: LayerSet
+    chosen_on_dev: bool
+    probe: Probe
+    predictions: Ints
+
+
+def layer_sets(given: Layers | Iterable[Layers]) -> list[Any]:
+    """Each is `BEST` or a list of numbers. One may be given as `6`, `[6, 7]` or `"6,7"`."""
+    sets: list[Any] = []
+    for one in given if isinstance(given, Iterable) and not isinstance(given, str) else [given]:
+        try:
+            if not isinstance(one, str):
+                sets.append(list(map(index, one if isinstance(one, Iterable) else [one])))
+            elif one.strip().lower() == BEST:
+                sets.append(BEST)
+            else:
+                sets.append(list(map(int, one.replace(",", " ").replace("+", " ").split())))
+        except (TypeError, ValueError):
+            sets.append([])
+        if not sets[-1]:
+            raise InputError(f"{one!r} is not a layer, layers such as 6,7, or the word {BEST}.")
+    return sets or [BEST]
+
+
+def matched_tasks(bundles: Mapping[str, Bundle], target: str) -> tuple[dict[str, Task], str | None]:
+    """Each bundle's task on the items that all share, and an account of those if they differ."""
+    tasks, account = match_tasks(
+        [load_task(bundle, name, target, bundle.views[0]) for name, bundle in bundles.items()]
+    )
+    return dict(zip(bundles, tasks, strict=True)), account
+
+
+def plan_conditions(
+    bundle: Bundle, task: Task, sets: Sequence[Any], sites: Sequence[str], settings: Settings
+) -> Iterator[Plan]:
+    """Every set of layers at every position and site. The embeddings have just the one layer."""
+    views = [bundle.view(p, site) for p in settings.positions for site in sites or (None,)]
+    for view in dict.fromkeys(views):
+        placed = replace(task, states=States.of(bundle, view))
+        if view.site is Site.EMBED and (len(sites) > 1 or sets == [BEST]):
+            yield Plan(placed, [(0,)], [])
+        else:
+            named = dict.fromkeys(_checked(given, placed) for given in sets if given != BEST)
+            chosen = set_sizes(placed, replace(settings, k=settings.sizes or 1))
+            yield Plan(placed, list(named), chosen if BEST in sets else [])
+
+
+def _checked(layers: Sequence[int], task: Task) -> LayerSet:
+    for layer in layers:
+        if not -task.layers <= layer < task.layers:
+            raise InputError(
+                f"{task.items.source} has no layer {layer} at {task.states.view}. Its layers run "
+                f"from 0 to {task.layers - 1}."
+            )
+    return tuple(sorted({layer % task.layers for layer in layers}))
+
+
+def fit_conditions(plan: Plan, settings: Settings) -> Iterator[Fitted]:
+    """Where layers must be chosen, the probes are those of `audit run`.
+
+    Otherwise no other layer is read, and each set's penalty is the best on dev for that set.
+    """
+    task, rows = plan.task, plan.task.rows[plan.task.split("test")]
+    if not plan.chosen:
+        for layers in plan.named:
+            narrow = _on_layers(task, layers)
+            training = narrow.training()
+            probe = choose_probe(narrow, training, len(layers), settings)
+            (answers,) = training.predict([tuple(range(len(layers)))], rows, probe)
+            yield Fitted(layers, False, probe, answers)
+        return
+    training = task.training()
+    curve = fit_curve(task, training, settings)
+    probe_for = cache(lambda k: choose_probe(task, training, k, settings))
+    chosen = [top_layers(curve.rankings["dev"], k)[0] for k in plan.chosen]
+    for place, layers in enumerate([*chosen, *plan.named]):
+        if len(layers) == 1:
+            probe, answers = curve.probe, curve.by_set()[layers]
+        else:
+            (answers,) = training.predict([layers], rows, probe := probe_for(len(layers)))
+        yield Fitted(layers, place < len(chosen), probe, answers)
+
+
+def _on_layers(task: Task, layers: LayerSet) -> Task:
+    """As if the model had no others."""
+    states = replace(task.states, layers=len(layers), read=lambda i: task.states.read(layers[i]))
+    return replace(task, states=states)
