@@ -10,6 +10,7 @@ from wazn.reports.render.tables import ReportTable, tabulate
 from wazn.reports.section import GREY, Answer, Section, draw_curve, legend_below, line_style
 from wazn.reports.sections.decodable import best_on_dev, quality_columns
 from wazn.reports.sections.layer_axis import (
+    band_at,
     charts_by_target,
     label_layers,
     peak_of,
@@ -71,7 +72,7 @@ def _layers(found: Findings, names: Names) -> ReportTable:
         ("Separation", lambda row: row.separation, "{:.3f}".format),
         ("CKA", lambda row: row.cka, "{:.3f}".format),
         *quality_columns(lambda row: row.quality),
-        ("95% band", lambda row: (p := peak_of(found, row)) and p.band[row.layer], percent_span),
+        ("95% band", lambda row: band_at(found, row, row.layer), percent_span),
         ("Peak", lambda row: (p := peak_of(found, row)) and row.layer in p.layers, yes_or_no),
     )  # fmt: skip
 

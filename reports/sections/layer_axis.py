@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from wazn.packages.arrays import Floats
-from wazn.packages.report.findings import About, Findings, Peak, StudyCurve
+from wazn.packages.report.findings import About, Findings, Interval, Peak, StudyCurve
 from wazn.reports.names import of_task
 from wazn.reports.section import COLUMN, Chart
 from wazn.reports.wording import listed
@@ -33,6 +33,11 @@ def peak_of(found: Findings, curve: About) -> Peak | None:
         asked = curve.kind, curve.lexicality, curve.site
         return next((p for p in peaks if (p.kind, p.lexicality, p.site) == asked), None)
     return next((peak for peak in peaks if peak.kind is None), None)
+
+
+def band_at(found: Findings, curve: About, layer: int) -> Interval | None:
+    peak = peak_of(found, curve)
+    return peak.band[layer] if peak else None
 
 
 def layer_runs(layers: Sequence[int]) -> str:

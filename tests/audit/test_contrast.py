@@ -154,6 +154,16 @@ def test_splits_that_would_leak_are_refused(strong, tmp_path):
         contrast_conditions(pair, settings=QUICK)
 
 
+def test_bundles_with_nothing_in_common_are_refused(strong, tmp_path):
+    for name, change, message in [
+        ("words", lambda row: {"surface": f"ال{row['surface']}"}, "share no item"),
+        ("labels", lambda row: {"pos": row["pos"][0]}, "none of their shared items the same pos"),
+    ]:
+        other = synthetic.bundle(tmp_path / f"{name}.h5", [r | change(r) for r in ROWS], STRONG)
+        with pytest.raises(InputError, match=message):
+            contrast_conditions([strong, other], settings=QUICK)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -109,6 +109,22 @@ def test_the_pattern_is_found_where_it_was_planted_and_not_in_the_other_prompts(
     assert curve(found, "pattern", "apply").text_macro_f1 == 1
 
 
+def test_each_curve_has_its_peak_and_the_models_are_contrasted(found):
+    assert len(found.peaks) == len(found.curves)
+    for row, peak in zip(found.curves, found.peaks, strict=True):
+        scores = [point.score.macro_f1 for point in row.points]
+        assert np.argmax(scores) in peak.layers
+        assert all(low <= f1 <= high for f1, (low, high) in zip(scores, peak.band, strict=True))
+    root = curve(found, "root")
+    assert found.to_frame("peaks")["peak"][0] == f"layers {ROOT} and {APART}"
+    assert [(row.target, row.a[0], row.b[0]) for row in found.contrasts] == [
+        ("root", "a", "b"),
+        ("pattern", "a", "b"),
+    ]
+    assert found.conditions[0].score == root.points[root.peak_layer].score
+    assert not {row.verdict for row in found.contrasts} & {"better", "worse"}
+
+
 def test_a_non_linear_code_is_found_by_the_follow_up_alone(found):
     scores = {one.layer: one.score.macro_f1 for one in curve(found, "pattern").follow_ups}
     assert scores[CURVED] > 0.4
@@ -182,6 +198,7 @@ def test_the_report_has_every_figure_keeps_the_cautions_and_reproduces(found, bu
         "subspaces",
         "behaviour",
         "cka",
+        "contrasts",
         "transfer-1",
         "transfer-2",
     }

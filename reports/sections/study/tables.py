@@ -6,6 +6,7 @@ from typing import Any
 from wazn.packages.report.findings import Behaviour, Findings, Score
 from wazn.reports.names import Names
 from wazn.reports.render.tables import ReportTable, Spec, tabulate
+from wazn.reports.sections.layer_axis import band_at, layer_runs, peak_of
 from wazn.reports.sections.study.models import models_table
 from wazn.reports.sections.study.sentences import prompt_name
 from wazn.reports.wording import p_value, percent, percent_span
@@ -48,13 +49,16 @@ def tables(found: Findings, names: Names) -> list[ReportTable]:
         tabulate(
             "peaks", "Each label at its best layer",
             "The layer is chosen on dev and scored on test. Text is the score of the text alone, "
-            "with no model.",
+            "with no model. The peak is the layers that can't be told from the best on test.",
             peaks, *question, *_CONTEXT,
+            ("Peak", lambda row: (p := peak_of(found, row[0])) and layer_runs(p.layers), str),
             brief=("Model", "Prompt", "Roots", "Label", "Site", "Layer", "Macro-F1", "Text"),
         ),
         tabulate(
             "curves", "Each label at every layer", "",
-            points, *question, *_CONTEXT, place="file",
+            points, *question, *_CONTEXT,
+            ("95% band", lambda row: band_at(found, row[0], row[1].layer), percent_span),
+            place="file",
         ),
         tabulate(
             "follow-ups", "Non-linear probes where the linear one is at chance",
