@@ -26,14 +26,37 @@ class Observed:
     values: Floats
     groups: NDArray[np.str_]
     per: Floats | None = None
+    outlier: float = 0.0
+    """How far from the mean one more item might lie, which widens every interval."""
 
     def at(self, index: int) -> Estimates:
         """The contrasts at one layer."""
-        return Estimates.of_means(self.values[:, index], self.groups, self.per)
+        return self._estimates(self.values[:, index])
+
+    def curve(self) -> Estimates:
+        """The first contrast at every layer."""
+        return self._estimates(self.values[..., 0])
+
+    def long_tailed(self, *others: "Observed") -> "Observed":
+        """Allow for one more item as extreme as any of these or of the `others`, at any layer.
+
+        A few words can bear most of a loss in log-probability, and a sample that happens to lack
+        them looks both smaller and surer than it is.
+        """
+        deviations = (side.values - side.values.mean(axis=0) for side in (self, *others))
+        return replace(self, outlier=max(float(np.abs(d).max()) for d in deviations))
+
+    def only(self, indices: Sequence[int]) -> "Observed":
+        """At some of the layers."""
+        return replace(self, values=self.values[:, list(indices)])
 
     def strongest(self) -> int:
         """The layer whose weakest contrast is the largest."""
         return int(self.values.mean(axis=0).min(axis=1).argmax())
+
+    def _estimates(self, values: Floats) -> Estimates:
+        allowance = np.full(values.shape[1], (self.outlier / len(values)) ** 2)
+        return replace(Estimates.of_means(values, self.groups, self.per), allowance=allowance)
 
 
 def measured(estimates: Estimates, is_share: bool = False) -> list[Measured]:
@@ -59,16 +82,20 @@ def try_claim(
     real: Observed | None,
     negligible: float,
 ) -> PatchTest:
-    """Choose the layer on dev, and test there. The verdict waits for the family."""
+    """Choose the layer on dev, and test there. The verdict waits for the family.
+
+    Support needs every contrast, and either of the first two can rule the claim out.
+    """
     index = dev.strongest()
     estimates = test.at(index)
-    effect, *others = measured(estimates)
-    below = _p_beyond(estimates, negligible, side=1)
+    effect, *others = [*measured(estimates), None, None]
+    below = _p_beyond(estimates, negligible, side=1)[:2]
     return replace(
         claim,
         layer=layers[index],
         effect=effect,
-        over_third_slot=next(iter(others), None),
+        over_third_slot=others[0],
+        over_third_letter=others[1],
         on_real_roots=measured(real.at(index))[0] if real else None,
         p=float(_p_beyond(estimates, 0.0, side=0).max()),
         p_negligible=min(1.0, float(below.min()) * len(below)),

@@ -45,25 +45,24 @@ def analyse_erasure(trials: Trials, stimuli: Trials, settings: Settings) -> Find
     found, readings = Findings(), [_read_layer(stimuli, layer) for layer in layers]
     for concept in CONCEPTS:
         true, shuffled = _losses(test, concept, layers)
-        excess = Estimates.of_means(true - shuffled, test.groups)
+        on_dev = _excess(dev, concept, layers)
+        on_test = _excess(test, concept, layers).long_tailed(on_dev)
+        excess = banded(on_test.curve(), settings.rng(f"band {concept}"))
         points = [
             ErasurePoint(
                 *(trials.name, concept, layer),
                 **vars(readings[index][concept]),
                 loss=float(true[:, index].mean()),
                 shuffled_loss=float(shuffled[:, index].mean()),
-                excess=point,
+                excess=excess[index],
             )
-            for index, (layer, point) in enumerate(
-                zip(layers, banded(excess, settings.rng(f"band {concept}")), strict=True)
-            )
+            for index, layer in enumerate(layers)
         ]
         claim = PatchTest(trials.name, USE, concept, main)
         if usable := [index for index, point in enumerate(points) if point.testable]:
-            on_dev, on_test = (_excess(side, concept, layers, usable) for side in (dev, test))
-            on_real = _excess(real, concept, layers, usable) if real else None
-            tried = [layers[index] for index in usable]
-            claim = try_claim(claim, tried, on_dev, on_test, on_real, NEGLIGIBLE_LOSS)
+            on_real = _excess(real, concept, layers).long_tailed().only(usable) if real else None
+            sides = on_dev.only(usable), on_test.only(usable), on_real
+            claim = try_claim(claim, [layers[i] for i in usable], *sides, NEGLIGIBLE_LOSS)
         found.patching_erasures += points
         found.patching_tests.append(claim)
     return found
@@ -76,9 +75,9 @@ def _losses(trials: Trials, concept: str, layers: Sequence[int]) -> list[Floats]
     return [intact - trials.patched(run, 1, layers)[..., 0] for run in runs]
 
 
-def _excess(trials: Trials, concept: str, layers: Sequence[int], kept: list[int]) -> Observed:
+def _excess(trials: Trials, concept: str, layers: Sequence[int]) -> Observed:
     true, shuffled = _losses(trials, concept, layers)
-    return Observed((true - shuffled)[:, kept, None], trials.groups)
+    return Observed((true - shuffled)[..., None], trials.groups)
 
 
 def _read_layer(stimuli: Trials, layer: int) -> dict[str, _Reading]:

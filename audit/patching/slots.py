@@ -2,8 +2,9 @@
 
 The base is about to write radical i of its root, and takes the last state of a source that is
 about to write radical j of another. A state that only names the slot gives the *base's* radical j.
-Any damage also moves answers to the root's other letters, so that letter must gain more than it
-does from a source at slot i, and more than from one at the third slot.
+Any damage also moves answers to the root's other letters. So that letter must get more than it
+does from a source at slot i, more than from one at the third slot, and more than the root's third
+letter does. Without the last, a state for one slot would pass for states for the other two.
 """
 
 from collections.abc import Mapping
@@ -53,6 +54,7 @@ class Slots:
                     self.shares[i, j][..., len(RADICALS) + j - 1],
                     self.shares[i, i][..., j - 1],
                     self.shares[i, third][..., j - 1],
+                    self.shares[i, j][..., third - 1],
                 ]
                 for i, third in (others, others[::-1])
             ],
@@ -60,8 +62,8 @@ class Slots:
         )
 
     def contrasts(self, j: int) -> Observed:
-        _, moved, _, same, third = self.outcomes(j)
-        return Observed(np.stack([moved - same, moved - third], axis=-1), self.groups)
+        _, moved, _, *controls = self.outcomes(j)
+        return Observed(np.stack([moved - control for control in controls], axis=-1), self.groups)
 
 
 def analyse_slots(trials: Trials, settings: Settings) -> Findings:

@@ -12,7 +12,7 @@ from wazn.builder.capture.decoding import Ids
 from wazn.builder.capture.trie import MAX_SEQUENCES, Batch, pack
 from wazn.builder.patching.branches import Branch, Edit, Query, Trial, shared_start
 
-_ROOM = (512, 128, MAX_SEQUENCES)
+_ROOM = (512, 256, MAX_SEQUENCES)
 """A job's unpatched tokens, its branches' tokens and its sequences, unless one trial needs more.
 Matrix products are slow on few tokens, and attention on many."""
 

@@ -77,6 +77,8 @@ class SlotPoint:
     """The letter of `moved`, where the source is at the base's own slot."""
     third_slot: Measured
     """And where it is at the remaining slot."""
+    third_letter: Measured
+    """The base's remaining letter."""
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,7 @@ class PatchTest:
     layer: int | None = None
     effect: Measured | None = None
     over_third_slot: Measured | None = None
+    over_third_letter: Measured | None = None
     on_real_roots: Measured | None = None
     p: float = 1.0
     p_negligible: float = 1.0

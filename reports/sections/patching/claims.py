@@ -50,7 +50,6 @@ def answer_of(claim: PatchTest, headline: str, detail: str, unit: Unit = points)
     if claim.verdict == "inconclusive":
         alone = claim.p <= 0.025
         detail += " Taken alone this would count, but not among so many claims." * alone
-        detail += " More --trials would narrow it down."
     verdict = claim.verdict.replace("-", " ")
     return Answer(headline, detail, TONES.get(claim.verdict, "unsure"), verdict)
 
@@ -102,6 +101,7 @@ def claims_table(
         ("Layer", lambda row: row.layer, str),
         *measured_columns("Effect", lambda row: row.effect, unit, "95% interval"),
         *measured_columns("Over third slot", lambda row: row.over_third_slot, unit),
+        *measured_columns("Over third letter", lambda row: row.over_third_letter, unit),
         *measured_columns("On real roots", lambda row: row.on_real_roots, unit),
         ("p", lambda row: row.effect and row.p, p_value),
         ("p Holm", lambda row: row.effect and row.p_holm, p_value),

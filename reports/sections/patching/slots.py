@@ -12,12 +12,13 @@ from wazn.reports.render.tables import ReportTable, tabulate
 from wazn.reports.section import PAGE, Answer, Chart, Section, draw_curve, legend_below, line_style
 from wazn.reports.sections.layer_axis import label_layers
 from wazn.reports.sections.patching import claims
-from wazn.reports.wording import percent, points
+from wazn.reports.wording import percent, points, span
 
 _SHARES = {
     "moved": "the base's letter in that slot",
     "same_slot": "the same letter, source at the base's slot",
     "third_slot": "the same letter, source at the third slot",
+    "third_letter": "the base's third letter",
     "copied": "the source's letter",
     "stayed": "the letter that the base was to write",
 }
@@ -26,8 +27,9 @@ _INTRODUCTION = (
     "given the last state of another word, with another root, that is about to write a different "
     "radical. If that state says only which slot comes next, the model goes on with its own root's "
     "letter in that slot, which a stored word or a copied letter couldn't give. Damage also moves "
-    "answers to the root's other letters, so that letter must gain more than it does from a source "
-    "at either other slot. Figures are shares of the probability of the two roots' six letters."
+    "answers to the root's other letters, so that letter must get more than it does from a source "
+    "at either other slot, and more than the root's third letter. Figures are shares of the "
+    "probability of the two roots' six letters."
 )
 _LIMITS = (
     "Within one pattern, the state might only tell how far the word has got, or which vowel came "
@@ -51,7 +53,7 @@ def section(found: Findings, names: Names) -> Section | None:
             Chart(
                 f"slots-{number}",
                 f"{names.model(bundle)}: what is written next, by the slot that the source is at. "
-                "A state for the slot lifts the first line above the next two. Shading is each "
+                "A state for the slot lifts the first line above the next three. Shading is each "
                 "layer's own 95% interval.",
                 (PAGE, 4.0),
                 partial(_draw, [p for p in found.patching_slots if p.bundle == bundle]),
@@ -63,7 +65,8 @@ def section(found: Findings, names: Names) -> Section | None:
 
 def _answer(claim: PatchTest, found: Findings, names: Names) -> Answer:
     model = names.model(claim.bundle)
-    if claim.effect is None or claim.over_third_slot is None:
+    slot, letter = claim.over_third_slot, claim.over_third_letter
+    if claim.effect is None or slot is None or letter is None:
         row = next(
             r for r in found.patching_preferences if (r.bundle, r.kind) == (claim.bundle, "slot")
         )
@@ -78,14 +81,14 @@ def _answer(claim: PatchTest, found: Findings, names: Names) -> Answer:
         "not-supported": "carries next to nothing of",
         "inconclusive": "isn't shown to carry",
     }[claim.verdict]
-    third = claim.over_third_slot
     return claims.answer_of(
         claim,
         f"{model}, {'across patterns' if claim.across else 'within a pattern'}: the state after "
         f"layer {claim.layer} {finding} “{claims.SUBJECTS[claim.name]} comes next”.",
-        f"The base's own letter gets {percent(point.moved.value)}%. That is {points(third.value)} "
-        f"points ({claims.between(points)(third.interval)}) against a source at the third slot, "
-        f"and {claims.quoted(claim.effect)} against one at the base's slot.",
+        f"The base's own letter gets {percent(point.moved.value)}%. Its lead is "
+        f"{points(letter.value)} points ({span(letter.interval)}) over the third letter, "
+        f"{points(slot.value)} ({span(slot.interval)}) over a source at the third slot, and "
+        f"{points(claim.effect.value)} ({span(claim.effect.interval)}) over one at its own slot.",
     )
 
 
@@ -118,7 +121,7 @@ def _draw(rows: Sequence[SlotPoint], figure: Any) -> None:
                 y, intervals = [s.value for s in shares], [s.interval for s in shares]
                 style = {
                     "color": line_style(index)["color"],
-                    "linestyle": ":" if index > 2 else "-",
+                    "linestyle": ":" if index > 3 else "-",
                 }
                 draw_curve(axes, x, y, intervals, label=label, **style)
             axes.set_title(f"Radical {radical}, {'across patterns' if across else 'one pattern'}")

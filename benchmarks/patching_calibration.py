@@ -1,0 +1,166 @@
+"""Do the verdicts on interventions keep their error rates? Simulated scores, judged by the product.
+
+Run as `python -m benchmarks.patching_calibration [TEST_SETS [SEED]]`.
+"""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from benchmarks.calibration import MARGIN, SEED, TEST_SETS
+from benchmarks.harness import header, row
+from wazn.audit.patching.claims import Observed, banded, judge_claims, try_claim
+from wazn.audit.patching.slots import Slots
+from wazn.audit.patching.swaps import Swaps
+from wazn.packages.patching.scores import RADICALS, patch_run
+from wazn.packages.report.findings.patching import NEGLIGIBLE_LOSS, PatchTest
+
+Random = np.random.Generator
+
+LAYERS, COUPLES = 3, 32
+CURVE = np.array([0.0, 0.02, 0.05, 0.1, 0.3, 0.6, 0.8, 0.9, 0.95, 1.0])
+
+
+@dataclass(frozen=True)
+class Pairs:
+    sizes: tuple[int, ...]
+    """Of the groups."""
+    gap: float = 4.0
+    """The mean gap, where a pair's has a standard deviation of about 2."""
+    skewed: bool = False
+
+    def draw(self, curve: np.ndarray, rng: Random) -> Swaps:
+        """Each pair's patch restores `curve` of its own gap, give or take."""
+        groups = np.repeat(np.arange(len(self.sizes)), self.sizes)
+
+        def noise(width: int) -> np.ndarray:
+            shape = len(self.sizes) + len(groups), width
+            parts = rng.exponential(size=shape) - 1 if self.skewed else rng.normal(size=shape)
+            return (parts[groups] + parts[len(self.sizes) :]) / 2**0.5
+
+        bias, spread, shared = noise(3).T
+        gap = self.gap + 2 * spread
+        moved = gap[:, None] * (curve + 0.15 * noise(len(curve))) + 0.3 * shared[:, None]
+        base = (bias if self.gap else rng.normal(size=len(gap))) - gap / 2
+        return Swaps(base, base + gap, {patch_run("final", "base"): base[:, None] + moved}, groups)
+
+
+PAIRS = {
+    "10 pairs": Pairs((1,) * 10),
+    "32 pairs, skewed": Pairs((1,) * 32, skewed=True),
+    "32 pairs, a faint preference": Pairs((1,) * 32, gap=1.5),
+    "78 pairs in groups of 1 to 12": Pairs(tuple(range(1, 13))),
+}
+
+
+def pair_rates(design: Pairs, test_sets: int, rng: Random) -> tuple[float, ...]:
+    """False `testable`; true `testable`; and then the coverage of an interval and of the band."""
+    ignorant, outcomes = Pairs(design.sizes, gap=0), []
+    false = sum(is_testable(ignorant.draw(CURVE[:1], rng)) for _ in range(test_sets))
+    for _ in range(test_sets):
+        if is_testable(swaps := design.draw(CURVE, rng)):
+            points = banded(swaps.effects("final"), rng)
+            ends = np.array([(point.interval, point.band) for point in points])
+            inside = (ends[..., 0] <= CURVE[:, None]) & (CURVE[:, None] <= ends[..., 1])
+            outcomes.append((inside[:, 0].mean(), inside[:, 1].all()))
+    return false / test_sets, len(outcomes) / test_sets, *np.mean(outcomes, axis=0)
+
+
+def is_testable(swaps: Swaps) -> bool:
+    return swaps.preference("", "").verdict == "testable"
+
+
+def hand_over(effect: float, couples: int, rng: Random) -> Observed:
+    """Every layer adds as much as any other, so that dev's choice is pure luck."""
+    curve = effect * np.arange(1, LAYERS + 1)
+    return Pairs((1,) * couples, skewed=True).draw(curve, rng).rises()
+
+
+def slot(damage: float, rival: float, effect: float, couples: int, rng: Random) -> Observed:
+    """A source at another slot moves `damage` to each of the base's other letters.
+
+    The claim is about the second slot. The others' states move `rival` from its letter to theirs.
+    """
+    shares = {}
+    for i, j in product(RADICALS, RADICALS):
+        mean = np.full(6, 0.05)
+        if i != j:
+            mean[:3] += damage
+            mean[j - 1] += effect if j == 2 else rival
+            mean[1] -= rival * (2 not in (i, j))
+        mean[i - 1] += 1 - mean.sum()
+        shares[i, j] = rng.dirichlet(2 * mean, (couples, LAYERS))
+    return Slots(shares, np.arange(couples)).contrasts(2)
+
+
+def erasure(lumpy: str, effect: float, couples: int, rng: Random) -> Observed:
+    """Losses have long tails. In a `lumpy` run, one word in five bears all of the loss."""
+    size = couples, LAYERS
+    bearing = 5 * (rng.random((couples, 1)) < 0.2)
+    true, shuffled = (
+        mean * rng.exponential(size=size) * (bearing if run == lumpy else 1)
+        for run, mean in [("true", 0.2 + effect), ("shuffled", 0.2)]
+    )
+    return Observed((true - shuffled)[..., None], np.arange(couples))
+
+
+Simulate = Callable[[float, int, Random], Observed]
+CLAIMS: dict[str, tuple[Simulate, float]] = {
+    "Hand-over": (hand_over, MARGIN),
+    "Slot": (partial(slot, 0, 0), MARGIN),
+    "Slot, where any other slot does damage": (partial(slot, 0.15, 0), MARGIN),
+    "Slot, where the other slots have states": (partial(slot, 0.15, 0.1), MARGIN),
+    "Use": (partial(erasure, ""), NEGLIGIBLE_LOSS),
+    "Use, the true loss in a fifth of the words": (partial(erasure, "true"), NEGLIGIBLE_LOSS),
+    "Use, the shuffled loss in a fifth": (partial(erasure, "shuffled"), NEGLIGIBLE_LOSS),
+}
+
+
+def claim_rates(times: float, test_sets: int, rng: Random, titles: list[str]) -> dict[str, list]:
+    """Each test set's verdicts where effects are `times` the negligible: alone, and as a family."""
+    verdicts: dict[str, list] = {title: [] for title in [*titles, "family"]}
+    for _ in range(test_sets):
+        family = []
+        for title in titles:
+            simulate, negligible = CLAIMS[title]
+            dev, test = (simulate(times * negligible, n, rng) for n in (COUPLES // 2, COUPLES))
+            test = test.long_tailed(dev) if title.startswith("Use") else test
+            blank = PatchTest("", "", title, "")
+            family.append(try_claim(blank, range(LAYERS), dev, test, None, negligible))
+            verdicts[title].append({judge_claims(family[-1:])[0].verdict})
+        verdicts["family"].append({claim.verdict for claim in judge_claims(family)})
+    return verdicts
+
+
+def share(verdicts: list[set[str]], verdict: str) -> float:
+    return float(np.mean([verdict in given for given in verdicts]))
+
+
+def main(test_sets: int = TEST_SETS, seed: int = SEED) -> None:
+    rng = np.random.default_rng(seed)
+    header("Pairs", "False `testable`", "`testable`", "Coverage of an interval", "Of the band")
+    for title, design in PAIRS.items():
+        false, *rates = pair_rates(design, test_sets, rng)
+        row(title, f"{false:.2%}", *(f"{rate:.1%}" for rate in rates))
+    none, at_margin, large = (
+        claim_rates(times, count, rng, list(CLAIMS))
+        for times, count in [(0, test_sets), (1, test_sets), (5, test_sets // 20)]
+    )
+    header("Claim", "False `supported`", "False `not-supported`", "Power at five margins")
+    for title in none:
+        row(
+            "All seven as one family" if title == "family" else title,
+            f"{share(none[title], 'supported'):.2%}",
+            f"{share(at_margin[title], 'not-supported'):.2%}",
+            "" if title == "family" else f"{share(large[title], 'supported'):.0%}",
+        )
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        main(*map(int, sys.argv[1:]))
