@@ -15,6 +15,8 @@ NAMES = (
     "lora",
     "calibration",
     "contrasts",
+    "patching",
+    "patching_calibration",
     "typos",
 )
 
