@@ -3,14 +3,14 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from time import monotonic
+from functools import cached_property
 
 from wazn.audit.analysis import analyse, analyse_embeddings
 from wazn.audit.contrast.peaks import find_peaks
 from wazn.audit.inference.comparison import judge_family
 from wazn.audit.layers.by_tokens import accuracy_by_tokens
 from wazn.audit.layers.probing import control_rule, set_sizes
-from wazn.audit.layers.resplits import resplit
+from wazn.audit.layers.resplits import for_resplits, resplit
 from wazn.audit.parallel.workers import Threads, Workers
 from wazn.audit.settings import Settings
 from wazn.audit.tasks.checks import check_task
@@ -19,9 +19,11 @@ from wazn.audit.tasks.loading import described, load_task, usual_target
 from wazn.audit.tasks.task import Task
 from wazn.audit.transfer.analysis import measure_transfer
 from wazn.audit.transfer.tasks import TransferTask, transfer_task
+from wazn.audit.workload import analysis_work, check_disks, curve_work, selection_work, text_work
 from wazn.packages import progress
 from wazn.packages.bundle import Bundle, Site, View
 from wazn.packages.report.findings import Findings, Notice
+from wazn.packages.runtime import forecast
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +40,17 @@ class Job:
     transfer: TransferTask | None
     tested: Bundle
     """The bundle that the test items come from."""
+
+    @cached_property
+    def work(self) -> float:
+        """Roughly, in seconds."""
+        task, settings = self.task, self.settings
+        return (
+            analysis_work(task, settings)
+            + settings.resplits * selection_work(task, for_resplits(settings))
+            + (curve_work(self.embeddings, settings) if self.embeddings else 0)
+            + (curve_work(task, settings) + text_work(task, settings) if self.transfer else 0)
+        )
 
 
 def plan_jobs(bundles: Mapping[str, Bundle], name: str, settings: Settings) -> list[Job]:
@@ -76,31 +89,36 @@ def audit_jobs(
 ) -> None:
     """Add the findings of these jobs, judged as one family."""
     found.settings = asdict(family)
-    start = monotonic()
-    for done, job in enumerate(jobs):
-        if done:
-            left = len(jobs) - done
-            progress.announce(f"{left} of {len(jobs)} audits", (monotonic() - start) / done * left)
-        task = job.task
-        log.info("Auditing %s in %s, at %s", task.target, task.bundle, task.states.view)
-        views = [other.task.states.view for other in jobs if other.bundle is job.bundle]
-        names = {task.bundle: job.bundle, family.test_on or "": job.tested}
-        for name, bundle in list(names.items())[: 1 + (job.tested is not job.bundle)]:
-            if all(name != other["name"] for other in found.bundles):
-                found.bundles.append(described(name, bundle, views))
-        flaws = (Notice(*flaw, task.bundle, task.target) for flaw in find_flaws(job.bundle, task))
-        found.warnings += [notice for notice in flaws if notice not in found.warnings]
-        found.extend(_run(job, workers or Threads()).at(task.states.view.position.value))
+    check_disks((job.task, job.settings) for job in jobs)
+    with forecast.whole("The whole audit", sum(job.work for job in jobs)):
+        for job in jobs:
+            task = job.task
+            log.info("Auditing %s in %s, at %s", task.target, task.bundle, task.states.view)
+            _describe(found, job, jobs, family)
+            with forecast.part(job.work):
+                found.extend(_run(job, workers or Threads()).at(task.states.view.position.value))
     found.peaks += find_peaks(found.predictions, family)
     found.beyond_text = judge_family(found.beyond_text, family.margin)
     found.comparisons = judge_family(found.comparisons, family.margin)
 
 
+def _describe(found: Findings, job: Job, jobs: Sequence[Job], family: Settings) -> None:
+    """Add the job's bundles and the flaws of its design, where they are new."""
+    task = job.task
+    views = [other.task.states.view for other in jobs if other.bundle is job.bundle]
+    names = {task.bundle: job.bundle, family.test_on or "": job.tested}
+    for name, bundle in list(names.items())[: 1 + (job.tested is not job.bundle)]:
+        if all(name != other["name"] for other in found.bundles):
+            found.bundles.append(described(name, bundle, views))
+    flaws = (Notice(*flaw, task.bundle, task.target) for flaw in find_flaws(job.bundle, task))
+    found.warnings += [notice for notice in flaws if notice not in found.warnings]
+
+
 def _run(job: Job, workers: Workers) -> Findings:
-    task, settings, start = replace(job.task, workers=workers), job.settings, monotonic()
+    task, settings = replace(job.task, workers=workers), job.settings
     found = analyse(task, settings)
     if settings.resplits:
-        found.resplits = resplit(task, settings, monotonic() - start)
+        found.resplits = resplit(task, settings)
     stored, layers = found.predictions[0], found.comparisons[0].selection.layers
     text = found.beyond_text[0].baseline if found.beyond_text else None
     # Another bundle's rows follow this one's.

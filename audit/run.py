@@ -11,11 +11,12 @@ from wazn.audit.jobs import audit_jobs, plan_jobs
 from wazn.audit.parallel import workers_at
 from wazn.audit.patching.analysis import analyse_patching
 from wazn.audit.settings import Settings
-from wazn.audit.study.analysis import analyse_studies
+from wazn.audit.study.analysis import analyse_studies, study_work
 from wazn.audit.tasks.loading import Paths, as_paths, is_study, open_bundles
 from wazn.packages.bundle import Bundle
 from wazn.packages.errors import InputError, first_few
 from wazn.packages.patching.scores import is_patching
+from wazn.packages.runtime import forecast
 from wazn.reports.folder import reporting
 from wazn.reports.report import Report
 
@@ -53,7 +54,12 @@ def run_audit(
         jobs = [job for name in probed for job in plan_jobs(opened, name, settings)]
         if studies and not jobs and (unused := _selection_options(settings)):
             log.warning("Without a --target, a study's analyses ignore %s.", first_few(unused))
-        with reporting(output, key) as found, workers_at(scheduler) as workers:
+        work = [job.work for job in jobs] + [study_work(b, settings) for b in studies.values()]
+        with (
+            reporting(output, key) as found,
+            workers_at(scheduler) as workers,
+            forecast.whole("The whole audit", sum(work)),
+        ):
             audit_jobs(found, jobs, settings, workers)
             found.extend(studied := analyse_studies(studies, settings, workers))
             found.peaks += find_peaks(studied.predictions, settings)

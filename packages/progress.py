@@ -11,6 +11,7 @@ LONG_SECONDS = 20
 log = logging.getLogger(__name__)
 
 _shown: ContextVar[bool] = ContextVar("progress", default=False)
+_announced: ContextVar[bool] = ContextVar("announced", default=True)
 _inside: ContextVar[bool] = ContextVar("inside a task", default=False)
 
 
@@ -21,8 +22,15 @@ def showing(shown: bool = True) -> Iterator[None]:
         yield
 
 
-def announce(description: str, seconds: float) -> None:
-    """Say how long some work will take, if that is long."""
+@contextmanager
+def unannounced() -> Iterator[None]:
+    """Tasks inside the block give no estimate, since there is one for the whole."""
+    with _setting(_announced, False):
+        yield
+
+
+def announce(description: str, seconds: float) -> bool:
+    """Say how long some work will take, if that is long, and return whether it is."""
     if seconds >= LONG_SECONDS:
         unit, size = next(
             (unit, size)
@@ -30,6 +38,7 @@ def announce(description: str, seconds: float) -> None:
             if seconds >= 2 * size or size == 1
         )
         log.info("%s: about %g %s to go.", description, float(f"{seconds / size:.2g}"), unit)
+    return seconds >= LONG_SECONDS
 
 
 @contextmanager
@@ -41,7 +50,7 @@ def task(description: str, total: int | None = None) -> Iterator[Callable[[int],
     with ExitStack() as stack:
         stack.enter_context(_setting(_inside, True))
         listeners: list[Callable[[int], None]] = []
-        if total:
+        if total and _announced.get():
             listeners.append(_Forecast(description, total).advance)
         if _shown.get():
             listeners.append(stack.enter_context(_bar(description, total)))

@@ -13,6 +13,7 @@ from wazn.audit.probes.text_features import (
     feature_matrix,
     neighbour_features,
     ngrams,
+    without_twins,
     word_features,
 )
 from wazn.audit.settings import Settings
@@ -102,7 +103,7 @@ def _fit(name: str, features: Sequence[Features], task: Task, settings: Settings
     distinct = {names: row for row, names in enumerate(dict.fromkeys(features))}
     rows = np.array([distinct[names] for names in features])
     train, dev, test = map(task.split, ("train", "dev", "test"))
-    matrix = feature_matrix(list(distinct), rows[train])
+    matrix = without_twins(feature_matrix(list(distinct), rows[train]), rows[train])
     training = TrainingSet(lambda _: matrix, [0], rows[train], task.labels[train])
 
     def score(c: float) -> DevScore:

@@ -40,10 +40,11 @@ def fit_joint_probes(
     """For each selected set of layers, and for every single layer at `best_layer`'s penalty."""
     joint = _JointTask(task, text)
     singles = [(layer,) for layer in range(task.layers)]
-    fitted = joint.fit(singles, joint.choose_probe((best_layer,), settings))
+    probe = Probe("logistic", settings.c or joint.tune((best_layer,), settings).probe.penalty)
+    fitted = joint.fit(singles, probe)
     for layers in selected:
         if layers not in fitted:
-            fitted |= joint.fit([layers], joint.choose_probe(layers, settings))
+            fitted[layers] = joint.tune(layers, settings)
     return fitted
 
 
@@ -55,16 +56,18 @@ class _JointTask:
         pairs, self._rows = np.unique([task.rows, text.rows], axis=1, return_inverse=True)
         self._state_rows, self._features = pairs[0], text.features[pairs[1]]
 
-    def choose_probe(self, layers: LayerSet, settings: Settings) -> Probe:
-        if settings.c:
-            return Probe("logistic", settings.c)
+    def tune(self, layers: LayerSet, settings: Settings) -> JointProbe:
+        """The probe on these layers whose penalty is the best on dev."""
         dev, rows = self._task.held_out("dev"), self._rows[self._task.split("dev")]
+        test, sets, tried = self._rows[self._task.split("test")], [(_TEXT, *layers)], {}
 
         def score(c: float) -> DevScore:
-            probe = Probe("logistic", c)
-            return dev_score(self._training(layers, c), [(_TEXT, *layers)], probe, dev, rows)
+            training, probe = self._training(layers, c), Probe("logistic", c)
+            tried[c] = JointProbe(probe, training.predict(sets, test, probe)[0])
+            return dev_score(training, sets, probe, dev, rows)
 
-        return Probe("logistic", best_penalty(KINDS["logistic"].penalties, score)[0])
+        penalties = [settings.c] if settings.c else KINDS["logistic"].penalties
+        return tried[best_penalty(penalties, score)[0]]
 
     def fit(self, sets: Sequence[LayerSet], probe: Probe) -> dict[LayerSet, JointProbe]:
         training = self._training(sorted(set().union(*sets)), probe.penalty)

@@ -20,9 +20,11 @@ from wazn.audit.settings import Settings
 from wazn.audit.tasks.design_flaws import find_flaws
 from wazn.audit.tasks.loading import Paths, described, open_bundles, usual_target
 from wazn.audit.tasks.stored import stored_predictions
+from wazn.audit.workload import curve_work, search_work
 from wazn.packages.bundle import Bundle
 from wazn.packages.errors import InputError, first_few
 from wazn.packages.report.findings import Findings, Notice, ProbeName
+from wazn.packages.runtime import forecast
 from wazn.reports.folder import reporting
 from wazn.reports.report import Report
 
@@ -62,7 +64,8 @@ def contrast_conditions(
             for name, bundle in opened.items():
                 views = [plan.task.states.view for plan in plans if plan.task.bundle == name]
                 found.bundles.append(described(name, bundle, views))
-            _fit(found, plans, settings, metric)
+            with forecast.whole("The whole contrast", sum(_work(p, settings) for p in plans)):
+                _fit(found, plans, settings, metric)
             found.contrasts = contrasts_among(found.conditions, found.predictions, settings, metric)
     return found
 
@@ -106,6 +109,14 @@ def _plan(
             )
         plans += mine
     return plans, notices
+
+
+def _work(plan: Plan, settings: Settings) -> float:
+    """Roughly, in seconds."""
+    if not plan.chosen:
+        return sum(search_work(plan.task, settings, len(layers), 1) for layers in plan.named)
+    sizes = {*plan.chosen, *map(len, plan.named)} - {1}
+    return curve_work(plan.task, settings) + sum(search_work(plan.task, settings, k) for k in sizes)
 
 
 def _fit(found: Findings, plans: Sequence[Plan], settings: Settings, metric: str) -> None:

@@ -50,7 +50,7 @@ def set_sizes(task: Task, settings: Settings) -> list[int]:
 
 
 def control_rule(task: Task, settings: Settings) -> ControlRule:
-    return ControlRule(settings, task.layers, len(task.split("train")) * len(task.classes))
+    return ControlRule(settings, task.layers, task.size)
 
 
 def fit_layer_sets(

@@ -1,6 +1,7 @@
 """Repeat the whole procedure, selection included, on new grouped splits."""
 
 from collections import Counter
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from itertools import combinations
@@ -10,37 +11,47 @@ import numpy as np
 from wazn.audit.inference.resampling import t_quantile
 from wazn.audit.inference.scoring import MACRO_F1
 from wazn.audit.layers.controls import STAGES
-from wazn.audit.layers.probing import control_rule, fit_layer_sets, set_sizes
+from wazn.audit.layers.probing import fit_layer_sets
 from wazn.audit.parallel.workers import WORKING_BYTES
 from wazn.audit.probes.fitting import LayerSet
 from wazn.audit.settings import Settings
 from wazn.audit.tasks.checks import check_task
 from wazn.audit.tasks.task import Task
+from wazn.audit.workload import selection_work
 from wazn.packages import progress, splits
+from wazn.packages.arrays import Floats
 from wazn.packages.errors import InputError
 from wazn.packages.report.findings import Resplits
+from wazn.packages.runtime import checkpoints, forecast
 from wazn.packages.runtime.digests import seeded_hash
 from wazn.packages.splits.again import split_again
 
 MAX_CONTROLS = 199
 """For each split. The luck of drawing them is part of the spread between splits."""
 
+Run = dict[int, tuple[LayerSet, float]]
+"""For each K, one split's selected layers and their gain."""
 
-def resplit(task: Task, settings: Settings, seconds: float) -> list[Resplits]:
-    """For each K: the procedure's mean gain, and how stable its choice of layers is.
 
-    `seconds` is what the audit of the given split took.
-    """
-    fewer, runs = for_resplits(settings), []
-    title = f"Re-splitting {settings.resplits} times"
-    share = _effort(task, fewer) / _effort(task, settings)
-    progress.announce(title, settings.resplits * share * seconds)
-    with progress.task(title, settings.resplits) as advance:
-        # Each fills a machine's memory allowance. A cluster holds this copy of the task no longer.
-        work, indices = partial(_one_split, settings=fewer), range(settings.resplits)
-        for run in task.workers.map(work, replace(task), indices, WORKING_BYTES):
-            runs.append(run)
+def resplit(task: Task, settings: Settings) -> list[Resplits]:
+    """For each K: the procedure's mean gain, and how stable its choice of layers is."""
+    fewer, kept = for_resplits(settings), checkpoints.current()
+    runs: list[Run] = []
+    each, key = selection_work(task, fewer), _digest(task, fewer) if kept else ""
+    with progress.task(f"Re-splitting {settings.resplits} times", settings.resplits) as advance:
+        while kept and (row := kept.recall(f"{key}-{len(runs)}")) is not None:
+            runs.append(_from_array(row))
+            forecast.spared(each)
             advance(1)
+        # Each fills a machine's memory allowance. A cluster holds this copy of the task no longer.
+        work, indices = partial(_one_split, settings=fewer), range(len(runs), settings.resplits)
+        with closing(task.workers.map(work, replace(task), indices, WORKING_BYTES)) as results:
+            for index in indices:
+                with forecast.part(each):
+                    runs.append(next(results))
+                if kept:
+                    kept.keep(f"{key}-{index}", _as_array(runs[-1], task.layers))
+                advance(1)
     overlap = len(task.split("test")) / len(task.split("train", "dev"))
     return [_summarise(task, k, [run[k] for run in runs], overlap) for k in runs[0]]
 
@@ -51,14 +62,20 @@ def for_resplits(settings: Settings) -> Settings:
     return replace(settings, controls=min(int(most), MAX_CONTROLS))
 
 
-def _effort(task: Task, settings: Settings) -> int:
-    """The layers in all the layer sets that are fitted."""
-    sizes = {1, *set_sizes(task, settings)}
-    return sum(k * control_rule(task, settings).stages(k)[0] for k in sizes)
+def _digest(task: Task, settings: Settings) -> str:
+    items = {name: list(cells) for name, cells in task.items.columns.items()}
+    return checkpoints.digest(task.training().digest, task.target, task.rows, items, settings)
 
 
-def _one_split(task: Task, index: int, settings: Settings) -> dict[int, tuple[LayerSet, float]]:
-    """For each K, the selected layers and its gain."""
+def _as_array(run: Run, layers: int) -> Floats:
+    return np.array([[k, gain, *np.isin(range(layers), own)] for k, (own, gain) in run.items()])
+
+
+def _from_array(rows: Floats) -> Run:
+    return {int(k): (tuple(np.flatnonzero(own).tolist()), gain) for k, gain, *own in rows.tolist()}
+
+
+def _one_split(task: Task, index: int, settings: Settings) -> Run:
     seed = seeded_hash(settings.seed, f"resplit {index}")
     split = split_again(task.items, task.target, seed)
     used = [row for row, name in enumerate(split) if name != splits.UNUSED]

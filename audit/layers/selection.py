@@ -15,6 +15,8 @@ from wazn.audit.tasks.task import Task
 from wazn.packages import progress
 from wazn.packages.arrays import Floats, Ints
 
+_LARGE_TASK = 50_000
+
 
 @dataclass(frozen=True)
 class Curve:
@@ -57,6 +59,11 @@ def top_layers(scores: Floats, k: int) -> tuple[LayerSet, LayerSet]:
     return tuple(sorted(order[:k].tolist())), tuple(tied)
 
 
+def sets_tried(task: Task, settings: Settings) -> int:
+    """How many sets a penalty is tried on. A large task's probes are slow, and vary less."""
+    return KINDS[settings.probe].sets_tried if task.size <= _LARGE_TASK else 2
+
+
 def choose_probe(task: Task, training: TrainingSet, k: int, settings: Settings) -> Probe:
     """The probe for sets of k layers. Its penalty is the best on dev, on average over such sets.
 
@@ -66,7 +73,7 @@ def choose_probe(task: Task, training: TrainingSet, k: int, settings: Settings) 
     if (fixed := getattr(settings, kind.parameter)) is not None:
         return Probe(settings.probe, fixed)
     rng = settings.rng(f"{kind.parameter} {k}")
-    sets = draw_controls(range(task.layers), k, kind.sets_tried, rng)
+    sets = draw_controls(range(task.layers), k, sets_tried(task, settings), rng)
     dev, rows = task.held_out("dev"), task.rows[task.split("dev")]
 
     def score(penalty: float) -> DevScore:

@@ -14,7 +14,7 @@ import time
 import uuid
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import partial
@@ -51,7 +51,7 @@ class Cluster:
 
     def map(
         self, work: Callable[[S, J], R], shared: S, jobs: Sequence[J], memory: int
-    ) -> Iterator[R]:
+    ) -> Generator[R, None, None]:
         """As `Workers.map`. `shared` is sent once, and kept there for as long as it lives here."""
         if len(jobs) <= 2:  # sending would take longer than the work
             yield from Threads().map(work, shared, jobs, memory)

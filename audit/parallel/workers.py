@@ -1,12 +1,15 @@
 """Where an audit's independent jobs run. By default, on this machine's processors."""
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import partial
-from typing import Protocol, TypeVar
+from functools import cache, partial
+from threading import Event
+from typing import Any, Protocol, TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from wazn.packages.runtime.environment import usable_processors
 
@@ -17,13 +20,15 @@ R = TypeVar("R")
 WORKING_BYTES = 1_500_000_000
 """For all the jobs that one machine runs at once."""
 
+_abandoned: ContextVar[Event | None] = ContextVar("abandoned", default=None)
+
 
 class Workers(Protocol):
     """Results don't depend on which workers there are, or how many."""
 
     def map(
         self, work: Callable[[S, J], R], shared: S, jobs: Sequence[J], memory: int
-    ) -> Iterator[R]:
+    ) -> Generator[R, None, None]:
         """Yield `work(shared, job)` in the jobs' order. Each needs `memory` bytes."""
         ...
 
@@ -36,15 +41,37 @@ class Threads:
 
     def map(
         self, work: Callable[[S, J], R], shared: S, jobs: Sequence[J], memory: int
-    ) -> Iterator[R]:
+    ) -> Generator[R, None, None]:
         count = min(self.count or usable_processors(), WORKING_BYTES // max(memory, 1), len(jobs))
         # BLAS's rounding follows its number of threads, so that mustn't follow ours.
-        with threadpool_limits(1 if len(jobs) > 1 else None):
+        with blas_threads(1 if len(jobs) > 1 else None):
             if count <= 1:
                 yield from map(partial(work, shared), jobs)
                 return
-            pool = ThreadPoolExecutor(count)
+            abandoned = Event()
+            pool = ThreadPoolExecutor(count, initializer=partial(_abandoned.set, abandoned))
             try:
                 yield from pool.map(partial(work, shared), jobs)
-            finally:  # after an error or Ctrl-C, don't start the jobs that are waiting
+            finally:  # after an error or Ctrl-C, no job goes on
+                abandoned.set()
                 pool.shutdown(cancel_futures=True)
+
+
+def stop_if_abandoned() -> None:
+    """Long jobs call this often, so that Ctrl-C needn't wait for them."""
+    if (abandoned := _abandoned.get()) and abandoned.is_set():
+        raise CancelledError
+
+
+def blas_threads(count: int | None) -> AbstractContextManager[Any]:
+    """Limit NumPy's and SciPy's threads in a block. None leaves them as they are."""
+    limit: AbstractContextManager[Any] = _libraries().limit(limits=count, user_api="blas")
+    return limit
+
+
+@cache
+def _libraries() -> Any:
+    """Finding them takes longer than a small probe does."""
+    import scipy.linalg  # noqa: F401, for its own copy of BLAS
+
+    return ThreadpoolController()

@@ -1,28 +1,31 @@
 """Fit probes on sets of layers, and score other rows with them."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing
-from itertools import groupby
+from functools import cache, cached_property, partial
+from itertools import groupby, islice
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from wazn.audit.parallel.workers import Threads, Workers
+from wazn.audit.parallel.workers import Threads, Workers, blas_threads
+from wazn.audit.probes.decisions import add_scores, layer_weights
+from wazn.audit.probes.effort import TEXT_WIDTH, Effort
 from wazn.audit.probes.kinds import KINDS, Probe
-from wazn.audit.probes.solvers.fits import Fit, PrimalFit
+from wazn.audit.probes.passes import Solved, in_passes
 from wazn.audit.probes.solvers.kernels import Kernels
-from wazn.audit.probes.solvers.layers import Features
+from wazn.audit.probes.solvers.layers import Gram
 from wazn.audit.probes.solvers.preconditioners import sketch_rank
-from wazn.packages import progress
 from wazn.packages.arrays import Floats, Ints
+from wazn.packages.runtime import checkpoints
+from wazn.packages.runtime.environment import describe_environment
 
 LayerSet = tuple[int, ...]
 """The layers whose states a probe sees, concatenated."""
-Solved = tuple[NDArray[np.bool_], Fit]
-"""A job's members [set, layer], and their fit."""
 
 _VALUES_A_PASS = 1 << 24
+_MANY_SETS = 500
 
 
 class TrainingSet:
@@ -50,17 +53,108 @@ class TrainingSet:
         """[class, row]: repeated rows are merged into weights."""
         np.add.at(self.counts, (label, row), 1)
         self._scaling: dict[int, tuple[Floats, Floats]] = {}
-        self.kernels = Kernels(
+        self._alone: dict[tuple[LayerSet, Probe], list[Solved]] = {}
+
+    @cached_property
+    def kernels(self) -> Kernels:
+        return Kernels(
             (self.features(layer)[0] for layer in self.layers),
             len(self.layers),
             self.counts.sum(axis=0),
             sketch_rank(*self.counts.shape),
         )
 
+    @cached_property
+    def digest(self) -> str:
+        """Of all that its probes' answers depend on."""
+        states = (checkpoints.digest(*_arrays(self._read(layer))) for layer in self.layers)
+        given = self.layers, self._rows, self.counts, self._standardise
+        return checkpoints.digest(_versions(), *given, *states)
+
     def features(self, layer: int, *others: Ints) -> list[Floats]:
         """A layer's features for the distinct training rows, and then for each of `others`."""
+        return self._scaled(layer, self._rows, *others)
+
+    def predict(self, sets: Sequence[LayerSet], rows: Ints, probe: Probe) -> Ints:
+        """Each set's predicted labels for `rows`, [set, row]."""
+        distinct, back = np.unique(rows, return_inverse=True)
+        best = np.concatenate(list(self._answers(sets, distinct, probe, only_best=True)))
+        return self.classes.astype(np.int32)[best][:, back]
+
+    def scores(self, sets: Sequence[LayerSet], rows: Ints, probe: Probe) -> Iterator[Floats]:
+        """Decision values [set, class, row] for consecutive runs of sets, in bounded memory."""
+        return self._answers(sets, rows, probe, only_best=False)
+
+    def fit(
+        self, sets: Sequence[LayerSet], probe: Probe, done: int = 0
+    ) -> Generator[Solved, None, None]:
+        """Solve the sets in order, a job at a time, but for the jobs of the first `done` sets."""
+        if len(sets) == 1:  # whose penalty has often just been chosen, by fitting it
+            if (sets[0], probe) not in self._alone:
+                self._alone[sets[0], probe] = list(self._solve(sets, probe, 0))
+            yield from self._alone[sets[0], probe]
+            return
+        for _, same in groupby(sets, len):
+            if done < len(alike := list(same)):
+                yield from self._solve(alike, probe, max(done, 0))
+            done -= len(alike)
+
+    def weights(self, layer: int, probe: Probe) -> tuple[Floats, Floats]:
+        """One layer's probe as W [class, feature] and b [class], on its states as they are."""
+        ((member, fit),) = self.fit([(layer,)], probe)
+        X = self.features(layer)[0]
+        W = layer_weights(self.kernels, self.layers.index(layer), fit, member, X)
+        mean, scale = self._scaling.get(layer, (np.zeros(X.shape[1]), 1))
+        return W / scale, fit.b.ravel() - W / scale @ mean
+
+    def _solve(self, sets: Sequence[LayerSet], probe: Probe, done: int) -> Iterator[Solved]:
+        member = np.array([[layer in layer_set for layer in self.layers] for layer_set in sets])
+        plan = KINDS[probe.kind].plan(self.kernels, self.counts, probe.penalty, member)
+        jobs = plan.jobs(member)
+        finished = int((np.cumsum([len(job) for job in jobs]) <= done).sum())
+        # A lone job would get more of BLAS's threads, and so another rounding, than it had.
+        first = max(0, min(finished, len(jobs) - 2))
+        fits = self._workers.map(plan.solve, self.kernels, jobs[first:], plan.memory)
+        yield from islice(zip(jobs[first:], fits, strict=True), finished - first, None)
+
+    def _answers(
+        self, sets: Sequence[LayerSet], rows: Ints, probe: Probe, only_best: bool
+    ) -> Iterator[NDArray[Any]]:
+        def score(fits: Sequence[Solved]) -> NDArray[Any]:
+            with blas_threads(1):
+                scores = self._score(fits, rows, many=len(sets) > _MANY_SETS)
+            kind = np.min_scalar_type(len(self.classes))
+            return scores.argmax(axis=1).astype(kind) if only_best else scores
+
+        return in_passes(
+            partial(self.fit, sets, probe),
+            score,
+            lambda: checkpoints.digest(self.digest, list(sets), rows, probe, only_best),
+            len(sets),
+            _VALUES_A_PASS // (len(self.classes) * (len(self._rows) + len(rows))),
+            self._effort(len(sets[0]), len(sets)),
+        )
+
+    @cached_property
+    def _effort(self) -> Effort:
+        last = self._read(self.layers[-1])
+        width = TEXT_WIDTH if sparse.issparse(last) else last.shape[1]
+        return Effort(int(self.counts.sum()), width, len(self.classes))
+
+    def _score(self, fits: Sequence[Solved], rows: Ints, many: bool) -> Floats:
+        """Each layer is read once for all these jobs."""
+        totals = [np.repeat(fit.b, len(rows), axis=2) for _, fit in fits]
+        for index, layer in enumerate(self.layers):
+            if any(member[:, index].any() for member, _ in fits):
+                needed = [self._rows] * isinstance(self.kernels.layers[index], Gram)
+                new, *X = self._scaled(layer, rows, *needed)
+                add_scores(totals, fits, self.kernels, index, new, X[0] if X else None, many)
+        return np.concatenate(totals)
+
+    def _scaled(self, layer: int, *rows: Ints) -> list[Floats]:
+        """Features of any rows. The first time, the training rows must come first."""
         states = self._read(layer)
-        parts = [states[rows].astype(np.float64) for rows in (self._rows, *others)]
+        parts: list[Floats] = [states[some].astype(np.float64) for some in rows]
         if self._standardise and not sparse.issparse(states):
             if layer not in self._scaling:
                 self._scaling[layer] = mean_and_scale(parts[0], self.counts.sum(axis=0))
@@ -69,70 +163,14 @@ class TrainingSet:
                 part /= self._scaling[layer][1]
         return parts
 
-    def predict(self, sets: Sequence[LayerSet], rows: Ints, probe: Probe) -> Ints:
-        """Each set's predicted labels for `rows`, [set, row]."""
-        distinct, back = np.unique(rows, return_inverse=True)
-        best = [block.argmax(axis=1) for block in self.scores(sets, distinct, probe)]
-        return self.classes.astype(np.int32)[np.concatenate(best)][:, back]
 
-    def scores(self, sets: Sequence[LayerSet], rows: Ints, probe: Probe) -> Iterator[Floats]:
-        """Decision values [set, class, row] for consecutive runs of sets, in bounded memory."""
-        most = _VALUES_A_PASS // (len(self.classes) * (len(self._rows) + len(rows)))
-        title = f"Fitting {len(sets):,} probe{'s' * (len(sets) > 1)}"
-        with progress.task(title, len(sets)) as advance, closing(self.fit(sets, probe)) as fits:
-            waiting, count = [], 0
-            for member, fit in fits:
-                waiting.append((member, fit))
-                advance(len(member))
-                if (count := count + len(member)) >= most:
-                    yield self._score(waiting, rows)
-                    waiting, count = [], 0
-            if waiting:
-                yield self._score(waiting, rows)
-
-    def fit(self, sets: Sequence[LayerSet], probe: Probe) -> Generator[Solved, None, None]:
-        """Solve the sets in order, a job at a time."""
-        for k, same in groupby(sets, len):
-            member = np.array([[layer in layer_set for layer in self.layers] for layer_set in same])
-            plan = KINDS[probe.kind].plan(self.kernels, self.counts, probe.penalty, k, len(member))
-            jobs = plan.jobs(member)
-            fits = self._workers.map(plan.solve, self.kernels, jobs, plan.memory)
-            yield from zip(jobs, fits, strict=True)
-
-    def weights(self, layer: int, probe: Probe) -> tuple[Floats, Floats]:
-        """One layer's probe as W [class, feature] and b [class], on its states as they are."""
-        ((member, fit),) = self.fit([(layer,)], probe)
-        X = self._as_fitted(self.layers.index(layer), self.features(layer)[0])
-        W = _layer_weights(fit, member, self.layers.index(layer), X)
-        mean, scale = self._scaling.get(layer, (np.zeros(X.shape[1]), 1))
-        return W / scale, fit.b.ravel() - W / scale @ mean
-
-    def _score(self, fits: Sequence[Solved], rows: Ints) -> Floats:
-        """Each layer is read once for all these jobs."""
-        scores = [np.repeat(fit.b, len(rows), axis=2) for _, fit in fits]
-        for index, layer in enumerate(self.layers):
-            if not any(member[:, index].any() for member, _ in fits):
-                continue
-            X, new = self.features(layer, rows)
-            X = self._as_fitted(index, X)
-            for (member, fit), total in zip(fits, scores, strict=True):
-                W = _layer_weights(fit, member, index, X)
-                total[member[:, index]] += (W @ new.T).reshape(-1, *total.shape[1:])
-        return np.concatenate(scores)
-
-    def _as_fitted(self, index: int, X: Floats) -> Floats:
-        """The dual's A holds only for the very X that it was fitted to, rounding included."""
-        kernel = self.kernels.layers[index]
-        return kernel.matrix().astype(np.float64) if isinstance(kernel, Features) else X
+@cache
+def _versions() -> dict[str, str]:
+    return describe_environment("scipy")
 
 
-def _layer_weights(fit: Fit, member: NDArray[np.bool_], index: int, X: Floats) -> Floats:
-    """The weights on one layer's features X, [set × class, feature], of the sets that have it."""
-    users = np.flatnonzero(member[:, index])
-    if isinstance(fit, PrimalFit):
-        by_layer = fit.W.reshape(*fit.b.shape[:2], -1, X.shape[1])
-        return by_layer[users, :, member[users, :index].sum(axis=1)].reshape(-1, X.shape[1])
-    return fit.A[users].reshape(-1, X.shape[0]) @ X
+def _arrays(states: Any) -> list[NDArray[Any]]:
+    return [states.data, states.indices, states.indptr] if sparse.issparse(states) else [states]
 
 
 def mean_and_scale(X: Floats, w: Floats) -> tuple[Floats, Floats]:

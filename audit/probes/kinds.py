@@ -3,6 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 from wazn.audit.probes.solvers.kernels import Kernels
 from wazn.audit.probes.solvers.plans import Plan, logistic_plan, ridge_plan
 from wazn.packages.arrays import Floats
@@ -12,7 +15,7 @@ from wazn.packages.arrays import Floats
 class ProbeKind:
     """A loss, its solver, and how its penalty is chosen on dev."""
 
-    plan: Callable[[Kernels, Floats, float, int, int], Plan]
+    plan: Callable[[Kernels, Floats, float, NDArray[np.bool_]], Plan]
     parameter: str
     """scikit-learn's name for the penalty, which is also that of the setting that fixes it."""
     penalties: tuple[float, ...]

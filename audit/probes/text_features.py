@@ -64,6 +64,19 @@ def feature_matrix(features: Sequence[Sequence[str]], train: Ints) -> sparse.csr
     return sparse.csr_array((np.ones(len(indices)), indices, starts), shape=shape)
 
 
+def without_twins(matrix: sparse.csr_array, train: Ints) -> sparse.csr_array:
+    """Merge the features that occur in the very same training rows, as a rare word's all do.
+
+    A penalised probe gives m such twins one weight, so their sum over √m poses the same problem.
+    """
+    columns = matrix[np.unique(train)].tocsc()
+    rows = np.split(columns.indices, columns.indptr[1:-1])
+    numbers: dict[bytes, int] = {}
+    merged = np.array([numbers.setdefault(own.tobytes(), len(numbers)) for own in rows])
+    weights = 1 / np.sqrt(np.bincount(merged)[merged])
+    return matrix @ sparse.csr_array((weights, merged, np.arange(len(merged) + 1)))
+
+
 def _letters(word: str) -> str:
     return "".join(char for char in word if unicodedata.category(char) != "Mn")
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 from wazn.audit.beyond_text.baselines import fit_text_baselines, strongest
@@ -18,6 +19,7 @@ from wazn.audit.tasks.loading import described, load_task
 from wazn.audit.tasks.task import Task
 from wazn.audit.transfer.analysis import measure_transfer
 from wazn.audit.transfer.tasks import within
+from wazn.audit.workload import curve_work, text_work
 from wazn.packages import progress
 from wazn.packages.bundle import Bundle, View
 from wazn.packages.errors import InputError
@@ -52,6 +54,17 @@ def analyse_studies(
         with progress.task("Aligning the layers"):
             found.similarities += similarities(words, settings)
     return found
+
+
+def study_work(bundle: Bundle, settings: Settings) -> float:
+    """Roughly the seconds that its probes take."""
+    work, sites = 0.0, 1 if settings.site else len(bundle.block_sites)
+    view = bundle.view(settings.positions[0], settings.site)
+    for question in _questions(bundle):
+        with suppress(InputError):
+            task = question_task(bundle, "", view, question, settings.seed)
+            work += text_work(task, settings) + sites * curve_work(task, settings)
+    return work
 
 
 def _real_to_nonce(bundle: Bundle, name: str, view: View, settings: Settings) -> Findings:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -28,6 +28,10 @@ class States:
             bundle.row_count,
             partial(bundle.deduplicated_states, view),
         )
+
+    @cached_property
+    def width(self) -> int:
+        return int(self.read(0).shape[1])
 
     def followed_by(self, other: Self) -> Self:
         """With another bundle's rows after these."""

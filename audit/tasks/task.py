@@ -32,6 +32,11 @@ class Task:
     def layers(self) -> int:
         return self.states.layers
 
+    @property
+    def size(self) -> int:
+        """The training items times the classes, which a probe's cost goes by."""
+        return len(self.split("train")) * len(self.classes)
+
     @cached_property
     def classes(self) -> list[str]:
         return sorted(set(self.items[self.target]))
@@ -48,7 +53,11 @@ class Task:
 
     def split(self, *names: str) -> Ints:
         """The items of these splits."""
-        return np.flatnonzero(np.isin(self.items["split"], names))
+        return np.flatnonzero(np.isin(self._splits, names))
+
+    @cached_property
+    def _splits(self) -> NDArray[np.str_]:
+        return np.array(self.items["split"])
 
     def held_out(self, name: str) -> HeldOut:
         """A split's labels and clusters, for scoring."""

@@ -1,21 +1,22 @@
 from contextlib import contextmanager
 from itertools import combinations
-from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import calinski_harabasz_score
-from sklearn.preprocessing import scale
+from sklearn.preprocessing import StandardScaler, scale
 
 from tests import sklearn_oracle
 from wazn.audit.parallel.workers import Threads
 from wazn.audit.probes.fitting import TrainingSet
 from wazn.audit.probes.geometry import label_cka, separation
 from wazn.audit.probes.kinds import Probe
-from wazn.audit.probes.solvers import matrix_store, plans
-from wazn.audit.probes.solvers.logistic import TooManyProductsError
+from wazn.audit.probes.solvers import layers, matrix_store, plans, primal
+from wazn.audit.probes.text_features import without_twins
 from wazn.audit.tasks.loading import load_task
 from wazn.builder.build import build_bundle
 from wazn.packages.bundle import open_bundle
@@ -23,12 +24,12 @@ from wazn.packages.bundle import open_bundle
 LOGISTIC = [Probe("logistic", c) for c in (1e-6, 1e-4, 1e-2, 1, 100)]
 
 
-def problem(seed, rows, width, classes, signal=1.0, layers=4):
+def problem(seed, rows, width, classes, signal=1.0, depth=4):
     """Correlated layers, a constant feature, and rows repeated with clashing labels."""
     rng = np.random.default_rng(seed)
     y = np.arange(rows + 20) % classes
     shared = rng.normal(size=(rows + 20, width)) + signal * rng.normal(size=(classes, width))[y]
-    X = (shared + rng.normal(size=(layers, *shared.shape)) / 2) * rng.lognormal(0, 2, width)
+    X = (shared + rng.normal(size=(depth, *shared.shape)) / 2) * rng.lognormal(0, 2, width)
     X[:, :, 0] = 0.1
     train = np.r_[:rows, rng.integers(rows, size=rows // 2)]
     labels = np.where(np.arange(len(train)) < 1.3 * rows, y[train], 0)
@@ -76,7 +77,7 @@ def test_layers_of_low_rank_or_none_are_solved(probe):
 )
 def test_many_classes_are_solved(shape, signal):
     assert_same_scores(
-        *problem(0, *shape, signal, layers=3), [(0,), (1,), (2,)], Probe(), slice(2, 3)
+        *problem(0, *shape, signal, depth=3), [(0,), (1,), (2,)], Probe(), slice(2, 3)
     )
 
 
@@ -87,37 +88,51 @@ def test_many_classes_are_solved(shape, signal):
     st.sampled_from([0, 0.3, 30]),
     st.sampled_from(LOGISTIC),
 )
-def test_the_primal_and_its_reduction_reach_the_same_optimum(seed, shape, classes, signal, probe):
-    with only_the_primal():
+def test_the_solvers_for_many_rows_reach_the_same_optimum(seed, shape, classes, signal, probe):
+    with as_if_large():
         data = problem(seed, *shape, classes, signal)
         assert_same_scores(*data, [(1,), (0, 2), (0, 1, 2, 3)], probe)
 
 
 @contextmanager
-def only_the_primal():
+def as_if_large():
+    """Layers stay features, and the primal's preconditioner has room for only a few directions."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(plans, "_PRIMAL_FROM_ROWS", 0)
-        patch.setattr(plans, "solve_logistic", Mock(side_effect=TooManyProductsError))
+        patch.setattr(plans, "MANY_ROWS", 0)
+        patch.setattr(layers, "MANY_ROWS", 0)
+        patch.setattr(layers, "Gram", layers.Features)
+        patch.setattr(primal, "RANK", 10)
         yield
 
 
 @pytest.mark.parametrize("width", [30, 200])
-def test_the_primal_solves_layers_of_low_rank_or_none(width):
+def test_they_solve_layers_of_low_rank_or_none(width):
     X, train, labels, test = problem(0, 120, width, 3)
     X[0] = X[0][np.arange(X.shape[1]) % 5]
     X[1] = 7
-    with only_the_primal():
+    with as_if_large():
         assert_same_scores(X, train, labels, test, [(0,), (1,), (0, 1), (0, 1, 2)], Probe())
 
 
-@pytest.mark.parametrize(("signal", "solver"), [(30, "solve_logistic"), (1, "solve_primal")])
-def test_of_two_problems_of_one_shape_only_the_hard_one_leaves_the_dual(signal, solver):
-    rng = np.random.default_rng(0)
-    labels = rng.integers(3, size=2_600)
-    X = rng.normal(size=(6, 2_600, 250)) + signal / 16 * rng.normal(size=(6, 3, 250))[:, labels] / 2
-    training = TrainingSet(X.__getitem__, range(6), np.arange(2_600), labels)
-    plan = plans.logistic_plan(training.kernels, training.counts, 1.0, 4, 15)
-    assert plan.solve.func.__name__ == solver
+@pytest.mark.parametrize("c", [1e-3, 10])
+def test_the_primal_takes_a_text_beside_the_layers_and_twins_change_nothing(c):
+    X, train, labels, test = problem(0, 150, 12, 4)
+    marks = np.random.default_rng(0).random((X.shape[1], 400)) < 0.01
+    text = np.hstack([marks, marks[:, :200]]).astype(float)
+    merged = without_twins(sparse.csr_array(text), train)
+    assert merged.shape[1] < 400
+    probe, sets = Probe("logistic", c), [(-1,), (-1, 0, 1), (-1, 1, 3)]
+    with as_if_large():
+        training = TrainingSet(lambda i: merged if i < 0 else X[i], range(-1, 4), train, labels)
+        ours = np.concatenate(list(training.scores(sets, test, probe)))
+    for (_, *own), scores in zip(sets, ours, strict=True):
+        scaled = (
+            StandardScaler().fit(X[i][train].astype(float)).transform(X[i] + [0.0]) for i in own
+        )
+        features = np.hstack([text, *scaled])
+        model = LogisticRegression(C=c, solver="newton-cg", tol=1e-12, max_iter=1_000)
+        theirs = model.fit(features[train], labels).decision_function(features[test])
+        np.testing.assert_allclose(scores.T, theirs - theirs.mean(axis=1, keepdims=True), atol=5e-5)
 
 
 @pytest.mark.parametrize("probe", [Probe(), Probe("ridge", 10)])
@@ -140,7 +155,7 @@ def test_layers_on_disk_give_the_same_scores(probe, shape, monkeypatch, tmp_path
 
 
 def test_results_do_not_depend_on_the_processor_count():
-    X, train, labels, _ = problem(1, 80, 50, 3, layers=6)
+    X, train, labels, _ = problem(1, 80, 50, 3, depth=6)
     scores = []
     for count in (1, 3):
         training = TrainingSet(X.__getitem__, range(6), train, labels, workers=Threads(count))

@@ -6,11 +6,15 @@ in place of many thin ones, and no set's own matrix is ever formed.
 """
 
 from collections.abc import Iterable
+from copy import copy
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wazn.audit.probes.solvers.layers import Dense, Features, kernel_of
+from wazn.audit.parallel.workers import stop_if_abandoned
+from wazn.audit.probes.solvers.layers import Dense, Explicit, Features, kernel_of, single_gram
 from wazn.audit.probes.solvers.matrix_store import MatrixStore
 from wazn.audit.probes.solvers.moments import Moments
 from wazn.audit.probes.solvers.nystrom import Nystrom
@@ -27,9 +31,19 @@ class Kernels:
         dense = [layer for layer in layers if isinstance(layer, Dense)]
         self.dense = dense if len(dense) == len(layers) else []
         """All of the layers, or none."""
+        explicit = [layer for layer in layers if isinstance(layer, Explicit)]
+        self.explicit = explicit if len(explicit) == len(layers) else []
+        """Likewise."""
         self.diagonals = np.stack([layer.diagonal for layer in layers])
-        self.nystrom = Nystrom(layers, self.diagonals, rank, store)
         self.moments = Moments(layers, w, store)
+        self._rank, self._store = rank, store
+        self._summed: dict[bytes, Floats] = {}
+        self._own: Floats | None = None
+
+    @cached_property
+    def nystrom(self) -> Nystrom:
+        """Only the dual needs it."""
+        return Nystrom(self.layers, self.diagonals, self._rank, self._store)
 
     def features(self, member: NDArray[np.bool_]) -> list[Features]:
         """The layers of one set, where they are held as features."""
@@ -43,12 +57,28 @@ class Kernels:
             self.dense[layer].add_to(total)
         return total
 
+    def summed(self, member: NDArray[np.bool_]) -> Self:
+        """A copy for one set alone, whose products in float32 use that set's own K.
+
+        The last such K is kept, since the next call is often for the same set and another penalty.
+        """
+        alone = copy(self)
+        alone._own = self._summed.get(member.tobytes())
+        if alone._own is None:
+            self._summed.clear()
+            alone._own = single_gram(self.features(member))
+            self._summed = {member.tobytes(): alone._own}
+        return alone
+
     def times(self, member: NDArray[np.bool_], V: Floats) -> Floats:
         """V[g] K_g, where `member` [set, layer] tells each set's layers.
 
         V is [set, class, row] and sums to zero over the classes. So does the product, whose
         last class therefore comes free.
         """
+        stop_if_abandoned()
+        if self._own is not None and V.dtype == self._own.dtype:
+            return V @ self._own
         product = np.zeros_like(V)
         for layer in np.flatnonzero(member.any(axis=0)).tolist():
             sets = np.flatnonzero(member[:, layer])

@@ -24,24 +24,32 @@ def cholesky(symmetric: Floats) -> bool:
     return not failed.value
 
 
-def rough_cholesky(symmetric: Floats) -> Floats:
-    """For preconditioners: the factor, or that of a diagonal bound if rounding has spoilt it."""
-    diagonal = np.abs(symmetric.diagonal())
-    return symmetric if cholesky(symmetric) else np.diag(np.sqrt(len(symmetric) * diagonal))
+class Cholesky:
+    """For preconditioners: a matrix's factor, or a diagonal bound's if rounding has spoilt it."""
+
+    def __init__(self, symmetric: Floats) -> None:
+        diagonal = np.abs(symmetric.diagonal())
+        factor = symmetric if cholesky(symmetric) else np.diag(np.sqrt(len(symmetric) * diagonal))
+        self._like = len(factor), factor.dtype
+        self._trsv, n = _routine(cython_blas, "trsv", factor.dtype), _integer(len(factor))
+        self._arguments = b"N", n, _address(factor), n
+
+    def solve_in_place(self, vector: Floats) -> None:
+        """Multiply by the inverse. potrs takes several times as long on a single vector."""
+        if (vector.size, vector.dtype) != self._like:
+            raise ValueError(f"{vector.size} values of {vector.dtype} don't fit {self._like}.")
+        x = _address(vector)
+        self._trsv(b"L", b"N", *self._arguments, x, _ONE)
+        self._trsv(b"L", b"T", *self._arguments, x, _ONE)
 
 
 def cholesky_solve(factor: Floats, rows: Floats) -> Floats:
-    """rows · (UᵀU)⁻¹, for one vector or a matrix."""
+    """rows · (UᵀU)⁻¹."""
     solved = np.array(rows, factor.dtype, order="C")
-    if factor.shape != (solved.shape[-1],) * 2:
+    if factor.shape != (solved.shape[1],) * 2:
         raise ValueError(f"The shapes {factor.shape} and {solved.shape} don't fit.")
-    n, U, x = _integer(len(factor)), _address(factor), _address(solved)
-    if solved.ndim == 1:  # potrs takes several times as long on a single vector
-        for transposed in (b"N", b"T"):
-            _routine(cython_blas, "trsv", factor.dtype)(b"L", transposed, b"N", n, U, n, x, _ONE)
-    else:
-        potrs = _routine(cython_lapack, "potrs", factor.dtype)
-        potrs(b"L", n, _integer(len(solved)), U, n, x, n, _integer(0))
+    n, potrs = _integer(len(factor)), _routine(cython_lapack, "potrs", factor.dtype)
+    potrs(b"L", n, _integer(len(solved)), _address(factor), n, _address(solved), n, _integer(0))
     return solved
 
 

@@ -1,12 +1,16 @@
 """One layer's kernel K = X Xᵀ on the training rows, held in whichever form costs least."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy import sparse
 
+from wazn.audit.parallel.workers import stop_if_abandoned
 from wazn.audit.probes.solvers.matrix_store import RESIDENT_BYTES, MatrixStore
-from wazn.packages.arrays import Floats
+from wazn.packages.arrays import Floats, Ints
+
+MANY_ROWS = 2_000
+"""With fewer, even the dual's worst case is quick."""
 
 _GRAM_ROWS = 512
 _THIN = 8
@@ -52,6 +56,8 @@ class Features:
 
     def weights(self, V: Floats) -> Floats:
         """V X."""
+        if self._at_once(V):
+            return _product(V, self.matrix())
         total = np.zeros((len(V), self.width), V.dtype)
         for rows, X in self._blocks(V):
             total += (V[:, rows].reshape(len(V), *X.shape[:2]).swapaxes(0, 1) @ X).sum(axis=0)
@@ -59,9 +65,15 @@ class Features:
 
     def scores(self, W: Floats) -> Floats:
         """W Xᵀ."""
+        if self._at_once(W):
+            return _product(W, self.matrix().T)
         return np.hstack(
             [(W @ X.mT).swapaxes(0, 1).reshape(len(W), -1) for _, X in self._blocks(W)]
         )
+
+    def _at_once(self, other: Floats) -> bool:
+        is_small = len(self.diagonal) * self.width <= _VALUES_A_BLOCK
+        return is_small or (other.dtype == np.float32 and len(other) > _THIN)
 
     def _blocks(self, other: Floats) -> Iterator[tuple[slice, Floats]]:
         """Runs of rows as [block, row, width], in the precision of the other factor.
@@ -84,17 +96,54 @@ class SparseFeatures:
     """X as a sparse matrix, for the logistic probe only."""
 
     def __init__(self, X: Floats) -> None:
-        self._matrices = {kind: X.astype(kind) for kind in "fd"}
-        self.diagonal = (X * X).sum(axis=1)
+        self._matrices = {kind: sparse.csr_array(X, dtype=kind) for kind in "fd"}
+        self.diagonal, self.width = (X * X).sum(axis=1), X.shape[1]
 
     def times(self, V: Floats) -> Floats:
         """V K for V [any, row], in the precision of V."""
-        X = self._matrices[V.dtype.char]
-        return (V @ X) @ X.T
+        return self.scores(self.weights(V))
+
+    def weights(self, V: Floats) -> Floats:
+        """V X."""
+        return V @ self._matrices[V.dtype.char]
+
+    def scores(self, W: Floats) -> Floats:
+        """W Xᵀ."""
+        return (self._matrices[W.dtype.char] @ W.T).T
+
+    def squared_weights(self, V: Floats) -> Floats:
+        """V X², element by element."""
+        return V @ self._matrices[V.dtype.char].power(2)
+
+    def commonest(self, count: int) -> tuple[Ints, Floats]:
+        """The features with the largest sums of squares, and their columns in float32."""
+        sums = self.squared_weights(np.ones((1, len(self.diagonal))))[0]
+        chosen = np.argsort(-sums, kind="stable")[:count]
+        return chosen, self._matrices["f"][:, chosen].toarray()
 
 
 Dense = Gram | Features
+Explicit = Features | SparseFeatures
 Kernel = Dense | SparseFeatures
+
+
+def single_gram(layers: Sequence[Features]) -> Floats:
+    """The sum of these layers' K, in float32."""
+    total = np.zeros((len(layers[0].diagonal),) * 2, np.float32)
+    for start in range(0, len(total), _GRAM_ROWS):
+        stop_if_abandoned()
+        rows = slice(start, start + _GRAM_ROWS)
+        for X in (layer.matrix() for layer in layers):
+            total[rows, start:] += X[rows] @ X[start:].T
+        total[rows.stop :, rows] = total[rows, rows.stop :].T
+    return total
+
+
+def _product(V: Floats, X: Floats) -> Floats:
+    """BLAS takes a quarter longer for 15 vectors than for 16."""
+    if len(V) <= _THIN or not len(V) % 4 or X.size <= _VALUES_A_BLOCK:
+        return V @ X
+    return (np.vstack([V, V[: -len(V) % 4]]) @ X)[: len(V)]
 
 
 def kernel_of(X: Floats, layers: int, store: MatrixStore) -> Kernel:
@@ -102,7 +151,7 @@ def kernel_of(X: Floats, layers: int, store: MatrixStore) -> Kernel:
     rows, width = X.shape
     if sparse.issparse(X):
         # BLAS gets through a dense product some twenty times as fast as a sparse one.
-        cheaper = rows**2 <= 20 * X.size and 12 * rows**2 <= RESIDENT_BYTES // layers
+        cheaper = rows < MANY_ROWS and rows**2 <= 20 * X.size
         return Gram(X, store) if cheaper else SparseFeatures(X)
     fits = 12 * rows**2 <= max(RESIDENT_BYTES // layers, 4 * rows * width)
     return (Gram if rows <= 2 * width and fits else Features)(X, store)

@@ -25,7 +25,7 @@ TOLERANCE = 1e-7
 
 # For the first steps the loss is expanded about logits that may lag behind the weights, moving at
 # most `_REACH` a row. That tames Newton's overshoot row by row, where a line search shortens all.
-_LEAD_IN = 5
+LEAD_IN = 5
 _REACH = 3
 _FORCING = 0.03**2
 _FLOAT32_STEPS = 25
@@ -33,26 +33,18 @@ MAX_STEPS = 200
 MAX_PRODUCTS = 2_000
 
 
-class TooManyProductsError(ArithmeticError):
-    """One of Newton's steps took more products than the caller allowed."""
-
-
 def solve_logistic(
     kernels: Kernels,
     member: NDArray[np.bool_],
     Y: Floats,
     start: Floats | None = None,
-    patience: float | None = None,
 ) -> DualFit:
     """Fit each set of `member` [set, layer].
 
-    `start` [class, row] may hold a similar probe's logits, which saves a third of the work. By
-    default it gives each row's labels 99%, as a probe on wide states nearly does. `patience` is the
-    most products that a step may take.
+    `start` [class, row] may hold a similar probe's logits, which saves a third of the work.
     """
     w, tolerance = Y.sum(axis=0), TOLERANCE * loss_scale(Y)
-    start = np.log(Y / w + 0.01 / len(Y)) if start is None else start
-    F = np.repeat((start - start.mean(axis=0))[None], len(member), axis=0)
+    F = np.repeat(first_logits(Y, start)[None], len(member), axis=0)
     A, b = Y - w * np.exp(log_softmax(F)), np.zeros((*F.shape[:2], 1))
     # The free intercept moves as a feature of variance `s` whose penalty is centred on its
     # current value (an augmented Lagrangian), so the optimum is that of no penalty.
@@ -68,44 +60,27 @@ def solve_logistic(
         residual = Y - q - A_
         # Zero but for the intercept's constraint, and for the logits' lag during the lead-in.
         offset = s_ * A_.sum(axis=2, keepdims=True) + AK[live] + b[live] - F_
-        precision = np.float32 if step < _FLOAT32_STEPS else np.float64
         dA = _newton_direction(
-            kernels, unsolved, [sketch.Z[g] for g in live], sketch.rest[live], tolerance, patience,
-            *(x.astype(precision) for x in (q, residual, offset, s_)),
+            kernels, unsolved, [sketch.Z[g] for g in live], sketch.rest[live], tolerance,
+            *(x.astype(precision(step)) for x in (q, residual, offset, s_)),
         )  # fmt: skip
         dAK = kernels.times(unsolved, dA)
         db = s_ * (A_ + dA).sum(axis=2, keepdims=True)
         dF = dAK + db
-        if step < _LEAD_IN:
+        if step < LEAD_IN:
             t, decrement = np.ones_like(s_), np.full(len(live), np.inf)
         else:
-            t = step_length(Y, log_P, dF, _dot(dA, AK[live]), _dot(dA, dAK))
-            decrement = _dot(dA, dAK) + _dot(dF, Curvature.of(q)(dF))
+            t = step_length(Y, log_P, dF, dot(dA, AK[live]), dot(dA, dAK))
+            decrement = dot(dA, dAK) + dot(dF, Curvature.of(q)(dF))
         A[live] += t * dA
         AK[live] += t * dAK
         b[live] += t * db
         change = AK + b - F
-        if step + 1 < _LEAD_IN:
-            change *= _REACH / np.maximum(_REACH, np.ptp(change, axis=1, keepdims=True))
-        F += change
+        F += within_reach(change) if step + 1 < LEAD_IN else change
         live = live[~(decrement <= tolerance)]
         if not len(live):
             return DualFit(A, b)
     raise ArithmeticError(f"{len(live)} logistic probes did not converge.")
-
-
-def solve_in_turn(kernels: Kernels, member: NDArray[np.bool_], Y: Floats) -> DualFit:
-    """Fit the sets one by one, each starting from the logits of the one before."""
-    fits, start = [], None
-    for single in member[:, None]:
-        fits.append(solve_logistic(kernels, single, Y, start))
-        start = training_logits(kernels, single, fits[-1])[0]
-    return DualFit(np.concatenate([fit.A for fit in fits]), np.concatenate([fit.b for fit in fits]))
-
-
-def training_logits(kernels: Kernels, member: NDArray[np.bool_], fit: DualFit) -> Floats:
-    """F = A K + b."""
-    return kernels.times(member, fit.A) + fit.b
 
 
 def _newton_direction(
@@ -114,7 +89,6 @@ def _newton_direction(
     Z: Sequence[Floats],
     d: Floats,
     tolerance: float,
-    patience: float | None,
     q: Floats,
     residual: Floats,
     offset: Floats,
@@ -135,26 +109,40 @@ def _newton_direction(
     dA, v, p = residual.copy(), np.zeros_like(q), np.zeros_like(q)
     r = K(residual, on) + offset
     rz = np.ones(len(q), q.dtype)
-    for products in range(MAX_PRODUCTS):
+    for _ in range(MAX_PRODUCTS):
         Hr = H(r)
-        gain = np.abs(_dot(dA, v + r)) + _dot(v, residual - dA)
-        on &= _dot(r, Hr) > _FORCING * np.maximum(gain, tolerance)
+        gain = np.abs(dot(dA, v + r)) + dot(v, residual - dA)
+        on &= dot(r, Hr) > _FORCING * np.maximum(gain, tolerance)
         if not on.any():
             break
-        if patience is not None and products > patience:
-            raise TooManyProductsError
         z = M(r, on)
-        rz, previous = _dot(z, Hr), rz
+        rz, previous = dot(z, Hr), rz
         on &= rz > 0
-        p = z + _ratio(rz, previous, on) * p
+        p = z + ratio(rz, previous, on) * p
         Hp = H(p)
         Bp = p + K(Hp, on)
-        length = _ratio(rz, _dot(Hp, Bp), on)
+        length = ratio(rz, dot(Hp, Bp), on)
         v += length * p
         dA -= length * Hp
         r -= length * Bp
     exact = dA.astype(np.float64)
     return exact - exact.mean(axis=1, keepdims=True)
+
+
+def first_logits(Y: Floats, start: Floats | None) -> Floats:
+    """By default each row's labels get 99%, as they nearly do from a probe on wide states."""
+    start = np.log(Y / Y.sum(axis=0) + 0.01 / len(Y)) if start is None else start
+    return start - start.mean(axis=0)
+
+
+def within_reach(change: Floats) -> Floats:
+    """As much of a change in the logits as the lead-in takes in one step."""
+    return change * (_REACH / np.maximum(_REACH, np.ptp(change, axis=1, keepdims=True)))
+
+
+def precision(step: int) -> type[np.floating]:
+    """Of the conjugate gradients. A probe that takes many steps may be held up by rounding."""
+    return np.float32 if step < _FLOAT32_STEPS else np.float64
 
 
 def step_length(
@@ -183,9 +171,9 @@ def log_softmax(F: Floats) -> Floats:
     return F - np.log(np.exp(F).sum(axis=1, keepdims=True))
 
 
-def _dot(X: Floats, Y: Floats) -> Floats:
+def dot(X: Floats, Y: Floats) -> Floats:
     return np.vecdot(X.reshape(len(X), -1), Y.reshape(len(Y), -1))
 
 
-def _ratio(top: Floats, bottom: Floats, where: NDArray[np.bool_]) -> Floats:
+def ratio(top: Floats, bottom: Floats, where: NDArray[np.bool_]) -> Floats:
     return np.divide(top, bottom, out=np.zeros_like(top), where=where & (bottom > 0))[:, None, None]

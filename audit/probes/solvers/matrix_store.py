@@ -13,6 +13,14 @@ import numpy as np
 from wazn.packages.arrays import Floats
 
 RESIDENT_BYTES = 1_400_000_000
+_NO_ROOM = "no room for the layers that don't fit in memory. Set TMPDIR to a larger disk"
+
+
+def check_room(size: int) -> None:
+    """Refuse matrices of this many bytes in all, if the temporary folder can't hold its share."""
+    if (spilled := size - RESIDENT_BYTES) > shutil.disk_usage(tempfile.gettempdir()).free:
+        cause = f"{_NO_ROOM}, with {spilled / 1e9:.2g} GB free"
+        raise OSError(errno.ENOSPC, cause, tempfile.gettempdir())
 
 
 class MatrixStore:
@@ -49,8 +57,7 @@ class MatrixStore:
         except OSError as error:
             if error.errno not in (errno.ENOSPC, errno.EDQUOT):
                 raise
-            cause = "no room for the layers that don't fit in memory. Set TMPDIR to a larger disk"
-            raise OSError(error.errno, cause, tempfile.gettempdir()) from error
+            raise OSError(error.errno, _NO_ROOM, tempfile.gettempdir()) from error
         return offset
 
     def __reduce__(self) -> tuple[Any, ...]:

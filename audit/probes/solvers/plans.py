@@ -1,6 +1,6 @@
 """Choose the solver for sets of one size by its cost, and cut the sets into jobs.
 
-Only shapes and counts of products decide, never a clock or the number of processors.
+Only shapes decide, never a clock or the number of processors.
 """
 
 from collections.abc import Callable
@@ -10,16 +10,12 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from wazn.audit.probes.solvers.fits import Fit
+from wazn.audit.probes.solvers.design import Design
+from wazn.audit.probes.solvers.fits import DualFit, Fit
 from wazn.audit.probes.solvers.kernels import Kernels
-from wazn.audit.probes.solvers.layers import Features
-from wazn.audit.probes.solvers.logistic import (
-    TooManyProductsError,
-    solve_in_turn,
-    solve_logistic,
-    training_logits,
-)
-from wazn.audit.probes.solvers.primal import primal_cost, solve_primal, solve_reduced
+from wazn.audit.probes.solvers.layers import MANY_ROWS
+from wazn.audit.probes.solvers.logistic import solve_logistic
+from wazn.audit.probes.solvers.primal import RANK, solve_primal
 from wazn.audit.probes.solvers.ridge import solve_ridge, solve_ridge_primal
 from wazn.packages.arrays import Floats
 
@@ -28,10 +24,9 @@ _LAYERS_IN_TURN = 3
 _LARGE = 10_000
 _VALUES_A_JOB = 1 << 20
 _WORK_A_JOB = 2e10
-_PRIMAL_FROM_ROWS = 2_000
-"""With fewer, even the dual's worst case is quick."""
-_PRIMAL_BYTES = 1_900_000_000
-_NEWTON_STEPS = 12
+_BYTES_A_JOB = 600_000_000
+_MANY_CLASSES = 50
+_GRAM_BYTES = 1_200_000_000
 
 
 @dataclass(frozen=True)
@@ -48,54 +43,85 @@ class Plan:
         return np.array_split(member, count + count % 2 * (len(member) > count))
 
 
-def ridge_plan(kernels: Kernels, Y: Floats, alpha: float, k: int, sets: int) -> Plan:
-    """For this many sets of k layers, and counts Y [class, row]."""
-    rows, width = Y.shape[1], _width(kernels, k)
+def ridge_plan(kernels: Kernels, Y: Floats, alpha: float, member: NDArray[np.bool_]) -> Plan:
+    """For the sets of `member` [set, layer], and counts Y [class, row]."""
+    rows, width = Y.shape[1], _width(kernels, member[0])
     size = min(width, rows)
     solve = partial(solve_ridge_primal if width < rows else solve_ridge, Y=Y, alpha=alpha)
     return Plan(solve, int(min(_SETS_A_JOB, _WORK_A_JOB / (size**3 / 6) + 1)), 12 * size**2)
 
 
-def logistic_plan(kernels: Kernels, Y: Floats, c: float, k: int, sets: int) -> Plan:
+def logistic_plan(kernels: Kernels, Y: Floats, c: float, member: NDArray[np.bool_]) -> Plan:
     """As `ridge_plan`. Weighting every row by C poses the problem whose inverse penalty is C."""
-    (classes, rows), width = Y.shape, _width(kernels, k)
+    (classes, rows), width = Y.shape, _width(kernels, member[0])
     # scikit-learn fits two classes with one weight vector, which halves the softmax form's C.
     Y = Y * (c / 2 if classes == 2 else c)
-    in_turn = k == 1 and Y.size > _LARGE  # no product to share, but neighbours are alike
-    primal, patience, start = None, None, None
-    if kernels.dense and rows >= _PRIMAL_FROM_ROWS:
-        cost, memory = primal_cost(rows, width, classes)
-        read = rows * (width if isinstance(kernels.dense[0], Features) else k * rows / 2)
-        # A product is bound by memory, unless many sets share it.
-        product = read * max(40 / min(sets, 8) ** (k > 1), 6 * (classes - 1))
-        if memory <= _PRIMAL_BYTES:
-            solve = partial(solve_primal if width < rows else solve_reduced, Y=Y)
-            primal, patience = Plan(solve, 1, memory), cost / product
-    if primal or (sets > 16 and not in_turn):
-        # A set spread over all depths shows how hard they are, and its logits are near theirs.
-        layers = len(kernels.layers)
-        typical = np.isin(np.arange(layers), spread(k, layers))[None]
-        try:
-            fit = solve_logistic(
-                kernels, typical, Y, patience=patience and patience / _NEWTON_STEPS
-            )
-            start = training_logits(kernels, typical, fit)[0]
-        except TooManyProductsError:
-            assert primal
-            return primal
-    memory = rows * (4 * kernels.nystrom.rank + 200 * classes)
-    if in_turn:
-        return Plan(partial(solve_in_turn, Y=Y), _LAYERS_IN_TURN, memory)
+    if kernels.explicit and classes < _MANY_CLASSES:
+        if kernels.dense and MANY_ROWS <= rows < width / 1.5 and 4 * rows**2 <= _GRAM_BYTES:
+            return _dual_plan(kernels, partial(_solve_by_gram, Y=Y), 1, Y, 4 * rows**2)
+        if rows >= MANY_ROWS or 2 * width <= rows:
+            return _primal_plan(kernels, Y, member)
+    if member[0].sum() == 1 and Y.size > _LARGE:  # no product to share, but neighbours are alike
+        return _dual_plan(kernels, partial(_solve_in_turn, Y=Y), _LAYERS_IN_TURN, Y)
+    start = None
+    if (typical := _typical(member)) is not None:
+        start = _logits(kernels, typical, solve_logistic(kernels, typical, Y))
     size = min(_SETS_A_JOB, _VALUES_A_JOB // Y.size + 1)
-    return Plan(partial(solve_logistic, Y=Y, start=start), size, size * memory)
-
-
-def _width(kernels: Kernels, k: int) -> int:
-    """The features of k layers; for Gram matrices, the rows."""
-    first = kernels.layers[0]
-    return k * first.width if isinstance(first, Features) else len(first.diagonal)
+    return _dual_plan(kernels, partial(solve_logistic, Y=Y, start=start), size, Y)
 
 
 def spread(k: int, layers: int) -> tuple[int, ...]:
     """The middle layer of each of k equal stretches of the model."""
     return tuple((2 * i + 1) * layers // (2 * k) for i in range(k))
+
+
+def _primal_plan(kernels: Kernels, Y: Floats, member: NDArray[np.bool_]) -> Plan:
+    (classes, rows), width, start = Y.shape, _width(kernels, member[0]), None
+    rank = min(width, int(1.3 * RANK))
+    memory = 4 * rank * (rows + classes * rank + min(width, rows)) + 60 * classes * (rows + width)
+    if (typical := _typical(member)) is not None:
+        fit = solve_primal(kernels, typical, Y)
+        start = Design(kernels.explicit, typical).scores(np.arange(1), np.dstack([fit.W, fit.b]))[0]
+    shares_products = member[0].sum() > 1 or Y.size <= _LARGE
+    size = int(np.clip(_BYTES_A_JOB // memory, 1, _SETS_A_JOB)) if shares_products else 1
+    return Plan(partial(solve_primal, Y=Y, start=start), size, size * memory)
+
+
+def _dual_plan(
+    kernels: Kernels, solve: Callable[..., DualFit], sets: int, Y: Floats, extra: int = 0
+) -> Plan:
+    # Asking for the sketch makes it now, before the jobs share the kernels.
+    return Plan(solve, sets, extra + sets * Y.shape[1] * (4 * kernels.nystrom.rank + 200 * len(Y)))
+
+
+def _typical(member: NDArray[np.bool_]) -> NDArray[np.bool_] | None:
+    """Of many sets, the one that is most like the rest. Its logits are a good start for them."""
+    if len(member) <= 16:
+        return None
+    depths = np.nonzero(member)[1].reshape(len(member), -1)
+    return member[[abs(depths - np.median(depths, axis=0)).sum(axis=1).argmin()]]
+
+
+def _solve_in_turn(kernels: Kernels, member: NDArray[np.bool_], Y: Floats) -> DualFit:
+    """Fit the sets one by one, each starting from the logits of the one before."""
+    fits, start = [], None
+    for single in member[:, None]:
+        fits.append(solve_logistic(kernels, single, Y, start))
+        start = _logits(kernels, single, fits[-1])
+    return DualFit(np.concatenate([fit.A for fit in fits]), np.concatenate([fit.b for fit in fits]))
+
+
+def _solve_by_gram(kernels: Kernels, member: NDArray[np.bool_], Y: Floats) -> DualFit:
+    """For one set with far more features than rows, whose products are cheaper with its own K."""
+    return solve_logistic(kernels.summed(member[0]), member, Y)
+
+
+def _logits(kernels: Kernels, single: NDArray[np.bool_], fit: DualFit) -> Floats:
+    return np.asarray((kernels.times(single, fit.A) + fit.b)[0])
+
+
+def _width(kernels: Kernels, layers: NDArray[np.bool_]) -> int:
+    """The features of a set; if any layer is held as a Gram matrix, the rows."""
+    if not kernels.explicit:
+        return kernels.diagonals.shape[1]
+    return int(layers @ [layer.width for layer in kernels.explicit])

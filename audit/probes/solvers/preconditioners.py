@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy import linalg
 
 from wazn.audit.probes.solvers.curvature import Curvature
-from wazn.audit.probes.solvers.lapack import cholesky_solve, rough_cholesky
+from wazn.audit.probes.solvers.lapack import Cholesky
 from wazn.packages.arrays import Floats
 
 _MANY = 80
@@ -51,14 +51,14 @@ class FewClasses:
         low = self._damped(R)
         for g in np.flatnonzero(on).tolist():
             Z, free = self._Z[g], low[g, :-1]
-            solved = cholesky_solve(self._factors[g], (free @ Z.T).ravel())
-            np.matmul(solved.reshape(-1, len(Z)), Z, out=free)
+            self._factors[g].solve_in_place(solved := free @ Z.T)
+            np.matmul(solved, Z, out=free)
         low[:, -1] = 0
         R = R - low + low.mean(axis=1, keepdims=True)
         return R - self._d * self._damped(R)
 
 
-def _factor(Z: Floats, q: Floats, share: Floats) -> Floats:
+def _factor(Z: Floats, q: Floats, share: Floats) -> Cholesky:
     """Cholesky's factor of Woodbury's capacitance, in logits relative to the last class."""
     rank, free = len(Z), len(q) - 1
     G = (np.sqrt(q * share)[:-1, None] * Z).reshape(free * rank, -1)
@@ -69,7 +69,7 @@ def _factor(Z: Floats, q: Floats, share: Floats) -> Floats:
     np.einsum("aras->ars", blocks)[...] = of_class.reshape(free, rank, rank)
     np.einsum("arbr->rab", blocks)[...] += np.eye(free, dtype=q.dtype) - 1 / len(q)
     np.einsum("ii->i", matrix)[...] *= 1 + SLACK * np.finfo(q.dtype).eps
-    return rough_cholesky(matrix)
+    return Cholesky(matrix)
 
 
 class ManyClasses:
@@ -90,8 +90,8 @@ class ManyClasses:
         """Apply it to the sets that are `on`; the others' results mean nothing."""
         V = R.copy()
         for g in np.flatnonzero(on).tolist():
-            total = np.einsum("cn,cn->n", self._q[g], self._by_class(g, R[g]))
-            shift = cholesky_solve(self._factors[g][1], total)
+            shift = np.einsum("cn,cn->n", self._q[g], self._by_class(g, R[g]))
+            self._factors[g][1].solve_in_place(shift)
             V[g] = self._by_class(g, R[g] - shift)
         V *= self._damping
         return V
@@ -101,7 +101,7 @@ class ManyClasses:
         return R - np.matvec(inverses, (self._q[g] * R) @ Z.T) @ Z
 
 
-def _class_factors(Z: Floats, q: Floats) -> tuple[Floats, Floats]:
+def _class_factors(Z: Floats, q: Floats) -> tuple[Floats, Cholesky]:
     """Each class's inverse capacitance, and Cholesky's factor of the coupling matrix."""
     rank, rows = Z.shape
     capacitance = (q @ (Z[:, None] * Z).reshape(-1, rows).T).reshape(-1, rank, rank).astype(float)
@@ -114,4 +114,4 @@ def _class_factors(Z: Floats, q: Floats) -> tuple[Floats, Floats]:
     coupling = G.T @ G
     coupling *= -1
     np.einsum("ii->i", coupling)[...] += q.sum(axis=0) * (1 + 8 * np.finfo(q.dtype).eps)
-    return roots.mT @ roots, rough_cholesky(coupling)
+    return roots.mT @ roots, Cholesky(coupling)
