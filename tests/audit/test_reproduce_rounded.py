@@ -52,7 +52,8 @@ def test_an_honest_choice_that_rounding_reverses_is_not_accused(tmp_path, choice
         task = load_task(bundle, "x", "pos", bundle.view())
 
     def chosen(states):
-        variant = replace(task, read=lambda layer: states[:, layer], rows=np.arange(len(ROWS)))
+        given = replace(task.states, read=lambda layer: states[:, layer])
+        variant = replace(task, states=given, rows=np.arange(len(ROWS)))
         return choice(fit_curve(variant, variant.training(), SETTINGS))
 
     states = next(s for s in map(coarse, range(200)) if chosen(s) != chosen(s.astype("f2")))

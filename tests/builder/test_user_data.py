@@ -74,17 +74,8 @@ def test_a_repeated_word_is_captured_at_its_own_occurrence(wazn, tiny, tmp_path)
 
     (tmp_path / "t.conllu").write_text(TREEBANK, "utf-8")
     folder, model = tiny("qwen3")
-    wazn(
-        "build",
-        "pos",
-        "--data",
-        tmp_path / "t.conllu",
-        "--model",
-        model,
-        "--no-fill",
-        "-o",
-        tmp_path / "x.h5",
-    )
+    command = synthetic.build_command(model, tmp_path / "t.conllu")
+    wazn(*command, "--no-bos", "-o", tmp_path / "x.h5")
     with open_bundle(tmp_path / "x.h5") as bundle:
         for item, span in [(0, (0, 3)), (2, (10, 13))]:
             theirs = Oracle(folder).run(bundle.items["sentence"][0], *span)[2]["word-last/mlp"][3]
