@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
 
+from wazn.builder.capture.devices import find_gpus
+from wazn.builder.capture.precision import at_precision, check_precision
 from wazn.builder.capture.recording import Output, record
-from wazn.builder.capture.trial import try_model
+from wazn.builder.capture.trial import try_gpu, try_model
 from wazn.builder.data.data_files import Paths, listed
 from wazn.builder.data.dataset import Dataset, load_dataset
 from wazn.builder.data.prompts import parse_template
@@ -44,6 +47,8 @@ def build_bundle(
     study: Mapping[str, Any] | None = None,
     threads: int | None = None,
     shard: str | None = None,
+    precision: str | None = None,
+    gpu: bool = False,
 ) -> Path:
     """Capture the states of every block for a recipe's items, and return `output`.
 
@@ -54,6 +59,9 @@ def build_bundle(
 
     `untrained` gives each model random weights, drawn from `weights_seed` or else from the
     recipe's seed.
+
+    `precision` rounds the weights to "f16", "bf16" or "q8_0" first, and `gpu` runs them on the
+    GPU. Both trade some exactness for speed.
 
     With several models or prompts, `output` is a folder with a bundle for each pair. After an
     interruption, the same call goes on where it stopped.
@@ -84,7 +92,12 @@ def build_bundle(
     for template in recipe.prompt:
         parse_template(recipe.conditions.get(template.lower(), template))
     # Whatever can fail does so before the first capture, and before any model's download.
-    found = {name: _tried(name, weights_seed) for name in recipe.model if is_local(name)}
+    if precision is not None:
+        check_precision(precision := precision.lower(), gpu)
+    if gpu:
+        find_gpus()
+    tried = partial(_tried, weights_seed=weights_seed, precision=precision, gpu=gpu)
+    found = {name: tried(name) for name in recipe.model if is_local(name)}
     dataset = load_dataset(
         recipe,
         data,
@@ -94,19 +107,23 @@ def build_bundle(
         share_sentences=share_sentences,
     )
     prompted = {prompt: dataset.prompted(prompt) for _, prompt in outputs}
-    found |= {name: _tried(name, weights_seed) for name in recipe.model if name not in found}
+    found |= {name: tried(name) for name in recipe.model if name not in found}
     datasets = {
         name: _with_alignment(dataset, files, reading) if recipe.study else dataset
         for name, files in found.items()
     }
     for (name, condition), destination in outputs.items():
-        record(datasets[name], *prompted[condition], found[name], destination, threads)
+        record(datasets[name], *prompted[condition], found[name], destination, threads, gpu)
     return output
 
 
-def _tried(model: str, weights_seed: int | None) -> ModelFiles:
+def _tried(model: str, weights_seed: int | None, precision: str | None, gpu: bool) -> ModelFiles:
     files = find_gguf(model) if weights_seed is None else untrained_gguf(model, weights_seed)
     try_model(files.path)
+    if precision:
+        try_model((files := at_precision(files, precision)).path)
+    if gpu:
+        try_gpu(files.path)
     return files
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wazn.builder.capture import native
+from wazn.builder.capture.devices import original_name
 from wazn.builder.capture.model import Model
 from wazn.builder.capture.survey import survey
 from wazn.packages.bundle import Site
@@ -42,7 +43,7 @@ class StreamFollower(ABC):
             return False
         step = self._steps[self._taken]
         if (
-            native.tensor_operands(tensor)[step.operand] != self._latest
+            not self._is_latest(native.tensor_operands(tensor)[step.operand])
             or native.tensor_operation(tensor).decode() != step.operation
         ):
             return False
@@ -51,6 +52,11 @@ class StreamFollower(ABC):
             self._latest, self._taken, self._candidates = tensor, self._taken + 1, 0
             self._wanted = step.site
         return self._wanted is not None
+
+    def _is_latest(self, operand: int) -> bool:
+        if operand == self._latest or not (self._model.gpu and operand):
+            return operand == self._latest
+        return original_name(operand) == native.tensor_name(self._latest)
 
     def _rows(self, tensor: int, site: Site, layer: int, *possible: int) -> int:
         """A site's rows. The last block keeps only those that were flagged as outputs."""

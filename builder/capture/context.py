@@ -112,7 +112,7 @@ def open_context(
     params.kv_unified = params.swa_full = True
     params.n_threads = params.n_threads_batch = threads or usable_processors()
     params.pooling_type = llama.LLAMA_POOLING_TYPE_NONE
-    params.op_offload = params.offload_kqv = False
+    params.op_offload = params.offload_kqv = bool(model.gpu)
     with ExitStack() as stack:
         stack.enter_context(threadpool_limits(1, "blas"))  # the kernels deal out their own work
         helpers = stack.enter_context(ThreadPoolExecutor(usable_processors()))

@@ -18,6 +18,7 @@ from wazn.builder.capture.native import Tensor
 
 _FEWEST_TOKENS, _FEWEST_IF_UNEVEN = 56, 8
 """With fewer, widening the weights costs more than the BLAS saves."""
+_WEIGHT_TYPES = (native.F32, native.F16, *[native.BF16] * (not native.MULTIPLIES_BF16))
 _WEIGHT_ROWS, _GELU_VALUES = 384, 65_536
 _GELU_LOGIT = (2.22526424e-06, -6.09344114e-05, -0.000250952324, 0.0729398614, 1.59565515)
 """A minimax fit of logit(Φ(x)) / x as a polynomial in x². GELU is then within 4e-6."""
@@ -75,16 +76,16 @@ class Kernels:
 
 
 def _are_plain(weights: Tensor | None, *others: Tensor) -> bool:
-    """Whether all are matrices that NumPy can read: weights in F16 or F32, and the rest in F32."""
+    """Whether all are matrices that NumPy can read: unquantised weights, and the rest in F32."""
     if weights is not None and not (
-        weights.op == native.NO_OPERATION and weights.is_matrix(native.F16, native.F32)
+        weights.op == native.NO_OPERATION and weights.is_matrix(*_WEIGHT_TYPES)
     ):
         return False
     return all(tensor.is_matrix(native.F32) for tensor in others)
 
 
 def _multiply(node: Tensor, start: int, end: int) -> None:
-    weights = native.widened(node.operand(0).matrix()[start:end])
+    weights = node.operand(0).rows(start, end)
     np.matmul(node.operand(1).matrix(), weights.T, out=node.matrix()[:, start:end])
 
 

@@ -10,18 +10,23 @@ from typing import Any
 import gguf
 
 from wazn.builder.capture.assumptions import missing_settings
+from wazn.builder.capture.devices import find_gpus
 from wazn.builder.capture.native import llama, recent_errors
 from wazn.builder.capture.tokenizer import Tokenizer
 from wazn.packages.errors import InputError
 
 MAX_PROMPT_TOKENS = 8_192
+_NO_DEVICES = ctypes.c_void_p()
+"""An empty list. Without it, llama.cpp would take memory on every GPU that it finds."""
 
 
 class Model:
     """A model's handle and the facts that capture depends on. Get one from `open_model`."""
 
-    def __init__(self, path: Path, handle: Any, assumed: Mapping[str, bool]) -> None:
+    def __init__(self, path: Path, handle: Any, assumed: Mapping[str, bool], gpu: str) -> None:
         self.path, self.handle = path, handle
+        self.gpu = gpu
+        """The name of what it runs on; empty on the CPU."""
         self.assumed = dict(assumed)
         """The settings that its header lacks, and that llama.cpp was told."""
         self.architecture = self.metadata("general.architecture")
@@ -72,30 +77,35 @@ class Model:
 
 
 @contextmanager
-def open_model(path: Path, vocabulary_only: bool = False) -> Iterator[Model]:
-    """Load a model for the CPU. A damaged file can abort the process: `try_model` it first."""
-    with _loaded(path, vocabulary_only, {}) as model:
+def open_model(path: Path, vocabulary_only: bool = False, gpu: bool = False) -> Iterator[Model]:
+    """Load a model. A damaged file can abort the process: `try_model` it first."""
+    device = find_gpus() if gpu else ""
+    with _loaded(path, vocabulary_only, {}, device) as model:
         if not (assumed := missing_settings(model.metadata, model.tokenizer.vocabulary())):
             yield model
             return
-    with _loaded(path, vocabulary_only, assumed) as model:
+    with _loaded(path, vocabulary_only, assumed, device) as model:
         yield model
 
 
 @contextmanager
-def _loaded(path: Path, vocabulary_only: bool, assumed: Mapping[str, bool]) -> Iterator[Model]:
+def _loaded(
+    path: Path, vocabulary_only: bool, assumed: Mapping[str, bool], gpu: str
+) -> Iterator[Model]:
     overrides = (llama.llama_model_kv_override * (len(assumed) + 1))()  # an empty key ends them
     for override, (key, value) in zip(overrides, assumed.items(), strict=False):
         override.tag, override.key = llama.LLAMA_KV_OVERRIDE_TYPE_BOOL, key.encode()
         override.value.val_bool = value
     params = llama.llama_model_default_params()
-    params.n_gpu_layers = 0
+    params.n_gpu_layers = -1 if gpu else 0
+    params.devices = None if gpu else ctypes.addressof(_NO_DEVICES)
     params.vocab_only = vocabulary_only
     params.kv_overrides = overrides
     handle = llama.llama_model_load_from_file(bytes(path), params)
     if not handle:
-        raise InputError(f"{path} is damaged or not a GGUF model. llama.cpp: {recent_errors()}")
+        cause = f"can't be loaded on {gpu}" if gpu else "is damaged or not a GGUF model"
+        raise InputError(f"{path} {cause}. llama.cpp: {recent_errors()}")
     try:
-        yield Model(path, handle, assumed)
+        yield Model(path, handle, assumed, gpu)
     finally:
         llama.llama_model_free(handle)

@@ -16,34 +16,49 @@ import llama_cpp
 import numpy as np
 from numpy.typing import NDArray
 
-F32, F16, NO_OPERATION = 0, 1, 0
+F32, F16, BF16, NO_OPERATION = 0, 1, 30, 0
 """In `enum ggml_type` and `enum ggml_op`."""
 _ERROR_LEVEL = 4
 _GELU_ERF = 16
 """In `enum ggml_unary_op`."""
 _errors: deque[str] = deque(maxlen=4)
-_ggml = ctypes.CDLL(str(next(Path(llama_cpp.llama_cpp._base_path).glob("*ggml-base*"))))
+_folder = Path(llama_cpp.llama_cpp._base_path)
+_ggml = ctypes.CDLL(str(next(_folder.glob("*ggml-base*"))))
+_listing = ctypes.CDLL(str(next(_folder.glob("*ggml.*"))))
 
 
-def _bind(name: str, result: Any, *more: Any) -> Any:
+def bind(name: str, result: Any, *more: Any) -> Any:
+    """A function of ggml's whose first argument is an address."""
     # These are quick, and handing the GIL to another context's thread would cost more.
     return ctypes.PYFUNCTYPE(result, ctypes.c_void_p, *more)((name, _ggml))
 
 
-tensor_name = _bind("ggml_get_name", ctypes.c_char_p)
-tensor_operation = _bind("ggml_op_desc", ctypes.c_char_p)
-tensor_rows = _bind("ggml_nrows", ctypes.c_int64)
-tensor_bytes = _bind("ggml_nbytes", ctypes.c_size_t)
-tensor_copy = _bind(
+def bind_listing(name: str, result: Any, *arguments: Any) -> Any:
+    """A function of the library that lists ggml's back ends."""
+    return ctypes.CFUNCTYPE(result, *arguments)((name, _listing))
+
+
+tensor_name = bind("ggml_get_name", ctypes.c_char_p)
+tensor_operation = bind("ggml_op_desc", ctypes.c_char_p)
+tensor_rows = bind("ggml_nrows", ctypes.c_int64)
+tensor_bytes = bind("ggml_nbytes", ctypes.c_size_t)
+tensor_copy = bind(
     "ggml_backend_tensor_get", None, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_size_t
 )
-tensor_write = _bind(
+tensor_write = bind(
     "ggml_backend_tensor_set", None, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_size_t
 )
-_is_contiguous = _bind("ggml_is_contiguous", ctypes.c_bool)
-_is_on_host = _bind("ggml_backend_buffer_is_host", ctypes.c_bool)
-# A build that loads its CPU code at run time doesn't link this one.
-_widen = getattr(llama_cpp.llama_cpp._lib, "ggml_cpu_fp16_to_fp32", None)
+_is_contiguous = bind("ggml_is_contiguous", ctypes.c_bool)
+_is_on_host = bind("ggml_backend_buffer_is_host", ctypes.c_bool)
+# A build that loads its CPU code at run time links none of these.
+_linked = llama_cpp.llama_cpp._lib
+MULTIPLIES_BF16 = bool(getattr(_linked, "ggml_cpu_has_avx512_bf16", int)())
+"""Whether llama.cpp has the processor multiply BF16 as it is, faster than any float32."""
+_WIDENERS = {
+    kind: getattr(_linked, name)
+    for kind, name in [(F16, "ggml_cpu_fp16_to_fp32"), (BF16, "ggml_cpu_bf16_to_fp32")]
+    if hasattr(_linked, name)
+}
 
 
 class Tensor(ctypes.Structure):
@@ -71,7 +86,7 @@ class Tensor(ctypes.Structure):
         """Whether it is a contiguous matrix of one of these types, in the processor's memory."""
         return bool(
             self.type in types
-            and (self.type != F16 or _widen)
+            and (self.type == F32 or self.type in _WIDENERS)
             and self.ne[1] > 0
             and self.ne[2] == self.ne[3] == 1
             and self.buffer
@@ -79,19 +94,19 @@ class Tensor(ctypes.Structure):
             and _is_contiguous(ctypes.addressof(self))
         )
 
-    def matrix(self) -> NDArray[np.floating[Any]]:
-        """Its own memory, if it `is_matrix` in F16 or F32."""
+    def matrix(self) -> NDArray[np.float32]:
+        """Its own memory, if it `is_matrix` in F32."""
         memory = (ctypes.c_char * self.nb[2]).from_address(self.data)
-        return np.ndarray((self.ne[1], self.ne[0]), "f2" if self.type == F16 else "f4", memory)
+        return np.ndarray((self.ne[1], self.ne[0]), np.float32, memory)
 
-
-def widened(values: NDArray[np.floating[Any]]) -> NDArray[np.floating[Any]]:
-    """Contiguous values in float32. NumPy's own conversion is ten times as slow."""
-    if values.dtype == np.float32 or _widen is None:
-        return values
-    wide = np.empty(values.shape, np.float32)
-    _widen(values.ctypes, wide.ctypes, ctypes.c_int64(values.size))
-    return wide
+    def rows(self, start: int, end: int) -> NDArray[np.float32]:
+        """Some rows in float32, if it `is_matrix`. NumPy's own conversion is far slower."""
+        if self.type == F32:
+            return self.matrix()[start:end]
+        wide = np.empty((end - start, self.ne[0]), np.float32)
+        first = ctypes.c_void_p(self.data + start * self.nb[1])
+        _WIDENERS[self.type](first, wide.ctypes, ctypes.c_int64(wide.size))
+        return wide
 
 
 def tensor_operands(tensor: int) -> Sequence[int]:
@@ -113,7 +128,7 @@ def make_gelu_exact(tensor: int) -> None:
 
 
 _blank = ctypes.create_string_buffer(1024)
-if _bind("ggml_get_name", ctypes.c_size_t)(_blank) != ctypes.addressof(_blank) + Tensor.name.offset:
+if bind("ggml_get_name", ctypes.c_size_t)(_blank) != ctypes.addressof(_blank) + Tensor.name.offset:
     raise ImportError(
         "This llama-cpp-python lays tensors out anew. Install the one that wazn pins."
     )

@@ -82,7 +82,7 @@ def plan_bundle(
         "tokenizer": describe_tokens(model.tokenizer, tokens, bos_added, misspelt)
         | dataset.provenance.get("tokenizer", {}),
         "batching": asdict(batching),
-        "environment": describe_machine(),
+        "environment": describe_machine(model.gpu),
     }
     questions = None
     if recipe.study:

@@ -13,6 +13,7 @@ from wazn.packages.runtime.environment import describe_environment
 
 
 def describe_model(model: Model, files: ModelFiles) -> dict[str, Any]:
+    rounded = {"precision": model.quantisation.lower(), "original_sha256": files.original_sha256}
     return {
         "name": files.name,
         "title": model.metadata("general.name"),
@@ -23,7 +24,7 @@ def describe_model(model: Model, files: ModelFiles) -> dict[str, Any]:
         "licence": model.metadata("general.license") or "not stated",
         "assumed": model.assumed,
         **describe_weights(model.metadata),
-    }
+    } | (rounded if files.original_sha256 else {})
 
 
 def describe_tokens(
@@ -40,8 +41,9 @@ def describe_tokens(
     }
 
 
-def describe_machine() -> dict[str, Any]:
+def describe_machine(gpu: str = "") -> dict[str, Any]:
     return {
         **describe_environment("llama-cpp-python", "gguf", "camel-tools"),
         "cpu_features": llama.llama_print_system_info().decode().strip(" |"),
+        "device": gpu or "CPU",
     }

@@ -39,9 +39,10 @@ def record(
     files: ModelFiles,
     output: Output,
     threads: int | None,
+    gpu: bool,
 ) -> None:
     """Capture the states, and a decoder's behaviour in a study. A finished bundle is left alone."""
-    with open_model(files.path) as model:
+    with open_model(files.path, gpu=gpu) as model:
         plan = plan_bundle(model, files, dataset, items, prompts, template, threads)
         if output.shard:
             plan = plan.of_shard(output.shard, output.name)

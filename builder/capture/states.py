@@ -11,7 +11,7 @@ from wazn.builder.capture.batching import Batching, Job, capture_jobs
 from wazn.builder.capture.callback import StateCallback
 from wazn.builder.capture.context import Context, open_context
 from wazn.builder.capture.model import Model
-from wazn.builder.capture.parallel import in_parallel
+from wazn.builder.capture.parallel import CONTEXTS_BYTES, in_parallel
 from wazn.builder.capture.survey import survey
 from wazn.builder.capture.trie import MAX_SEQUENCES
 from wazn.packages.bundle import Position, Tokens, View
@@ -47,6 +47,8 @@ def capture(
 
 def context_bytes(model: Model, tokens: int, outputs: int, positions: int) -> int:
     """The cache; and for each output its logits, its states, and those that await their turn."""
+    if model.gpu:
+        return CONTEXTS_BYTES  # one context keeps it busy
     states = (2 * model.layers + 1) * model.width * (1 + 2 * positions)
     logits = max(outputs, MAX_SEQUENCES) * model.tokenizer.size
     return 4 * (tokens * model.layers * model.width + outputs * states + logits)

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from wazn.builder.capture import native
 from wazn.builder.capture.context import open_context
+from wazn.builder.capture.devices import original_name
 from wazn.builder.capture.model import Model
 from wazn.builder.capture.native import llama
 from wazn.builder.capture.stream import Node, Stream, find_stream
@@ -30,16 +31,19 @@ def survey(model: Model) -> Survey:
         raise model.refusal("it is not one stack of blocks that is run once")
     graph: list[Node] = []
     index_of: dict[int, int] = {}
+    latest_named: dict[bytes | None, int] = {}
 
     def note(tensor: int) -> int:
-        if tensor not in index_of:
-            # A cast lists itself among its operands.
-            operands = tuple(
-                note(a) for a in native.tensor_operands(tensor) if a not in (0, tensor)
-            )
-            name = native.tensor_name(tensor).decode(errors="replace")
-            index_of[tensor] = len(graph)
-            graph.append(Node(name, native.tensor_operation(tensor).decode(), operands))
+        if tensor in index_of:
+            return index_of[tensor]
+        if (original := original_name(tensor)) in latest_named:
+            return latest_named[original]
+        # A cast lists itself among its operands.
+        operands = tuple(note(a) for a in native.tensor_operands(tensor) if a not in (0, tensor))
+        name = original or native.tensor_name(tensor)
+        index_of[tensor] = latest_named[name] = len(graph)
+        operation = native.tensor_operation(tensor).decode()
+        graph.append(Node(name.decode(errors="replace"), operation, operands))
         return index_of[tensor]
 
     def visit(tensor: int, *_: object) -> bool:

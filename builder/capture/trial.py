@@ -9,13 +9,25 @@ from pathlib import Path
 from wazn.packages.errors import InputError
 
 _REFUSED = 2
-_VOCABULARY = "--vocabulary"
+_VOCABULARY, _GPU = "--vocabulary", "--gpu"
 
 
 def try_model(path: Path) -> None:
     """Raise a clear error unless the model loads and gives finite states at every layer."""
     status = path.stat()
     _try_once(path.absolute(), (status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+def try_gpu(path: Path) -> None:
+    """The same on the GPU, for a model that has passed on the CPU."""
+    try:
+        _run_apart(path, _GPU)
+    except InputError as error:
+        cause = str(error).removeprefix(f"{path} ").split(": ", 1)[-1].rstrip(".")
+        raise InputError(
+            f"{path} runs on the CPU, but not on the GPU, which may lack the memory: {cause}. "
+            "Leave --gpu out, or choose a smaller model."
+        ) from error
 
 
 def try_vocabulary(path: Path, name: str) -> None:
@@ -49,7 +61,7 @@ def _run_apart(path: Path, *options: str) -> None:
         raise InputError(f"{path} is damaged or unsupported: llama.cpp crashed on it ({cause}).")
 
 
-def _trial(path: Path, vocabulary_only: bool) -> None:
+def _trial(path: Path, vocabulary_only: bool, gpu: bool) -> None:
     import numpy as np
 
     from wazn.builder.capture.batching import Batching
@@ -57,7 +69,7 @@ def _trial(path: Path, vocabulary_only: bool) -> None:
     from wazn.builder.capture.states import capture
     from wazn.builder.data.prompts import Prompt
 
-    with open_model(path, vocabulary_only) as model:
+    with open_model(path, vocabulary_only, gpu) as model:
         if vocabulary_only:
             return
         prompt = model.tokenizer.locate(Prompt("a b"))
@@ -68,7 +80,7 @@ def _trial(path: Path, vocabulary_only: bool) -> None:
 
 if __name__ == "__main__":
     try:
-        _trial(Path(sys.argv[1]), _VOCABULARY in sys.argv[2:])
+        _trial(Path(sys.argv[1]), _VOCABULARY in sys.argv[2:], _GPU in sys.argv[2:])
     except InputError as error:
         sys.stdout.write(str(error))
         sys.exit(_REFUSED)

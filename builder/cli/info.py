@@ -18,6 +18,8 @@ def describe_bundle(bundle: Bundle) -> Iterator[tuple[str, str]]:
         yield "Model", ", ".join(str(part) for part in [model, *details] if part)
     if bundle.stated("model", "untrained"):
         yield "Weights", f"untrained: random, from the seed {bundle.stated('model', 'seed')}"
+    if (device := bundle.stated("environment", "device")) not in (None, "", "CPU"):
+        yield "Device", str(device)
     seed = bundle.stated("recipe", "seed")
     yield "Recipe", f"{bundle.stated('recipe', 'name')}{f', seed {seed}' * (seed is not None)}"
     if prompt := bundle.stated("recipe", "prompt"):

@@ -29,6 +29,12 @@ model_options = together(
     click.option("--untrained", is_flag=True, help="Give it seeded random weights, as a control."),
     click.option("--weights-seed", type=int, help="The seed of those weights.  [default: --seed]"),
     click.option(
+        "--precision",
+        type=choice("f16", "bf16", "q8_0"),
+        help="Round its weights to this type.  [default: as they are; f16 if wazn converts them]",
+    ),
+    click.option("--gpu", is_flag=True, help="Run it on the GPU, after a check against the CPU."),
+    click.option(
         "--bos/--no-bos",
         default=None,
         help="Add a BOS token that the tokenizer doesn't.  [default: if a word would come first]",

@@ -38,6 +38,8 @@ class ModelFiles:
     path: Path
     name: str
     revision: str | None = None
+    original_sha256: str | None = None
+    """Of the GGUF that this one is a copy of, at another precision."""
 
     @property
     def parts(self) -> list[Path]:
