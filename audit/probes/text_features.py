@@ -74,7 +74,8 @@ def without_twins(matrix: sparse.csr_array, train: Ints) -> sparse.csr_array:
     numbers: dict[bytes, int] = {}
     merged = np.array([numbers.setdefault(own.tobytes(), len(numbers)) for own in rows])
     weights = 1 / np.sqrt(np.bincount(merged)[merged])
-    return matrix @ sparse.csr_array((weights, merged, np.arange(len(merged) + 1)))
+    merging = sparse.csr_array((weights, merged, np.arange(len(merged) + 1)))
+    return (matrix @ merging).sorted_indices()
 
 
 def _letters(word: str) -> str:

@@ -15,7 +15,7 @@ from wazn.audit.parallel.workers import Threads
 from wazn.audit.probes.fitting import TrainingSet
 from wazn.audit.probes.geometry import label_cka, separation
 from wazn.audit.probes.kinds import Probe
-from wazn.audit.probes.solvers import layers, matrix_store, plans, primal
+from wazn.audit.probes.solvers import layers, logistic, matrix_store, plans, primal
 from wazn.audit.probes.text_features import without_twins
 from wazn.audit.tasks.loading import load_task
 from wazn.builder.build import build_bundle
@@ -115,12 +115,14 @@ def test_they_solve_layers_of_low_rank_or_none(width):
 
 
 @pytest.mark.parametrize("c", [1e-3, 10])
-def test_the_primal_takes_a_text_beside_the_layers_and_twins_change_nothing(c):
+def test_the_primal_takes_a_text_beside_the_layers_and_twins_change_nothing(c, monkeypatch):
+    monkeypatch.setattr(logistic, "MAX_STEPS", 20)  # so float32's products must be right too
     X, train, labels, test = problem(0, 150, 12, 4)
     marks = np.random.default_rng(0).random((X.shape[1], 400)) < 0.01
     text = np.hstack([marks, marks[:, :200]]).astype(float)
     merged = without_twins(sparse.csr_array(text), train)
     assert merged.shape[1] < 400
+    merged = merged @ sparse.eye_array(merged.shape[1])  # which leaves its indices unsorted
     probe, sets = Probe("logistic", c), [(-1,), (-1, 0, 1), (-1, 1, 3)]
     with as_if_large():
         training = TrainingSet(lambda i: merged if i < 0 else X[i], range(-1, 4), train, labels)

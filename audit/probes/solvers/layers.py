@@ -96,7 +96,8 @@ class SparseFeatures:
     """X as a sparse matrix, for the logistic probe only."""
 
     def __init__(self, X: Floats) -> None:
-        self._matrices = {kind: sparse.csr_array(X, dtype=kind) for kind in "fd"}
+        # Copies, since SciPy may sort one's indices in place.
+        self._matrices = {kind: sparse.csr_array(X, dtype=kind, copy=True) for kind in "fd"}
         self.diagonal, self.width = (X * X).sum(axis=1), X.shape[1]
 
     def times(self, V: Floats) -> Floats:
