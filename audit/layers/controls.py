@@ -18,7 +18,7 @@ STAGES = (39, 99, 199, 499, 999, 1_999)
 AS_GOOD = 10
 """Once so many controls match the selected set, its rank is plainly nothing special."""
 PRECISION = 0.005
-"""The controls' mean macro-F1 should be known to this, at two standard errors."""
+"""However large the test set, the controls' mean macro-F1 needn't be known better than this."""
 BUDGET = 6_000_000
 """For controls × training items × classes."""
 
@@ -63,6 +63,7 @@ class ControlRule:
     layers: int
     size: int
     """The number of training items times that of the classes."""
+    test_items: int
 
     def stages(self, k: int, spread: float = 0.0) -> list[int]:
         """The possible numbers of controls. `spread` is the SD of the single layers' scores."""
@@ -72,8 +73,9 @@ class ControlRule:
         if k == 1:  # these are fitted in any case
             return [total]
         affordable = [count for count in STAGES if count * self.size <= BUDGET] or STAGES[:1]
-        # Sets of k layers are taken to vary as the mean of k single layers does.
-        needed = (2 * spread / PRECISION) ** 2 / k
+        # Two standard errors of the mean should be a quarter of what the test items leave open,
+        # if sets of k layers vary as the mean of k single layers does.
+        needed = (2 * spread / max(0.25 / self.test_items**0.5, PRECISION)) ** 2 / k
         counts = [count for count in affordable if count >= needed] or affordable[-1:]
         # A sample of half the sets saves too little to be worth its error.
         return sorted({total if total <= 2 * count else count for count in counts})

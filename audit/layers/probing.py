@@ -50,7 +50,7 @@ def set_sizes(task: Task, settings: Settings) -> list[int]:
 
 
 def control_rule(task: Task, settings: Settings) -> ControlRule:
-    return ControlRule(settings, task.layers, task.size)
+    return ControlRule(settings, task.layers, task.size, len(task.split("test")))
 
 
 def fit_layer_sets(

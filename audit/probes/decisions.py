@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from wazn.audit.probes.passes import Solved
@@ -23,9 +22,8 @@ def layer_weights(
     users, kernel = np.flatnonzero(member[:, index]), kernels.layers[index]
     if isinstance(fit, DualFit):
         return _dual_weights(kernel, fit.A[users].reshape(-1, fit.A.shape[2]), X)
-    widths = np.array([layer.width for layer in kernels.explicit])
-    windows = sliding_window_view(fit.W, int(widths[index]), axis=2)
-    return windows[users, :, member[users, :index] @ widths[:index]].reshape(-1, widths[index])
+    by_layer = fit.W.reshape(*fit.b.shape[:2], int(member[0].sum()), -1)
+    return by_layer[users, :, member[users, :index].sum(axis=1)].reshape(-1, by_layer.shape[3])
 
 
 def add_scores(

@@ -145,7 +145,8 @@ class StoredTask:
         ranking = [getattr(r, _RANKING_FIELDS[settings.rank_by]) for r in self._mine(stated.layers)]
         selected, tied = top_layers(np.array(ranking), k)
         size = self._mine(stated.samples)[0].train * len(self._stored.classes)
-        controls = ControlRule(settings, len(ranking), size).choose(selected, self._macro_f1)
+        rule = ControlRule(settings, len(ranking), size, len(self._stored.truth))
+        controls = rule.choose(selected, self._macro_f1)
         kind = "all" if len(controls) == math.comb(len(ranking), k) else "sampled"
         return Selection(k, selected, tied), list(map(ProbeName.of, [selected, *controls])), kind
 

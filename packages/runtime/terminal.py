@@ -1,5 +1,7 @@
 """What the `wazn` and `audit` commands share: messages, exit statuses and plain text."""
 
+import atexit
+import gc
 import io
 import logging
 import re
@@ -49,6 +51,10 @@ class Commands(click.Group):
         logger.handlers = [_Messages()]
         # A scheduler's SIGTERM should clear drafts away as Ctrl-C does.
         previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        # Importing the scientific stack makes so many objects that collecting them takes a tenth.
+        atexit.register(gc.freeze)  # and so does the last collection, which frees nothing of use
+        thresholds = gc.get_threshold()
+        gc.set_threshold(100_000)
         try:
             with progress.showing():
                 return self.run(ctx)
@@ -63,6 +69,7 @@ class Commands(click.Group):
             place = f"{error.filename}: " if error.filename else ""
             raise _Refusal(printable(f"{place}{error.strerror or error}")) from error
         finally:
+            gc.set_threshold(*thresholds)
             signal.signal(signal.SIGTERM, previous)
 
     def resolve_command(

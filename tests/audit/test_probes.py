@@ -115,7 +115,7 @@ def test_they_solve_layers_of_low_rank_or_none(width):
 
 
 @pytest.mark.parametrize("c", [1e-3, 10])
-def test_the_primal_takes_a_text_beside_the_layers_and_twins_change_nothing(c, monkeypatch):
+def test_a_sparse_text_goes_beside_the_layers_and_its_twins_change_nothing(c, monkeypatch):
     monkeypatch.setattr(logistic, "MAX_STEPS", 20)  # so float32's products must be right too
     X, train, labels, test = problem(0, 150, 12, 4)
     marks = np.random.default_rng(0).random((X.shape[1], 400)) < 0.01

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wazn.audit.parallel.workers import stop_if_abandoned
-from wazn.audit.probes.solvers.layers import Dense, Explicit, Features, kernel_of, single_gram
+from wazn.audit.probes.solvers.layers import Dense, Features, kernel_of, single_gram
 from wazn.audit.probes.solvers.matrix_store import MatrixStore
 from wazn.audit.probes.solvers.moments import Moments
 from wazn.audit.probes.solvers.nystrom import Nystrom
@@ -31,9 +31,9 @@ class Kernels:
         dense = [layer for layer in layers if isinstance(layer, Dense)]
         self.dense = dense if len(dense) == len(layers) else []
         """All of the layers, or none."""
-        explicit = [layer for layer in layers if isinstance(layer, Explicit)]
+        explicit = [layer for layer in layers if isinstance(layer, Features)]
         self.explicit = explicit if len(explicit) == len(layers) else []
-        """Likewise."""
+        """All of them if all are held as dense features, or none."""
         self.diagonals = np.stack([layer.diagonal for layer in layers])
         self.moments = Moments(layers, w, store)
         self._rank, self._store = rank, store

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from wazn.audit.parallel.workers import stop_if_abandoned
 from wazn.audit.probes.solvers.matrix_store import RESIDENT_BYTES, MatrixStore
-from wazn.packages.arrays import Floats, Ints
+from wazn.packages.arrays import Floats
 
 MANY_ROWS = 2_000
 """With fewer, even the dual's worst case is quick."""
@@ -98,7 +98,7 @@ class SparseFeatures:
     def __init__(self, X: Floats) -> None:
         # Copies, since SciPy may sort one's indices in place.
         self._matrices = {kind: sparse.csr_array(X, dtype=kind, copy=True) for kind in "fd"}
-        self.diagonal, self.width = (X * X).sum(axis=1), X.shape[1]
+        self.diagonal = (X * X).sum(axis=1)
 
     def times(self, V: Floats) -> Floats:
         """V K for V [any, row], in the precision of V."""
@@ -112,19 +112,8 @@ class SparseFeatures:
         """W Xᵀ."""
         return (self._matrices[W.dtype.char] @ W.T).T
 
-    def squared_weights(self, V: Floats) -> Floats:
-        """V X², element by element."""
-        return V @ self._matrices[V.dtype.char].power(2)
-
-    def commonest(self, count: int) -> tuple[Ints, Floats]:
-        """The features with the largest sums of squares, and their columns in float32."""
-        sums = self.squared_weights(np.ones((1, len(self.diagonal))))[0]
-        chosen = np.argsort(-sums, kind="stable")[:count]
-        return chosen, self._matrices["f"][:, chosen].toarray()
-
 
 Dense = Gram | Features
-Explicit = Features | SparseFeatures
 Kernel = Dense | SparseFeatures
 
 

@@ -57,7 +57,7 @@ def logistic_plan(kernels: Kernels, Y: Floats, c: float, member: NDArray[np.bool
     # scikit-learn fits two classes with one weight vector, which halves the softmax form's C.
     Y = Y * (c / 2 if classes == 2 else c)
     if kernels.explicit and classes < _MANY_CLASSES:
-        if kernels.dense and MANY_ROWS <= rows < width / 1.5 and 4 * rows**2 <= _GRAM_BYTES:
+        if MANY_ROWS <= rows < width / 1.5 and 4 * rows**2 <= _GRAM_BYTES:
             return _dual_plan(kernels, partial(_solve_by_gram, Y=Y), 1, Y, 4 * rows**2)
         if rows >= MANY_ROWS or 2 * width <= rows:
             return _primal_plan(kernels, Y, member)
@@ -121,7 +121,7 @@ def _logits(kernels: Kernels, single: NDArray[np.bool_], fit: DualFit) -> Floats
 
 
 def _width(kernels: Kernels, layers: NDArray[np.bool_]) -> int:
-    """The features of a set; if any layer is held as a Gram matrix, the rows."""
+    """The features of a set; unless all layers are held as dense features, the rows."""
     if not kernels.explicit:
         return kernels.diagonals.shape[1]
-    return int(layers @ [layer.width for layer in kernels.explicit])
+    return int(layers.sum()) * kernels.explicit[0].width

@@ -110,7 +110,9 @@ def _direction(
     dW, dF, p = np.zeros_like(r), np.zeros_like(H.q), np.zeros_like(r)
     rz, gain = np.ones(len(r), r.dtype), np.zeros(len(r))
     for _ in range(logistic.MAX_PRODUCTS):
-        z = np.stack([M[g].blocks(own) for g, own in zip(on.tolist(), r, strict=True)])
+        z = r.astype(np.float32)
+        for g, own in zip(on.tolist(), z, strict=True):
+            M[g].blocks.solve_in_place(own)
         z -= z.mean(axis=1, keepdims=True)
         rz, previous = dot(r, z), rz
         p *= (rz / previous)[:, None, None]
