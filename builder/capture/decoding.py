@@ -10,7 +10,6 @@ from wazn.builder.capture.batching import Job
 from wazn.builder.capture.callback import StateCallback
 from wazn.builder.capture.context import open_context
 from wazn.builder.capture.continuing import Ids, Prediction, continue_prompts
-from wazn.builder.capture.continuing import log_sum_exp as log_sum_exp
 from wazn.builder.capture.model import Model
 from wazn.builder.capture.parallel import in_parallel
 from wazn.builder.capture.states import States, context_bytes, evaluate_job

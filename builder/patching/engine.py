@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from wazn.builder.capture.context import Context, open_context
-from wazn.builder.capture.decoding import log_sum_exp
+from wazn.builder.capture.continuing import log_sum_exp
 from wazn.builder.capture.model import Model
 from wazn.builder.capture.native import llama
 from wazn.builder.capture.parallel import in_parallel
