@@ -5,7 +5,9 @@ import sys
 
 NAMES = (
     "capture",
+    "treebank_capture",
     "llama_cpp_time",
+    "large_model",
     "probes",
     "resampling",
     "commands",

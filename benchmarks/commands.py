@@ -101,7 +101,7 @@ def building() -> None:
             f"`wazn build`, {name} words, {'GPT-2' if model == GPT2 else 'SmolLM2'}",
             [*job, "-o", OUT],
             lambda to, options=options: call(build_bundle, "pos", to, **options),
-            ("transformers, bfloat16", [*script, OUT]),
+            ("transformers, float32", [*script, OUT]),
         )
         for index in (1, 2):
             command(*job, "--shard", f"{index}/2", "-o", parts := SCRATCH / f"{name} words")

@@ -17,6 +17,8 @@ from wazn.lexicon.camel import open_camel
 from wazn.lexicon.words import draw_words
 from wazn.packages.bundle import open_bundle
 from wazn.packages.runtime.publish import cached, file_name
+from wazn.packages.tables.files import read_table
+from wazn.packages.tables.table import Table
 
 INSTRUCTION = "Name the part of speech of this Arabic word: {surface}"
 QWEN = "Qwen3-0.6B's shape"
@@ -25,6 +27,13 @@ MODELS = {"GPT-2": GPT2, "SmolLM2": SMOLLM2, "mBERT": MBERT}
 
 def gguf_of(title: str) -> Path:
     return qwen_gguf("f16") if title == QWEN else find_gguf(MODELS[title]).path
+
+
+def pud_words(sentences: int) -> Table:
+    """Every word of the first sentences of UD Arabic-PUD."""
+    words = read_table(shared("ar_pud-150.conllu"))
+    first = set(list(dict.fromkeys(words["sentence"]))[:sentences])
+    return words.take([row for row, text in enumerate(words["sentence"]) if text in first])
 
 
 def pilot_bundle(title: str) -> Path:

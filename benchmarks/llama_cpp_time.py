@@ -1,4 +1,4 @@
-"""Where llama.cpp's time goes when nothing is shared, and what each setting changes."""
+"""Where the time goes when nothing is shared, and what each setting and precision changes."""
 
 import subprocess
 import sys
@@ -8,20 +8,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from unittest import mock
 
-import numpy as np
-
 from benchmarks.capture import capture_timer, flops_a_token, tokenised
-from benchmarks.harness import MBERT, SCRATCH, header, in_turns, peak_flops, row, shared
-from benchmarks.inputs import INSTRUCTION, gguf_of
-from wazn.builder.capture import native, parallel, states
+from benchmarks.harness import header, in_turns, peak_flops, row
+from benchmarks.inputs import MODELS, gguf_of, pud_words
+from wazn.builder.capture import kernels, native, parallel, states
+from wazn.builder.capture.batching import Batching, capture_jobs, plan_batches
 from wazn.builder.capture.callback import StateCallback
 from wazn.builder.capture.model import Model, open_model
-from wazn.builder.capture.states import Batching, capture, plan_batches
-from wazn.builder.capture.survey import survey
-from wazn.builder.models import convert_model
+from wazn.builder.capture.precision import at_precision
+from wazn.builder.capture.soundness import largest_error
+from wazn.builder.capture.states import capture
+from wazn.builder.models import find_gguf
 from wazn.packages.bundle import Tokens
 from wazn.packages.runtime.environment import usable_processors
-from wazn.packages.tables.files import read_table
 
 POSITION = "word-last"
 Timer = Callable[[], float]
@@ -64,55 +63,58 @@ def beside_a_busy_core(timer: Timer) -> float:
             spinner.kill()
 
 
-def weight_types(prompts: Sequence[Tokens], batching: Batching, usual: Timer) -> None:
-    header("mBERT's weights", "Speed against F16", "Largest relative error against F32")
-    exact = None
-    for weights in ("f32", "f16", "bf16", "q8_0"):
-        with open_model(convert_model(MBERT, SCRATCH / f"{weights}.gguf", weights)) as model:
-            found = next(capture(model, prompts, [POSITION], batching))[f"{POSITION}/mlp"]
-            exact = found if exact is None else exact
-            error = np.linalg.norm(found - exact, axis=2) / np.linalg.norm(exact, axis=2)
-            times = in_turns({0: usual, 1: capture_timer(model, prompts, POSITION, batching)}, 3)
-        row(weights.upper(), times[0] / times[1], f"{error.max():.2%}")
+def without_kernels(timer: Timer) -> float:
+    with mock.patch.object(kernels, "_are_plain", return_value=False):
+        return timer()
+
+
+def precisions(title: str, sentences: int) -> None:
+    """A row for each of `--precision`'s types, against the default."""
+    files, exact = find_gguf(MODELS[title]), None
+    for precision in ("f16", "bf16", "q8_0"):
+        with open_model(at_precision(files, precision).path) as model:
+            prompts = tokenised(model, pud_words(sentences), "{sentence}", POSITION)
+            batching = plan_batches(model, prompts)
+            first = next(capture_jobs(prompts, [POSITION], batching)).prompts
+            (found,) = capture(model, prompts[: len(first)], [POSITION], batching)
+            timer = capture_timer(model, prompts, POSITION, batching)
+            taken = min(timer(), timer())
+        exact = exact or (found, taken)
+        row(title, precision, exact[1] / taken, f"{largest_error(found, exact[0]):.2%}")
 
 
 def main() -> None:
-    pilot, peak, busy = read_table(shared()), peak_flops(), {}
+    peak = peak_flops() / usable_processors()
     with open_model(gguf_of("mBERT")) as model:
-        prompts = sorted(set(tokenised(model, pilot, INSTRUCTION, POSITION)))[:150]
+        prompts = tokenised(model, pud_words(24), "{sentence}", POSITION)
         batching = plan_batches(model, prompts)
         usual = capture_timer(model, prompts, POSITION, batching)
         spent = by_operation(model, prompts, batching)
         header("Operation on mBERT", "Share of the time")
         for name, taken in spent.most_common(4):
             row(name, f"{taken / spent.total():.0%}")
-        flops = flops_a_token(model.path) * sum(len(prompt.ids) for prompt in prompts)
-        share = flops / spent["MUL_MAT"] / (peak / usable_processors())
+        tokens = sum(len(job.batch.tokens) for job in capture_jobs(prompts, [POSITION], batching))
+        share = flops_a_token(model.path) * tokens / spent["MUL_MAT"] / peak
         print(f"\nMUL_MAT runs at {share:.0%} of a core's float32 peak.")
         timers = {
             "As wazn runs": usual,
+            "llama.cpp's own products and GELU": lambda: without_kernels(usual),
             **{
                 f"Batches of {size:,} tokens": capture_timer(
                     model, prompts, POSITION, replace(batching, tokens=size)
                 )
-                for size in (64, 512, 1_024)
+                for size in (128, 1_024)
             },
             "No flash attention": lambda: without_flash_attention(usual),
             "All threads in one context": lambda: in_one_context(usual),
+            "Another program busy on one core": lambda: beside_a_busy_core(usual),
         }
         header("Setting", "Speed")
-        for name, taken in (times := in_turns(timers, 3)).items():
+        for name, taken in (times := in_turns(timers, 2)).items():
             row(name, times["As wazn runs"] / taken)
-        weight_types(prompts, batching, usual)
-    for title in ("mBERT", "SmolLM2", "GPT-2"):
-        with open_model(gguf_of(title)) as model:
-            prompts = sorted(set(tokenised(model, pilot, INSTRUCTION, POSITION)))
-            prompts = prompts if survey(model).causal else prompts[:150]
-            timer = capture_timer(model, prompts, POSITION, plan_batches(model, prompts))
-            busy[title] = in_turns({0: timer, 1: lambda t=timer: beside_a_busy_core(t)}, 2)
-    header("With one core busy", "Times as long")
-    for title, times in busy.items():
-        row(title, times[1] / times[0])
+    header("Model", "`--precision`", "Speed", "Largest error against the default")
+    precisions("mBERT", 24)
+    precisions("SmolLM2", 8)
 
 
 if __name__ == "__main__":

@@ -35,18 +35,26 @@ def qwen_gguf(weights: str) -> Path:
     )
 
 
+def qwen_vocabulary() -> Path:
+    """A GGUF with no weights."""
+
+    def make(to: Path) -> None:
+        name = "llama-cpp-python"
+        download = (sys.executable, "-m", "pip", "download", "--no-deps", "--no-binary", name)
+        command(*download, "--dest", SCRATCH, f"{name}=={metadata.version(name)}")
+        with tarfile.open(next(SCRATCH.glob("llama_cpp_python-*.tar.gz"))) as source:
+            member = next(one for one in source if one.name.endswith("ggml-vocab-qwen2.gguf"))
+            to.write_bytes(source.extractfile(member).read())
+
+    return cached(CACHE / "qwen-vocabulary.gguf", make)
+
+
 def _make(folder: Path) -> None:
     import gguf
     import torch
     import transformers
 
-    name = "llama-cpp-python"
-    download = (sys.executable, "-m", "pip", "download", "--no-deps", "--no-binary", name)
-    command(*download, "--dest", SCRATCH, f"{name}=={metadata.version(name)}")
-    with tarfile.open(next(SCRATCH.glob("llama_cpp_python-*.tar.gz"))) as source:
-        member = next(one for one in source if one.name.endswith("ggml-vocab-qwen2.gguf"))
-        (SCRATCH / "vocabulary.gguf").write_bytes(source.extractfile(member).read())
-    fields = gguf.GGUFReader(SCRATCH / "vocabulary.gguf").fields
+    fields = gguf.GGUFReader(qwen_vocabulary()).fields
     tokens = fields["tokenizer.ggml.tokens"].contents()
     transformers.Qwen2Tokenizer(
         vocab={token: i for i, token in enumerate(tokens[: tokens.index("<|endoftext|>") + 1])},

@@ -1,19 +1,24 @@
-"""The nonce study: drawing roots, the 200-class root probe, and generation."""
+"""The nonce study: drawing roots, the 200-class root probe, and the model's answers."""
 
 import gzip
 import json
 import sys
+from collections.abc import Sequence
 from importlib import resources
 
-import llama_cpp
 import numpy as np
+import torch
+import transformers
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
-from benchmarks.harness import GPT2, MBERT, SCRATCH, SMOLLM2, command, header, row, seconds
-from tests import sklearn_oracle
+from benchmarks.harness import GPT2, SCRATCH, SMOLLM2, command, header, row, seconds
+from benchmarks.transformers_peer import common_prefix, repeated
 from wazn.audit.probes.kinds import Probe
 from wazn.audit.study.curves import Question, question_task
 from wazn.builder.build import build_bundle
-from wazn.builder.capture.decoding import generate
+from wazn.builder.capture.decoding import Decoder, Pair
 from wazn.builder.capture.model import open_model
 from wazn.builder.data.dataset import load_dataset
 from wazn.builder.data.user_data import Reading
@@ -23,9 +28,6 @@ from wazn.builder.study.roots import load_patterns, nonce_roots
 from wazn.lexicon.camel import open_camel
 from wazn.lexicon.nonce import SOUND, is_legal
 from wazn.packages.bundle import open_bundle
-from wazn.packages.runtime.environment import usable_processors
-
-NEW_TOKENS = 20
 
 
 def roots() -> None:
@@ -37,8 +39,8 @@ def roots() -> None:
         "import sys; from wazn.lexicon.camel import open_camel;"
         "open_camel().analyzer.analyze_words(open(sys.argv[1], encoding='utf-8').read().split())"
     )
-    ours = min(command("wazn", "nonce", "-o", SCRATCH / f"{n}.tsv")[0] for n in range(3))
-    theirs = min(command(sys.executable, "-c", peer, forms)[0] for _ in range(3))
+    ours = min(command("wazn", "nonce", "-o", SCRATCH / f"{n}.tsv")[0] for n in range(2))
+    theirs = min(command(sys.executable, "-c", peer, forms)[0] for _ in range(2))
     row(
         "`wazn nonce -n 200`",
         ours,
@@ -74,47 +76,74 @@ def root_probe(title: str, model: str) -> None:
         ours = seconds(
             lambda: answers.extend(task.training().predict(layers, task.rows[test], Probe()))
         )
-        theirs, sample = 0.0, range(1, task.layers, task.layers // 3)
-        for layer in sample:
-            X = task.states.read(layer)[task.rows].astype(float)
+        X = task.states.read(layer := task.layers // 2)[task.rows]
+    peer = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1_000))
+    theirs = seconds(lambda: peer.fit(X[train], task.labels[train]))
+    alike, each = np.mean(peer.predict(X[test]) == answers[layer]), ours / task.layers
+    against = f"scikit-learn's default solver, with {alike:.1%} of the same answers"
+    row(f"200-class root probe, {title}, a layer", each, against, theirs, theirs / each)
 
-            def oracle(X: np.ndarray = X, layer: int = layer) -> None:
-                fitted = sklearn_oracle.fit(X[train], task.labels[train], Probe())
-                np.testing.assert_array_equal(fitted.predict(X[test]), answers[layer])
 
-            theirs += seconds(oracle) / len(sample)
-    each = ours / task.layers
-    row(
-        f"200-class root probe, {title}, a layer",
-        each,
-        "scikit-learn, same answers",
-        theirs,
-        theirs / each,
+def answering(title: str, name: str) -> None:
+    """Each prompt's states, its expected word's score, and a greedy line."""
+    changes = {"study.real": 0, "study.nonce": 64, "study.patterns": "fa3ala,maf3ūl"}
+    dataset = load_dataset(load_recipe("nonce").changed(changes), None, Reading(), None)
+    items, prompts, _ = dataset.prompted(None)
+    asked = list(zip(prompts, items["surface"], strict=True))[len(dataset.items) :]
+    with open_model(find_gguf(name).path) as model:
+        tokenizer = model.tokenizer
+        pairs = sorted((tokenizer.locate(p).ids, tokenizer.continuation(p, w)) for p, w in asked)
+        longest, answer = (max(map(len, texts)) for texts in zip(*pairs, strict=True))
+        decoder, found = Decoder(model, longest, True, None, answer, answer + 4, True), []
+        next(Decoder(model, longest, True).predict([(pairs[0][0], ())]))  # loads the weights
+        ours = seconds(lambda: found.extend(p for run in decoder.predict(pairs) for p in run))
+        line_ends = [t for t in range(tokenizer.size) if b"\n" in tokenizer.piece(t)]
+    peer, scores = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32), []
+    peer(torch.tensor([pairs[0][0]]))
+
+    def by_pattern() -> None:
+        for own in (pairs[:64], pairs[64:]):
+            scores.extend(_transformers_answers(peer, own, answer + 4, line_ends))
+
+    theirs = seconds(by_pattern)
+    np.testing.assert_allclose([one.answer_logprob for one in found], scores, atol=0.15)
+    work = f"States, scores and answers for {len(pairs)} prompts, {title}"
+    row(work, ours, "transformers, batched, with a prefix cache", theirs, theirs / ours)
+
+
+@torch.inference_mode()
+def _transformers_answers(
+    model: torch.nn.Module, pairs: Sequence[Pair], max_tokens: int, line_ends: list[int]
+) -> list[float]:
+    """One batch after the prompts' common beginning: a pass for states and scores, then text."""
+    prefix = common_prefix([prompt[:-1] for prompt, _ in pairs])
+    cache = model(torch.tensor([prefix]), logits_to_keep=1).past_key_values
+    width, most = (max(map(len, texts)) for texts in zip(*pairs, strict=True))
+    padded = torch.tensor([
+        [*prefix, *[-1] * (width - len(p)), *p[len(prefix) :], *a, *[-1] * (most - len(a))]
+        for p, a in pairs
+    ])  # fmt: skip
+    ids, mask, rest = padded.clamp(min=0), (padded >= 0).long(), slice(len(prefix), -1)
+    logits = model(
+        ids[:, rest],
+        attention_mask=mask[:, :-1],
+        position_ids=(mask.cumsum(1) - 1)[:, rest],
+        cache=(cache := repeated(cache, len(pairs))),
+        output_hidden_states=True,
+        logits_to_keep=most,
+    ).logits
+    cache.crop(-most)  # back to all but the prompts' last token
+    model.generate(
+        ids[:, :width],
+        attention_mask=mask[:, :width],
+        cache=cache,
+        do_sample=False,
+        max_new_tokens=max_tokens,
+        eos_token_id=[*line_ends, model.config.eos_token_id],
+        pad_token_id=0,
     )
-
-
-def generation(title: str, name: str) -> None:
-    """The peer is given the prompts sorted, so that it too reuses each one's common prefix."""
-    dataset = load_dataset(
-        load_recipe("nonce").changed({"study.real": 0, "study.nonce": 32}), None, Reading(), None
-    )
-    path, prompts = find_gguf(name).path, dataset.prompted(None)[1][len(dataset.items) :]
-    with open_model(path) as model:
-        ids = sorted(model.tokenizer.locate(prompt).ids for prompt in prompts)
-        next(generate(model, ids[:1], len(ids[0]), 1, True))  # brings the weights into memory
-        ours = seconds(lambda: list(generate(model, ids, max(map(len, ids)), NEW_TOKENS, True)))
-    threads = usable_processors()
-    peer = llama_cpp.Llama(str(path), n_threads=threads, n_threads_batch=threads, verbose=False)
-    options = {"max_tokens": NEW_TOKENS, "temperature": 0, "stop": "\n"}
-    theirs = seconds(lambda: [peer.create_completion(list(own), **options) for own in ids[:64]])
-    theirs *= len(ids) / 64
-    row(
-        f"Generation, {title}, {len(ids)} prompts",
-        ours,
-        "llama-cpp-python, one at a time",
-        theirs,
-        theirs / ours,
-    )
+    scores = logits.log_softmax(-1).gather(2, ids[:, width:, None])[..., 0]
+    return (scores * mask[:, width:]).sum(1).tolist()
 
 
 def quality() -> None:
@@ -155,10 +184,9 @@ def quality() -> None:
 def main() -> None:
     header("Work", "wazn, s", "Peer", "Its seconds", "Ratio")
     roots()
-    for title, model in [("GPT-2", GPT2), ("mBERT", MBERT)]:
-        root_probe(title, model)
+    root_probe("GPT-2", GPT2)
     for title, model in [("GPT-2", GPT2), ("SmolLM2", SMOLLM2)]:
-        generation(title, model)
+        answering(title, model)
     quality()
 
 
