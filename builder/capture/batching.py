@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby, islice
+from itertools import groupby, islice, pairwise, starmap
+from statistics import median_low
 
 from wazn.builder.capture.model import Model
 from wazn.builder.capture.survey import survey
-from wazn.builder.capture.trie import MAX_SEQUENCES, Batch, pack
+from wazn.builder.capture.trie import MAX_SEQUENCES, Batch, common_length, pack
 from wazn.packages.bundle import Position, Tokens
 
 MAX_WORDS = 512
@@ -38,8 +39,11 @@ def plan_batches(model: Model, prompts: Sequence[Tokens]) -> Batching:
     causal = survey(model).causal
     if model.recurrent:  # llama.cpp would reorder the tokens of several sequences
         return Batching(longest, 1, False, not causal)
-    # Each batch computes the common prefix again, so long prompts get more room beside it.
-    room = min(4 * longest, 1024)
+    # Each batch computes the common prefix again, so a long one gets more room beside it. Room has
+    # a price too, as attention reads a mask over all pairs of the batch's tokens.
+    pairs = pairwise(text[0].ids for text in texts_of(prompts))
+    prefix = median_low([*starmap(common_length, pairs)] or [0]) if causal else 0
+    room = min(max(longest, 8 * prefix), 4 * longest, 1024)
     # llama.cpp attends over whole blocks of 256 cells, used or not.
     return Batching(-(-(longest + room) // 256) * 256, MAX_SEQUENCES, causal, not causal)
 

@@ -65,5 +65,6 @@ def pack(
 
 
 def common_length(first: Sequence[object], second: Sequence[object]) -> int:
+    """How many tokens two prompts begin with alike."""
     differences = (i for i, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
     return next(differences, min(len(first), len(second)))
