@@ -1,4 +1,7 @@
-"""Every command and its Python function, beside what a user would run in its place."""
+"""Every command and its Python function, beside what a user would run in its place.
+
+A peer whose name starts with "Floor" does only a part of the job, which no tool could do without.
+"""
 
 import csv
 import itertools
@@ -25,6 +28,7 @@ from benchmarks.qwen_shape import qwen_folder
 from wazn.audit.adapt import judge_pilot
 from wazn.audit.claims.check import check_claims
 from wazn.audit.compare import compare_predictions
+from wazn.audit.contrast.command import contrast_conditions
 from wazn.audit.reproduce import reproduce_reports
 from wazn.audit.run import run_audit
 from wazn.builder.adapt.planning import plan_pilot
@@ -43,7 +47,7 @@ OUT = Path("a new path")
 AS_IT_IS = Reading(fill=False)
 _numbers = itertools.count()
 
-_H5PY = ("`import h5py`", [sys.executable, "-c", "import h5py"])
+_H5PY = ("Floor: `import h5py`", [sys.executable, "-c", "import h5py"])
 _SPLIT = """
 import json, sys
 from sklearn.model_selection import StratifiedGroupKFold
@@ -88,7 +92,7 @@ def measure(
 
 def _copy_and_hash(*paths: Path) -> tuple[str, list[object]]:
     script = 'to=$1; shift; mkdir "$to"; cp -r "$@" "$to"; find "$to" -type f -exec sha256sum {} +'
-    return "`cp`, `sha256sum`", ["sh", "-c", script, "sh", OUT, *paths]
+    return "Floor: `cp`, `sha256sum`", ["sh", "-c", script, "sh", OUT, *paths]
 
 
 def building() -> None:
@@ -126,7 +130,7 @@ def tables(name: str, words: Path, shape: tuple[int, ...]) -> None:
         f"`wazn import`, {name} × {shape[1]} × {shape[2]}",
         ["wazn", "import", "--data", words, "--states", states, "--no-fill", "-o", OUT],
         lambda to: call(import_states, words, states, to, reading=AS_IT_IS),
-        ("h5py, the array alone", [sys.executable, "-c", _STORE, states, OUT]),
+        ("Floor: h5py, the array alone", [sys.executable, "-c", _STORE, states, OUT]),
     )
     answers = np.random.default_rng(0).integers(3, size=(shape[0], shape[1] + 2))
     with (predictions := SCRATCH / "predictions.csv").open("w", newline="") as file:
@@ -142,7 +146,7 @@ def tables(name: str, words: Path, shape: tuple[int, ...]) -> None:
 
 
 def lexicon_and_models() -> None:
-    loading = ("camel-tools only loading", [sys.executable, "-c", _LEXICON])
+    loading = ("Floor: loading camel-tools", [sys.executable, "-c", _LEXICON])
     for count in (200, 1_000):
         drawn = measure(
             f"`wazn nonce -n {count}`",
@@ -168,7 +172,12 @@ def auditing_and_archiving() -> None:
         lambda to: call(run_audit, bundle, to),
     )
     measure(
-        "`audit reproduce` on that",
+        "`audit contrast` of two of its layers",
+        ["audit", "contrast", bundle, "--layers", 6, "--layers", 11, "-o", OUT],
+        lambda to: call(contrast_conditions, bundle, to, layers=[6, 11]),
+    )
+    measure(
+        "`audit reproduce` on the first report",
         ["audit", "reproduce", report, "--bundle", bundle],
         lambda _: call(reproduce_reports, report, [bundle]),
     )

@@ -1,84 +1,66 @@
-"""Probes for K = 4, beside scikit-learn's pipeline on a sample of the groups.
+"""Probes for K = 4, beside scikit-learn's pipeline on a sample of the sets.
 
-Our time includes reading the layers, their Gram matrices and the test predictions.
+Our time includes reading the layers, their Gram matrices and the test predictions. scikit-learn is
+timed as a user would run it: on float32 states that are already in memory, at its own tolerance.
+Its optimum takes far longer, so that is fitted only to check the answers.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from unittest import mock
-
 import numpy as np
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks.harness import header, peak_flops, row, seconds
+from benchmarks.harness import header, row, seconds
 from benchmarks.inputs import MODELS, QWEN, pilot_bundle, tenfold_bundle
 from tests import sklearn_oracle
 from wazn.audit.layers.controls import draw_controls
 from wazn.audit.probes.kinds import Probe
-from wazn.audit.probes.solvers.layers import Gram
 from wazn.audit.tasks.loading import load_task
 from wazn.audit.tasks.task import Task
+from wazn.packages.arrays import Floats, Ints
 from wazn.packages.bundle import open_bundle
 
-RIDGE = Probe("ridge", 1_000)
+RIDGE, USUAL = Probe("ridge", 1_000), Probe("logistic", 0.01)
 
 
-@contextmanager
-def counting_products() -> Iterator[list[float]]:
-    """The operations of each product with a Gram matrix, those in float64 counted twice."""
-    flops, times = [], Gram.times
-
-    def counted(self: Gram, V: np.ndarray) -> np.ndarray:
-        flops.append(V.itemsize / 2 * V.size * V.shape[1])
-        return times(self, V)
-
-    with mock.patch.object(Gram, "times", counted):
-        yield flops
+def as_usual(probe: Probe, X: Floats, y: Ints, new: Floats) -> tuple[float, Ints]:
+    """scikit-learn's seconds, and its predictions."""
+    logistic = LogisticRegression(C=probe.penalty, max_iter=5_000)
+    model = logistic if probe.kind == "logistic" else RidgeClassifier(probe.penalty)
+    pipeline, answers = make_pipeline(StandardScaler(), model), []
+    return seconds(lambda: answers.append(pipeline.fit(X, y).predict(new))), answers[0]
 
 
-def compare(title: str, task: Task, probe: Probe, controls: int | str, sample: int) -> None:
-    groups = draw_controls(range(task.layers), 4, controls, np.random.default_rng(0))
+def compare(title: str, task: Task, probe: Probe, count: int, sample: int) -> None:
+    sets = draw_controls(range(task.layers), 4, count, np.random.default_rng(0))
     train, test, answers = task.split("train"), task.split("test"), []
-    with counting_products() as flops:
-        ours = seconds(
-            lambda: answers.extend(task.training().predict(groups, task.rows[test], probe))
-        )
-    if flops and probe.kind == "ridge":  # Cholesky's factorisation, in float64
-        flops = [len(groups) * 2 * len(set(task.rows[train])) ** 3 / 3]
-    fits = {"exact": lambda X, y: sklearn_oracle.fit(X, y, probe)}
-    if probe.kind == "logistic":
-        fits["default"] = make_pipeline(StandardScaler(), LogisticRegression(max_iter=5_000)).fit
-    times, differing = dict.fromkeys(fits, 0.0), dict.fromkeys(fits, 0)
-    for index in np.linspace(0, len(groups) - 1, sample + 2)[1:-1].astype(int):
-        X = np.hstack([task.states.read(layer) for layer in groups[index]])[task.rows].astype(float)
-        for name, fit in fits.items():
-
-            def run(X: np.ndarray = X, index: int = index, name: str = name, fit=fit) -> None:  # noqa: ANN001
-                theirs = fit(X[train], task.labels[train]).predict(X[test])
-                differing[name] += int((theirs != answers[index]).sum())
-
-            times[name] += seconds(run) / sample
-    each = ours / len(groups)
-    peers = [(times[n] / each, f"{differing[n]} of {sample * len(test):,}") for n in fits]
-    share = f"{sum(flops) / ours / peak_flops():.0%}" if flops else ""
-    row(f"{title}, {probe.kind}", len(groups), 1e3 * each, share, *sum(peers, ()))
+    ours = seconds(lambda: answers.extend(task.training().predict(sets, task.rows[test], probe)))
+    theirs, ours_off, theirs_off, y = 0.0, 0, 0, task.labels[train]
+    for index in np.linspace(0, len(sets) - 1, sample + 2)[1:-1].astype(int):
+        X = np.hstack([task.states.read(layer) for layer in sets[index]])[task.rows]
+        optimum = sklearn_oracle.fit(X[train], y, probe).predict(X[test].astype(float))
+        taken, usual = as_usual(probe, X[train], y, X[test])
+        theirs += taken / sample
+        ours_off += int((answers[index] != optimum).sum())
+        theirs_off += int((usual != optimum).sum())
+    each, name = ours / len(sets), f"{title}, {probe.kind} at {probe.penalty:g}"
+    row(name, len(sets), 1e3 * each, theirs / each, sample * len(test), ours_off, theirs_off)
 
 
 def main() -> None:
     header(
-        "States", "Groups", "wazn, ms a group", "Of the peak", "scikit-learn at its optimum",
-        "Answers that differ", "At its default tolerance", "Answers that differ",
+        "States", "Sets", "wazn, ms a set", "scikit-learn's time over ours", "Answers checked",
+        "Not the optimum's: wazn", "scikit-learn",
     )  # fmt: skip
     for title in (QWEN, *MODELS):
         with open_bundle(pilot_bundle(title)) as bundle:
             task = load_task(bundle, title, "pos", bundle.view())
-            for probe in (Probe(), RIDGE):
-                compare(title, task, probe, "all" if title == QWEN else 1_999, 4)
+            for probe in (Probe(), USUAL, RIDGE):
+                compare(title, task, probe, 499, 3)
     with open_bundle(tenfold_bundle("SmolLM2")) as bundle:
         task = load_task(bundle, "", "pos", bundle.view())
-        compare("SmolLM2, 14,160 words", task, RIDGE, 500, 2)
+        for probe, count in [(USUAL, 39), (RIDGE, 199)]:
+            compare("SmolLM2, 14,160 words", task, probe, count, 1)
 
 
 if __name__ == "__main__":

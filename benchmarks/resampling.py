@@ -106,7 +106,7 @@ def main() -> None:
     tenfold = HeldOut(np.tile(labels, 10), (roots + 1_000 * np.arange(10)[:, None]).ravel())
     header("Test set", "Controls", "wazn, s", "scipy, by indexing", "scipy, by a matrix product")
     for title, test in [("The pilot's", HeldOut(labels, roots)), ("Ten times that", tenfold)]:
-        for controls in (5, 1_999):
+        for controls in (39, 1_999):
             compare(title, test, controls)
     header("`run_audit` on the pilot's items", "Seconds", "In these two")
     for title in (QWEN, "mBERT"):

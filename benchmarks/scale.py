@@ -39,7 +39,7 @@ def audits() -> None:
         [
             ("1,416 × 28 × 1,024", pilot_bundle(QWEN), ""),
             ("1,416 × 32 × 4,096", wide_bundle(), ""),
-            ("14,160 × 28 × 1,024", tenfold, "--controls 19"),
+            ("14,160 × 28 × 1,024", tenfold, ""),
             ("14,160 × 28 × 1,024", tenfold, "--probe ridge --alpha 1000"),
         ]
     ):

@@ -28,6 +28,8 @@ TOLERANCE = 1e-7
 LEAD_IN = 5
 _REACH = 3
 _FORCING = 0.03**2
+_ROUGH_FORCING = 0.02
+"""Until the lead-in's last step, the model is too far off to be worth solving well."""
 _FLOAT32_STEPS = 25
 MAX_STEPS = 200
 MAX_PRODUCTS = 2_000
@@ -52,7 +54,7 @@ def solve_logistic(
     s += 100 / loss_scale(Y)
     sketch = kernels.nystrom.sketch(member, s)
     live = np.arange(len(A))
-    AK = kernels.times(member, A)
+    AK = kernels.times(member, A.astype(np.float32)).astype(np.float64)
     for step in range(MAX_STEPS):
         unsolved, A_, F_, s_ = member[live], A[live], F[live], s[live]
         log_P = log_softmax(F_)
@@ -60,11 +62,16 @@ def solve_logistic(
         residual = Y - q - A_
         # Zero but for the intercept's constraint, and for the logits' lag during the lead-in.
         offset = s_ * A_.sum(axis=2, keepdims=True) + AK[live] + b[live] - F_
+        is_rough = step + 1 < LEAD_IN
         dA = _newton_direction(
             kernels, unsolved, [sketch.Z[g] for g in live], sketch.rest[live], tolerance,
+            _ROUGH_FORCING if is_rough else _FORCING,
             *(x.astype(precision(step)) for x in (q, residual, offset, s_)),
         )  # fmt: skip
-        dAK = kernels.times(unsolved, dA)
+        if step + 1 == LEAD_IN:  # from here on, A K is exact
+            dAK = kernels.times(unsolved, A + dA) - AK
+        else:
+            dAK = kernels.times(unsolved, dA.astype(np.float32) if is_rough else dA)
         db = s_ * (A_ + dA).sum(axis=2, keepdims=True)
         dF = dAK + db
         if step < LEAD_IN:
@@ -76,7 +83,7 @@ def solve_logistic(
         AK[live] += t * dAK
         b[live] += t * db
         change = AK + b - F
-        F += within_reach(change) if step + 1 < LEAD_IN else change
+        F += within_reach(change) if is_rough else change
         live = live[~(decrement <= tolerance)]
         if not len(live):
             return DualFit(A, b)
@@ -89,6 +96,7 @@ def _newton_direction(
     Z: Sequence[Floats],
     d: Floats,
     tolerance: float,
+    forcing: float,
     q: Floats,
     residual: Floats,
     offset: Floats,
@@ -112,7 +120,7 @@ def _newton_direction(
     for _ in range(MAX_PRODUCTS):
         Hr = H(r)
         gain = np.abs(dot(dA, v + r)) + dot(v, residual - dA)
-        on &= dot(r, Hr) > _FORCING * np.maximum(gain, tolerance)
+        on &= dot(r, Hr) > forcing * np.maximum(gain, tolerance)
         if not on.any():
             break
         z = M(r, on)
