@@ -11,7 +11,12 @@ from wazn.reports.section import Chart, Section
 from wazn.reports.sections import SECTIONS
 from wazn.reports.wording import capitalised, listed
 
-GRAVE = ("prompt-reveals-labels", "group-crosses-splits", "sentence-crosses-splits")
+GRAVE = (
+    "prompt-reveals-labels",
+    "group-crosses-splits",
+    "sentence-crosses-splits",
+    "matched-on-shared-items",
+)
 """Warnings that change what the verdicts mean, and so stand above them."""
 
 

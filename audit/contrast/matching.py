@@ -81,9 +81,9 @@ def match_tasks(tasks: Sequence[Task]) -> tuple[list[Task], str | None]:
         f"{first_few(f'{len(task.items):,} ({task.bundle})' for task in tasks)}."
     )
     if moved:
-        account += f" {moved:,} are left out as test items of one bundle but not of another."
+        account += f" Being in one bundle's test split but not another's rules out {moved:,}."
     if words > labelled:
-        account += f" {words - labelled:,} are left out since their {target} differs."
+        account += f" Disagreement on the {target} rules out {words - labelled:,}."
     return matched, account
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from textwrap import fill
 
 from wazn.packages.report.findings import Contender, Contrast, Findings
 from wazn.reports.doubts import weaknesses, why_undecided
@@ -27,7 +27,8 @@ from wazn.reports.wording import (
 _TONES: dict[str, Tone] = {"better": "yes", "worse": "yes", "equivalent": "no"}
 _COLOURS = {"better": GREEN, "worse": RED, "equivalent": BLUE, "inconclusive": GREY}
 _SITES = {"attn": "after attention", "mlp": "after the MLP"}
-_MOST_SENTENCES, _MOST_DRAWN = 10, 66
+_MOST_SENTENCES, _MOST_DRAWN = 10, 45
+_LINE = 56
 
 Labels = Mapping[tuple[str, str], str]
 """What a reader sees for each condition, by its target and name."""
@@ -51,10 +52,6 @@ def section(found: Findings, names: Names) -> Section | None:
             "A verdict holds for the probes as they were fitted. It doesn't say why two models "
             "differ: that may be their size, data, tokenizer or training."
         )
-    caption = "Each Δ with its 95% interval. Between the dotted lines, a difference doesn't matter."
-    chart = Chart(
-        "contrasts", caption, (PAGE, 0.8 + 0.22 * len(rows)), partial(_draw, rows, labels, margin)
-    )
     return Section(
         "Is one better than another?",
         [Answer(summary)] if many else [_answer(found, row, labels) for row in rows],
@@ -63,7 +60,7 @@ def section(found: Findings, names: Names) -> Section | None:
         "points.",
         limits,
         [_pairs(rows, labels, many), _conditions(found, labels)],
-        [chart] * (len(rows) <= _MOST_DRAWN),
+        [_chart(rows, labels, margin)] if len(rows) <= _MOST_DRAWN else [],
     )
 
 
@@ -82,7 +79,8 @@ def _label(row: Contender, others: Sequence[Contender], names: Names) -> str:
         "the best on dev" * (row.chosen_on_dev and varies("chosen_on_dev") and row.site != "embed"),
     ]
     subject, *rest = filter(None, [names.model(row.bundle) * varies("bundle"), layers, *details])
-    return f"{subject} ({', '.join(rest)})" if rest else subject
+    opening = f"{subject[:-1]}, " if subject.endswith(")") else f"{subject} ("
+    return f"{opening}{', '.join(rest)})" if rest else subject
 
 
 def _answer(found: Findings, row: Contrast, labels: Labels) -> Answer:
@@ -124,11 +122,11 @@ def _pairs(rows: Sequence[Contrast], labels: Labels, many: bool) -> ReportTable:
         ("B", lambda row: row.b, None),
         ("First", lambda row: labels[row.target, row.a], str),
         ("Second", lambda row: labels[row.target, row.b], str),
+        ("Verdict", lambda row: row.verdict, str),
         ("Δ", lambda row: row.gain.delta, points),
         ("95% interval", lambda row: row.gain.interval, span),
         ("p Holm", lambda row: row.p_holm, p_value),
-        ("Detectable", lambda row: row.gain.detectable, percent),
-        ("Verdict", lambda row: row.verdict, str),
+        ("Detectable", lambda row: row.gain.detectable, None),
         place="open" if many else "folded",
         brief=("Target", "First", "Second", "Δ", "95% interval", "Verdict") * many,
     )  # fmt: skip
@@ -155,15 +153,20 @@ def _conditions(found: Findings, labels: Labels) -> ReportTable:
     )  # fmt: skip
 
 
-def _draw(rows: Sequence[Contrast], labels: Labels, margin: float, figure: Any) -> None:
+def _chart(rows: Sequence[Contrast], labels: Labels, margin: float) -> Chart:
     several = len({row.target for row in rows}) > 1
-    lines = [
-        (
-            f"{target_name(row.target)}: " * several
-            + f"{labels[row.target, row.a]} − {labels[row.target, row.b]}",
-            row.gain,
-            row.verdict,
-        )
-        for row in rows
+    sides = [
+        (f"{target_name(r.target)}: " * several + labels[r.target, r.a], labels[r.target, r.b])
+        for r in rows
     ]
-    draw_forest(figure, lines, _COLOURS, [-margin, margin], "The first less the second (points)")
+    # Long names would leave the plot no room.
+    between = "\n− " if any(len(a + b) > _LINE for a, b in sides) else " − "
+    texts = [between.join(fill(side, _LINE) for side in pair) for pair in sides]
+    lines = [(text, row.gain, row.verdict) for text, row in zip(texts, rows, strict=True)]
+    draw = partial(
+        draw_forest, rows=lines, colours=_COLOURS, margins=[-margin, margin],
+        title="The first less the second (points)",
+    )  # fmt: skip
+    height = 0.22 + 0.13 * max(text.count("\n") for text in texts)
+    caption = "Each Δ with its 95% interval. Between the dotted lines, a difference doesn't matter."
+    return Chart("contrasts", caption, (PAGE, 0.8 + height * len(rows)), draw)

@@ -131,7 +131,7 @@ def test_bundles_that_differ_are_trained_and_tested_on_what_they_share(
     assert np.array_equal(*(stored.probes["layers 1"] for stored in found.predictions))
     account = codes(found)["matched-on-shared-items"]
     assert f"{len(tested)} test" in account
-    assert "1 are left out since their pos differs" in account
+    assert "Disagreement on the pos rules out 1." in account
     assert outcome(undrawn(found, tmp_path / "r"), strong, other).status == "reproduced"
     audited = run_audit([strong, other], settings=Settings(draws=99, c=0.1, k=1))
     assert (audited.contrasts, "strong and other" in codes(audited)["not-contrasted"]) == ([], True)
