@@ -8,12 +8,12 @@ in place of many thin ones, and no set's own matrix is ever formed.
 from collections.abc import Iterable
 from copy import copy
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wazn.audit.parallel.workers import stop_if_abandoned
+from wazn.audit.parallel.workers import blas_threads, stop_if_abandoned
 from wazn.audit.probes.solvers.layers import Dense, Features, kernel_of, single_gram
 from wazn.audit.probes.solvers.matrix_store import MatrixStore
 from wazn.audit.probes.solvers.moments import Moments
@@ -42,8 +42,12 @@ class Kernels:
 
     @cached_property
     def nystrom(self) -> Nystrom:
-        """Only the dual needs it."""
-        return Nystrom(self.layers, self.diagonals, self._rank, self._store)
+        """Only the dual needs it. With one thread, a cluster's workers would make the very same."""
+        with blas_threads(1):
+            return Nystrom(self.layers, self.diagonals, self._rank, self._store)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_summed": {}}
 
     def features(self, member: NDArray[np.bool_]) -> list[Features]:
         """The layers of one set, where they are held as features."""
