@@ -67,7 +67,7 @@ def tokenising() -> None:
 
 def main() -> None:
     header("Command", "Seconds", "From Python", "Peak GB", "Peer", "Ratio")
-    for title, sentences in [("mBERT", 10), ("mBERT", 150), ("SmolLM2", 150)]:
+    for title, sentences in [("mBERT", 10), ("mBERT", 150), ("SmolLM2", 80)]:
         capturing(title, sentences)
     tokenising()
 
