@@ -91,9 +91,10 @@ def analyse_slots(trials: Trials, settings: Settings) -> Findings:
 
 
 def _preference(trials: Trials) -> Preference:
-    """The right letter must be the likeliest of the six more often than not."""
-    best = [trials.unpatched(slot_run(i), _LETTERS).argmax(axis=1) == i - 1 for i in RADICALS]
-    right = np.mean(best, axis=0)
+    """In a choice between the right letter and one of the other five, which wins more often?"""
+    scores = {i: trials.unpatched(slot_run(i), _LETTERS) for i in RADICALS}
+    beaten = [(own < own[:, [i - 1]]).sum(axis=1) for i, own in scores.items()]
+    right = np.mean(beaten, axis=0) / (_LETTERS - 1)
     p, groups = sign_test(right, trials.groups), len(set(trials.groups))
     about = trials.name, SLOT, str(trials.column("lexicality")[0])
     return Preference(*about, len(right), groups, 0, float(right.mean()), p, None, verdict_of(p))

@@ -1,7 +1,7 @@
 """Choose the roots and patterns of `wazn patch nonce`. No model is involved yet."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -19,10 +19,22 @@ PATTERNS_A_ROOT = 3
 
 _OTHER_LETTER = "ء"
 
+Rule = Callable[[str, str], bool]
+"""Whether two roots make a couple."""
+
+
+def share_no_letter(first: str, second: str) -> bool:
+    return set(first).isdisjoint(second)
+
+
+def share_only_the_first(first: str, second: str) -> bool:
+    """Their words part at the second radical. At the first, small models copy the example's."""
+    return first[0] == second[0] and share_no_letter(first[1:], second[1:])
+
 
 @dataclass(frozen=True)
 class Couple:
-    """Three stimuli, by their rows, on two roots that share no letter and join no other couple."""
+    """Four stimuli, by their rows, on two roots that join no other couple of their kind."""
 
     base: int
     source: int
@@ -63,20 +75,23 @@ class Stimuli:
         """A few words of every root."""
         return sorted(row for rows in self._by_root.values() for row in rows[:PATTERNS_A_ROOT])
 
-    def couples(self, trials: int) -> list[Couple]:
-        """So many in test, and half as many in dev. Real roots beside nonce ones need no dev."""
+    def couples(self, trials: int, *rules: Rule) -> list[Couple]:
+        """So many in test, and half as many in dev. Real roots beside nonce ones need no dev.
+
+        The roots that one rule leaves single go on to the next.
+        """
         main, *controls = sorted(set(self.table["lexicality"]))
         half = -(-trials // 2)
         wanted = {(main, "dev"): half, (main, "test"): trials}
         wanted |= {(control, "test"): half for control in controls}
         chosen = []
         for (lexicality, split), count in wanted.items():
-            couples = list(islice(self._couples(lexicality, split), count))
+            couples = list(islice(self._couples(lexicality, split, rules), count))
             if len(couples) < count:
                 raise InputError(
-                    f"The {split} split's {lexicality} roots make {len(couples)} couples with no "
-                    f"letter in common, and {count} are needed. Ask for more roots with "
-                    f"--{lexicality}, or for fewer --trials."
+                    f"The {split} split's {lexicality} roots make {len(couples)} couples, and "
+                    f"{count} are needed. Ask for more roots with --{lexicality}, or for fewer "
+                    "--trials."
                 )
             chosen += couples
         return chosen
@@ -93,22 +108,30 @@ class Stimuli:
             rows[roots[row]].append(row)
         return rows
 
-    def _couples(self, lexicality: str, split: str) -> Iterator[Couple]:
-        table, waiting = self.table, dict[str, dict[str, int]]()
-        for root, rows in self._by_root.items():
-            if (table["lexicality"][rows[0]], table["split"][rows[0]]) != (lexicality, split):
-                continue
-            usable = [row for row in rows if self.before_radicals(row)]
-            # A radical that starts its word comes with the space before it, unlike any other.
-            usable.sort(key=lambda row: not self.before_radicals(row)[0])
-            forms = {table["pattern"][row]: row for row in usable}
-            for other in waiting:
-                if set(other).isdisjoint(root) and (couple := _couple(waiting[other], forms)):
-                    del waiting[other]
-                    yield couple
-                    break
-            else:
-                waiting[root] = forms
+    def _couples(self, lexicality: str, split: str, rules: Sequence[Rule]) -> Iterator[Couple]:
+        table = self.table
+        single = {
+            root: self._forms(rows)
+            for root, rows in self._by_root.items()
+            if (table["lexicality"][rows[0]], table["split"][rows[0]]) == (lexicality, split)
+        }
+        for fits in rules:
+            waiting: dict[str, dict[str, int]] = {}
+            for root, forms in single.items():
+                for other in waiting:
+                    if fits(other, root) and (couple := _couple(waiting[other], forms)):
+                        del waiting[other]
+                        yield couple
+                        break
+                else:
+                    waiting[root] = forms
+            single = waiting
+
+    def _forms(self, rows: Sequence[int]) -> dict[str, int]:
+        """Pattern → row, best first. A radical that starts its word has the space in its token."""
+        starts = {row: self.before_radicals(row) for row in rows}
+        usable = sorted((row for row in rows if starts[row]), key=lambda row: not starts[row][0])
+        return {self.table["pattern"][row]: row for row in usable}
 
 
 def _couple(first: Mapping[str, int], second: Mapping[str, int]) -> Couple | None:

@@ -10,7 +10,7 @@ from wazn.builder.capture.model import Model
 from wazn.builder.data.dataset import load_dataset
 from wazn.builder.data.user_data import Reading
 from wazn.builder.patching.branches import Run, Trial, patch_final, shared_start, unpatched
-from wazn.builder.patching.couples import Couple, Stimuli
+from wazn.builder.patching.couples import Couple, Stimuli, share_no_letter, share_only_the_first
 from wazn.builder.patching.erasing import Erasers, spread_layers
 from wazn.builder.patching.experiment import Experiment, texts_of
 from wazn.builder.patching.pairs import Pair
@@ -29,13 +29,13 @@ _RECIPE = Recipe(
     study=Study(nonce=400, real=200),
     split=Split(train=50, dev=20, test=30),
 )
-_TRIAL_KINDS = (scores.ROOT, scores.PATTERN, scores.SLOT, scores.ERASURE)
 
 
 @dataclass(frozen=True)
 class Design:
     stimuli: Stimuli
-    couples: Sequence[Couple]
+    trials: Sequence[tuple[str, Couple]]
+    """Each with its kind."""
     study: Study
     seed: int
     provenance: dict[str, Any]
@@ -60,7 +60,12 @@ def design_nonce(
         "recipe": {key: stated[key] for key in ("name", "seed", "split")},
         "patching": {"stimuli": stated["study"], "trials": trials},
     }
-    return Design(stimuli, stimuli.couples(trials), recipe.study, recipe.seed, provenance)
+    couples = {scores.ROOT: stimuli.couples(trials, share_only_the_first, share_no_letter)}
+    couples |= dict.fromkeys(
+        (scores.PATTERN, scores.SLOT, scores.ERASURE), stimuli.couples(trials, share_no_letter)
+    )
+    listed = [(kind, couple) for kind in couples for couple in couples[kind]]
+    return Design(stimuli, listed, recipe.study, recipe.seed, provenance)
 
 
 def pose_nonce(
@@ -72,8 +77,7 @@ def pose_nonce(
             f"--erase-at has {first_few(beyond)}, and the layers are 0 to {model.layers - 1}."
         )
     asker, probed = _Asker(model, design, bool(bos)), design.stimuli.probed()
-    listed = [(kind, couple) for kind in _TRIAL_KINDS for couple in design.couples]
-    items = _items(asker.table, probed, listed)
+    items = _items(asker.table, probed, listed := design.trials)
     erasers = Erasers(items, sorted(set(erase_at)) or spread_layers(model.layers), design.seed)
     trials = [
         Trial(item, asker.runs(kind, couple, erasers))

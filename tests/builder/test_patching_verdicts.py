@@ -33,7 +33,7 @@ def patched_pairs(folder, answers):
 
 def test_a_planted_circuit_is_found_packed_and_reproduced(tmp_path, audit):
     bundle, report = patched_pairs(tmp_path, "qz"), tmp_path / "report"
-    assert "of the difference at layer 2" in audit("run", bundle, "-o", report).output
+    assert "half the difference at layer 2" in audit("run", bundle, "-o", report).output
     rows = json.loads((report / "report.json").read_text("utf-8"))["patching"]
     assert len(rows) == 2 * 2 * 4
     for row in rows:

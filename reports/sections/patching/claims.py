@@ -57,7 +57,7 @@ def answer_of(claim: PatchTest, headline: str, detail: str, unit: Unit = points)
 def why_untestable(row: Preference) -> str:
     """What the unpatched model fails to do."""
     stated = (
-        f"Unpatched, it prefers the right answer in {percent(row.accuracy)}% of the prompts, from "
+        f"Unpatched, it prefers the right answer in {percent(row.accuracy)}% of the choices, from "
         f"{row.groups:,} group{'s' * (row.groups != 1)}"
     )
     if row.p > 0.025 or row.gap is None:

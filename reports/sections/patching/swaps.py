@@ -32,7 +32,7 @@ _INTRODUCTION = (
 _LIMITS = (
     "A patch shows where the difference is carried. It doesn't show what the model makes of it: "
     "copying from the prompt would give the same curves.",
-    "After the last layer only the final token matters, so the curves always end at 100% there. "
+    "After the last layer only the final token matters, so its curve always ends at 100%. "
     "The finding is where they change.",
 )
 
@@ -91,7 +91,9 @@ def _pairs_answer(row: Preference, found: Findings, names: Names) -> Answer:
             f" In {row.last_token_only:,} of the pairs the prompts differ in length, so only the "
             "last token of the differing span was patched."
         )
-    return Answer(f"{model}: the final token takes over most of the difference {place}.", detail)
+    return Answer(
+        f"{model}: the final token comes to carry over half the difference {place}.", detail
+    )
 
 
 def _hand_over_answer(claim: PatchTest, found: Findings, names: Names) -> Answer:
@@ -140,7 +142,7 @@ def _effects_table(found: Findings, names: Names) -> ReportTable:
 def _preferences_table(found: Findings, names: Names) -> ReportTable:
     return tabulate(
         "preferences", "What the unpatched model prefers",
-        "Accuracy is the percentage of prompts on which the right answer is the likelier, and p "
+        "Accuracy is the percentage of two-way choices that go to the right answer, and p is "
         "the chance of so many right groups if half were. The gap is the logit difference that a "
         "patch can restore.",
         found.patching_preferences,
