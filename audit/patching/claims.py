@@ -88,14 +88,14 @@ def try_claim(
     """
     index = dev.strongest()
     estimates = test.at(index)
-    effect, *others = [*measured(estimates), None, None]
+    contrasts: list[Measured | None] = [*measured(estimates), None, None]
     below = _p_beyond(estimates, negligible, side=1)[:2]
     return replace(
         claim,
         layer=layers[index],
-        effect=effect,
-        over_third_slot=others[0],
-        over_third_letter=others[1],
+        effect=contrasts[0],
+        over_third_slot=contrasts[1],
+        over_third_letter=contrasts[2],
         on_real_roots=measured(real.at(index))[0] if real else None,
         p=float(_p_beyond(estimates, 0.0, side=0).max()),
         p_negligible=min(1.0, float(below.min()) * len(below)),

@@ -1,7 +1,7 @@
 """Does the model use what a probe reads? Set what erasing it costs beside how well it is read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,23 +19,11 @@ from wazn.packages.report.findings import Findings
 from wazn.packages.report.findings.patching import (
     NEGLIGIBLE_LOSS,
     USE,
+    Decodability,
     ErasurePoint,
-    Measured,
     PatchTest,
 )
 from wazn.packages.splits import SPLITS
-
-
-@dataclass(frozen=True)
-class _Reading:
-    """The first fields of an `ErasurePoint`."""
-
-    rank: int
-    chance: float
-    decodable: Measured
-    erased: Measured
-    remaining: Measured
-    testable: bool
 
 
 def analyse_erasure(trials: Trials, stimuli: Trials, settings: Settings) -> Findings:
@@ -51,7 +39,7 @@ def analyse_erasure(trials: Trials, stimuli: Trials, settings: Settings) -> Find
         points = [
             ErasurePoint(
                 *(trials.name, concept, layer),
-                **vars(readings[index][concept]),
+                read=readings[index][concept],
                 loss=float(true[:, index].mean()),
                 shuffled_loss=float(shuffled[:, index].mean()),
                 excess=excess[index],
@@ -59,7 +47,7 @@ def analyse_erasure(trials: Trials, stimuli: Trials, settings: Settings) -> Find
             for index, layer in enumerate(layers)
         ]
         claim = PatchTest(trials.name, USE, concept, main)
-        if usable := [index for index, point in enumerate(points) if point.testable]:
+        if usable := [index for index, point in enumerate(points) if point.read.testable]:
             on_real = _excess(real, concept, layers).long_tailed().only(usable) if real else None
             sides = on_dev.only(usable), on_test.only(usable), on_real
             claim = try_claim(claim, [layers[i] for i in usable], *sides, NEGLIGIBLE_LOSS)
@@ -80,7 +68,7 @@ def _excess(trials: Trials, concept: str, layers: Sequence[int]) -> Observed:
     return Observed((true - shuffled)[..., None], trials.groups)
 
 
-def _read_layer(stimuli: Trials, layer: int) -> dict[str, _Reading]:
+def _read_layer(stimuli: Trials, layer: int) -> dict[str, Decodability]:
     train, dev, test = (np.flatnonzero(stimuli.column("split") == split) for split in SPLITS)
     groups = stimuli.groups[test]
     if min(len(train), len(dev), len(set(groups))) < 2:
@@ -102,7 +90,7 @@ def _read_layer(stimuli: Trials, layer: int) -> dict[str, _Reading]:
         )
         decodable, after, remaining = measured(accuracies, is_share=True)
         testable = bool(leads[0] > 0 >= leads[1])
-        readings[concept] = _Reading(
+        readings[concept] = Decodability(
             eraser.rank, float(guessed.mean()), decodable, after, remaining, testable
         )
     return readings

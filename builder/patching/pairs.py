@@ -34,6 +34,10 @@ log = logging.getLogger(__name__)
 
 COLUMNS = ("base", "source", "base_answer", "source_answer")
 
+_RESERVED = ("row", "kind", "split", "prompt", "patched", "answer_ending")
+_SAME_PROMPTS = "base and source are the same prompt, so there is nothing to patch."
+_SAME_ANSWERS = "base_answer and source_answer are the same, so no patch could change the answer."
+
 
 @dataclass(frozen=True)
 class Pair:
@@ -76,6 +80,8 @@ def read_pairs(paths: Sequence[Path], reading: Reading) -> Words:
     """The pairs of some files, checked as far as they can be without a tokenizer."""
     words = Words.from_files(read_data(paths, reading.header, splits=False), paths)
     names = {column_name(ours): column_name(theirs) for ours, theirs in reading.columns.items()}
+    spaced = {name: name.replace("_", " ") for name in COLUMNS if name not in words.table}
+    names = {ours: theirs for ours, theirs in spaced.items() if theirs in words.table} | names
     table = words.table.with_columns(**{ours: words.table[name] for ours, name in names.items()})
     for name, values in reading.keep.items():
         table = kept_rows(table, column_name(name), values)
@@ -94,14 +100,12 @@ def read_pairs(paths: Sequence[Path], reading: Reading) -> Words:
             "answers, so `audit run` will call them untestable.",
             len(set(groups)),
         )
+    columns = {f"own_{n}" if n in _RESERVED else n: cells for n, cells in table.columns.items()}
+    table = replace(table, columns=columns)
     constant = {"kind": [PAIRS] * len(table), "split": ["test"] * len(table)}
     items = table.with_columns(id=item_ids(table), prompt=table["base"], group=groups, **constant)
     data = words.data and words.data.stating(reading.licence, reading.credit)
     return replace(words, table=items, data=data)
-
-
-_SAME_PROMPTS = "base and source are the same prompt, so there is nothing to patch."
-_SAME_ANSWERS = "base_answer and source_answer are the same, so no patch could change the answer."
 
 
 def _groups(table: Table) -> list[str]:

@@ -146,11 +146,13 @@ def test_an_option_of_the_other_form_is_refused(wazn, tmp_path):
 
 def test_a_pair_shares_a_group_with_its_mirror_image(tiny, wazn, tmp_path):
     table = tmp_path / "pairs.csv"
-    table.write_text("a b,a c,d,e,\na c,a b,e,d,\na f,a g,d,e,one\na h,a i,d,e,one\n")
-    header = "first,source,base_answer,source_answer,group"
+    table.write_text("a b,a c,d,e,,k\na c,a b,e,d,,k\na f,a g,d,e,one,k\na h,a i,d,e,one,k\n")
+    header = "first,source,base answer,source_answer,group,kind"
     options = ("--header", header, "--column", "base=first", "-o", tmp_path / "x.h5")
     assert "only 2 groups" in wazn("patch", table, "--model", tiny("qwen3")[1], *options).output
-    assert load_bundle(tmp_path / "x.h5").items["group"] == ["pair 1", "pair 1", "one", "one"]
+    items = load_bundle(tmp_path / "x.h5").items
+    assert items["group"] == ["pair 1", "pair 1", "one", "one"]
+    assert items["own_kind"] == ["k"] * 4
 
 
 def test_an_encoder_and_a_recurrent_model_are_refused(tiny, tmp_path):

@@ -70,8 +70,10 @@ def test_a_decodable_pattern_is_called_used_only_if_it_is(tmp_path, one_lexicon,
     claims = {(c.question, c.name): (c.verdict, c.layer) for c in found.patching_tests}
     assert claims.pop(("use", "pattern")) == (verdict, 2)
     before, after = (point for point in found.patching_erasures if point.name == "pattern")
-    assert (before.testable, after.decodable.value) == (False, 1)
-    assert np.allclose([before.decodable.value, after.erased.value, after.chance], 1 / 3)
+    assert (before.read.testable, after.read.decodable.value) == (False, 1)
+    assert np.allclose(
+        [before.read.decodable.value, after.read.erased.value, after.read.chance], 1 / 3
+    )
     handed = claims.pop(("hand-over", "pattern"))
     assert handed == (("supported", 1) if answers else ("untestable", None))
     assert "supported" not in {verdict for verdict, _ in claims.values()}

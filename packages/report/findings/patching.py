@@ -1,8 +1,8 @@
 """What interventions in the forward pass show. docs/patching.md defines each field."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from wazn.packages.report.findings.common import Interval
+from wazn.packages.report.findings.common import INLINE, Interval
 
 HAND_OVER, SLOT_STATE, USE = "hand-over", "slot", "use"
 """The three questions."""
@@ -82,12 +82,9 @@ class SlotPoint:
 
 
 @dataclass(frozen=True)
-class ErasurePoint:
-    """Probes' accuracies, and losses in the right word's log-probability."""
+class Decodability:
+    """Probes' accuracies before and after `rank` directions are erased."""
 
-    bundle: str
-    name: str
-    layer: int
     rank: int
     chance: float
     decodable: Measured
@@ -97,6 +94,16 @@ class ErasurePoint:
     """One that is fitted to dev's, which the eraser never saw."""
     testable: bool
     """Whether the first probe beats chance, and the second doesn't."""
+
+
+@dataclass(frozen=True)
+class ErasurePoint:
+    """What can be read at a layer, and the losses in the right word's log-probability."""
+
+    bundle: str
+    name: str
+    layer: int
+    read: Decodability = field(metadata=INLINE)
     loss: float
     shuffled_loss: float
     excess: Banded

@@ -75,7 +75,7 @@ def _answer(claim: PatchTest, found: Findings, names: Names) -> Answer:
             "At none of the layers tried does a probe beat chance and then fall to it on erasure.",
         )
     about = claim.bundle, claim.name, claim.layer
-    point = next(p for p in found.patching_erasures if (p.bundle, p.name, p.layer) == about)
+    read = next(p.read for p in found.patching_erasures if (p.bundle, p.name, p.layer) == about)
     finding = {
         "supported": "and is used",
         "not-supported": f"but is unused: an excess loss of {NEGLIGIBLE_LOSS:g} is ruled out",
@@ -84,16 +84,18 @@ def _answer(claim: PatchTest, found: Findings, names: Names) -> Answer:
     return claims.answer_of(
         claim,
         f"{model}: after layer {claim.layer}, {subject} can be read {finding}.",
-        f"A probe gets {percent(point.decodable.value)}% right, and after erasure "
-        f"{percent(point.erased.value)}% (chance is {percent(point.chance)}%; fitted to roots "
-        f"that the eraser never saw, {percent(point.remaining.value)}%). The excess loss is "
+        f"A probe gets {percent(read.decodable.value)}% right, and after erasure "
+        f"{percent(read.erased.value)}% (chance is {percent(read.chance)}%; fitted to roots "
+        f"that the eraser never saw, {percent(read.remaining.value)}%). The excess loss is "
         f"{claims.quoted(claim.effect, signed, '')}.",
         signed,
     )
 
 
 def _table(found: Findings, names: Names) -> ReportTable:
-    probes = (claims.measured_columns(n.capitalize(), attrgetter(n), percent) for n in _PROBES)
+    probes = (
+        claims.measured_columns(n.capitalize(), attrgetter(f"read.{n}"), percent) for n in _PROBES
+    )
     return tabulate(
         "erasure", "Decodability and use at each layer tried",
         "Rank counts the directions erased. The probes' accuracies on test are in percent. "
@@ -102,8 +104,8 @@ def _table(found: Findings, names: Names) -> ReportTable:
         *claims.model_columns(found, names),
         ("Name", lambda row: row.name, str),
         ("Layer", lambda row: row.layer, str),
-        ("Rank", lambda row: row.rank, str),
-        ("Chance", lambda row: row.chance, percent),
+        ("Rank", lambda row: row.read.rank, str),
+        ("Chance", lambda row: row.read.chance, percent),
         *(column for pair in probes for column in pair),
         ("Loss", lambda row: row.loss, signed),
         ("Shuffled loss", lambda row: row.shuffled_loss, signed),
@@ -120,10 +122,10 @@ def _draw(rows: Sequence[ErasurePoint], figure: Any) -> None:
         curve = [row for row in rows if row.name == concept]
         x = [row.layer for row in curve]
         for index, (name, label) in enumerate(_PROBES.items()):
-            scores = list(map(attrgetter(name), curve))
+            scores = list(map(attrgetter(f"read.{name}"), curve))
             y, intervals = [s.value for s in scores], [s.interval for s in scores]
             draw_curve(above, x, y, intervals, label=label, **line_style(index))
-        above.axhline(100 * curve[0].chance, color=GREY, linestyle=":", label="chance")
+        above.axhline(100 * curve[0].read.chance, color=GREY, linestyle=":", label="chance")
         above.set_title(capitalised(claims.SUBJECTS[concept]))
         lows, highs = zip(*(row.excess.band for row in curve), strict=True)
         below.fill_between(x, lows, highs, color=RED, alpha=0.13, linewidth=0)

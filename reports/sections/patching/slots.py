@@ -34,6 +34,9 @@ _INTRODUCTION = (
 _LIMITS = (
     "Within one pattern, the state might only tell how far the word has got, or which vowel came "
     "last. A state that also works across patterns is the better evidence of a rule.",
+    "The base has always written its first radical already, so it might copy that from its own "
+    "word and not from the root. That is so in half the trials of the second radical, and in none "
+    "of the third.",
     "The prompt spells the root out. So this concerns how the model steps through a given root, "
     "and not how it recalls one.",
 )
