@@ -1,1 +1,1 @@
-"""Linear probes on sets of layers, solved in the dual."""
+"""Linear probes on sets of layers, each solved to its optimum."""

@@ -11,6 +11,7 @@ from functools import lru_cache, reduce
 import numpy as np
 from scipy import linalg
 
+from wazn.audit.parallel.workers import stop_if_abandoned
 from wazn.audit.probes.solvers.lapack import Cholesky
 from wazn.audit.probes.solvers.layers import Features
 from wazn.audit.probes.solvers.preconditioners import SLACK
@@ -26,6 +27,7 @@ class ClassBlocks:
     """Call `update` before using it."""
 
     def __init__(self, layers: Sequence[Features], rank: int) -> None:
+        stop_if_abandoned()
         rows, width = len(layers[0].diagonal), sum(layer.width for layer in layers)
         # Finding directions costs more than a few further features do.
         self._basis = _leading_directions(layers, rank) if width > 1.3 * rank else None
@@ -63,6 +65,7 @@ class ClassBlocks:
             factor.solve_in_place(own)
 
     def _factor(self, h: Floats) -> Cholesky:
+        stop_if_abandoned()
         chance = np.minimum(h * self._norms / _ROW_WEIGHT, 1)
         kept = np.flatnonzero(_luck(len(h)) < chance)
         total = np.eye(self._Z.shape[1], dtype=np.float32)
