@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from wazn.packages.errors import InputError, first_few
 from wazn.packages.report.findings import Findings
+from wazn.packages.report.findings.predictions import predictions_frame
 from wazn.packages.report.loading import load_findings
 from wazn.reports.outline import outline_of
 from wazn.reports.render.page import render_summary
@@ -41,7 +42,7 @@ class Report(Findings):
         import pandas as pd
 
         if table == "predictions" and self.predictions:
-            return pd.concat([task.to_frame() for task in self.predictions], ignore_index=True)
+            return predictions_frame(self.predictions)
         columns = _named(outline_of(self).tables, table, "table").value_columns()
         return pd.DataFrame({_identifier(heading): values for heading, values in columns})
 

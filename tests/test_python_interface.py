@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from sklearn.metrics import confusion_matrix, f1_score
 
 import wazn
+from tests import synthetic
 from wazn.packages.report.records import as_json
 
 
@@ -73,6 +74,14 @@ def test_predictions_stand_beside_their_items_and_explain_the_mistakes(loaded, p
     np.testing.assert_array_equal(matrix, confusion_matrix(frame["label"], frame[selected]))
     wrong = frame[frame["label"] != frame[selected]]
     assert set() < set(loaded.to_frame("misread")["word"]) <= set(wrong["surface"])
+
+
+def test_the_embeddings_are_one_more_column_of_the_predictions(tmp_path):
+    path = synthetic.bundle(tmp_path / "x.h5", embeddings=True)
+    found = wazn.run_audit(path, settings=wazn.Settings(k=1, c=1, draws=99))
+    frame = found.to_frame("predictions")
+    assert (len(frame), frame.isna().sum().sum()) == (found.samples[0].test, 0)
+    assert (frame["embeddings"] == frame["label"]).sum() == found.embeddings[0].score.correct
 
 
 def test_figures_fit_an_acl_column_and_show_the_findings(loaded):

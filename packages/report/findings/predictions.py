@@ -1,13 +1,13 @@
 """What each probe answered, which is all that the statistics need."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wazn.packages.bundle import View
+from wazn.packages.bundle import Site, View
 from wazn.packages.report.findings.common import About
 from wazn.packages.report.findings.probe_names import ProbeName
 
@@ -52,3 +52,28 @@ class Predictions(About):
             for name, labels in {"label": self.truth, **self.probes}.items()
         }
         return pd.DataFrame({**about, **self.items, **answers})
+
+
+def predictions_frame(tasks: Sequence[Predictions]) -> "pd.DataFrame":
+    """All tasks' rows. A probe on the embeddings is a column beside those on the layers.
+
+    Rows of its own would repeat each item, with no answer from any other probe.
+    """
+    import pandas as pd
+
+    joined: list[Predictions] = []
+    for task in tasks:
+        if joined and _starts_the_curve_of(task, joined[-1]):
+            (answers,) = task.probes.values()
+            joined[-1] = replace(joined[-1], probes={**joined[-1].probes, "embeddings": answers})
+        else:
+            joined.append(task)
+    return pd.concat([task.to_frame() for task in joined], ignore_index=True)
+
+
+def _starts_the_curve_of(task: Predictions, layers: Predictions) -> bool:
+    return (
+        layers.view is not None
+        and task.view == View(layers.view.position, Site.EMBED) != layers.view
+        and (task.bundle, task.target, len(task.probes)) == (layers.bundle, layers.target, 1)
+    )
