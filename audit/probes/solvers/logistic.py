@@ -54,7 +54,7 @@ def solve_logistic(
     s += 100 / loss_scale(Y)
     sketch = kernels.nystrom.sketch(member, s)
     live = np.arange(len(A))
-    AK = kernels.times(member, A.astype(np.float32)).astype(np.float64)
+    AK: Floats = kernels.times(member, A.astype(np.float32)).astype(np.float64)
     for step in range(MAX_STEPS):
         unsolved, A_, F_, s_ = member[live], A[live], F[live], s[live]
         log_P = log_softmax(F_)
@@ -68,6 +68,7 @@ def solve_logistic(
             _ROUGH_FORCING if is_rough else _FORCING,
             *(x.astype(precision(step)) for x in (q, residual, offset, s_)),
         )  # fmt: skip
+        dAK: Floats
         if step + 1 == LEAD_IN:  # from here on, A K is exact
             dAK = kernels.times(unsolved, A + dA) - AK
         else:
