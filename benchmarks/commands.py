@@ -136,7 +136,7 @@ def tables(name: str, words: Path, shape: tuple[int, ...]) -> None:
     with (predictions := SCRATCH / "predictions.csv").open("w", newline="") as file:
         csv.writer(file).writerows(
             [["root", "label", "selected", *(f"c{i}" for i in range(shape[1]))]]
-            + [[item // 3, *own] for item, own in enumerate(answers.tolist())]
+            + [[item // 3, *given] for item, given in enumerate(answers.tolist())]
         )
     measure(
         f"`audit compare`, {name} items, {shape[1]} controls",

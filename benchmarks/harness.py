@@ -70,7 +70,7 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
 def in_turns(timers: Mapping[Any, Callable[[], Any]], rounds: int) -> dict[Any, Any]:
     """Each timer's least result. They take turns, so that a slow minute hits them all."""
     results = [{name: timer() for name, timer in timers.items()} for _ in range(rounds)]
-    return {name: min(own[name] for own in results) for name in timers}
+    return {name: min(result[name] for result in results) for name in timers}
 
 
 def command(*arguments: object) -> Cost:

@@ -55,8 +55,8 @@ def root_probe(title: str, model: str) -> None:
         load_recipe("nonce").changed({"study.real": 0}), None, Reading(), None
     ).items
     lines = (
-        json.dumps(dict(zip(words.columns, own, strict=True)))
-        for own in zip(*words.columns.values(), strict=True)
+        json.dumps(dict(zip(words.columns, cells, strict=True)))
+        for cells in zip(*words.columns.values(), strict=True)
     )
     (data := SCRATCH / "words.jsonl").write_text(
         "\n".join(line[:-1] + ', "kind": "word"}' for line in lines)
@@ -102,8 +102,8 @@ def answering(title: str, name: str) -> None:
     peer(torch.tensor([pairs[0][0]]))
 
     def by_pattern() -> None:
-        for own in (pairs[:64], pairs[64:]):
-            scores.extend(_transformers_answers(peer, own, answer + 4, line_ends))
+        for part in (pairs[:64], pairs[64:]):
+            scores.extend(_transformers_answers(peer, part, answer + 4, line_ends))
 
     theirs = seconds(by_pattern)
     np.testing.assert_allclose([one.answer_logprob for one in found], scores, atol=0.15)
@@ -152,8 +152,8 @@ def quality() -> None:
     known = {json.loads(line)["key"] for line in gzip.decompress(packed).splitlines()}
     real = [
         r
-        for own in open_camel().database.lemma_hash.values()
-        for s in own
+        for entries in open_camel().database.lemma_hash.values()
+        for s in entries
         if is_legal(r := s.get("root", "").replace(".", "")) and len(r) == 3
     ]
     header(
@@ -163,19 +163,19 @@ def quality() -> None:
         "Letter frequencies' distance from real roots'",
     )
 
-    def letters(own: list[str]) -> np.ndarray:
-        return np.array(["".join(own).count(letter) for letter in SOUND]) / (3 * len(own))
+    def letters(listed: list[str]) -> np.ndarray:
+        return np.array(["".join(listed).count(letter) for letter in SOUND]) / (3 * len(listed))
 
     draws = [nonce_roots(200, seed=seed).roots for seed in range(5)]
-    for title, own in [
+    for title, listed in [
         ("Real, in CAMeL r13", sorted(set(real))),
         ("Nonce, 5 seeds of 200", [r for d in draws for r in d]),
     ]:
-        rare = np.mean([bool(set(root) & set("ظذثضغ")) for root in own])
-        distance = abs(letters(own) - letters(sorted(set(real)))).sum() / 2
+        rare = np.mean([bool(set(root) & set("ظذثضغ")) for root in listed])
+        distance = abs(letters(listed) - letters(sorted(set(real)))).sum() / 2
         row(
             title,
-            f"{sum(root in known for root in own):,} of {len(own):,}",
+            f"{sum(root in known for root in listed):,} of {len(listed):,}",
             f"{rare:.0%}",
             f"{distance:.3f}",
         )

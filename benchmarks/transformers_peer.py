@@ -59,8 +59,8 @@ class Peer:
         needed = {t: t[start : max(places[t]) + 1 if self._causal else None] for t in places}
         self.computed = start + sum(map(len, needed.values()))
         for texts in _batches(needed):
-            own = [(row, text, at) for row, text in enumerate(texts) for at in places[text]]
-            self._kept, self._places = [], ([w[0] for w in own], [w[2] - start for w in own])
+            wanted = [(row, text, at) for row, text in enumerate(texts) for at in places[text]]
+            self._kept, self._places = [], ([w[0] for w in wanted], [w[2] - start for w in wanted])
             ids = torch.nn.utils.rnn.pad_sequence(
                 [torch.tensor(needed[t]) for t in texts], True, -1
             )
@@ -71,7 +71,7 @@ class Peer:
                 use_cache=bool(prefix),
             )
             states = torch.stack(self._kept, dim=1).numpy()
-            found |= {word[1:]: state for word, state in zip(own, states, strict=True)}
+            found |= {word[1:]: state for word, state in zip(wanted, states, strict=True)}
         return np.stack([found[word] for word in words])
 
 

@@ -32,12 +32,12 @@ def best_set(estimates: Estimates, rng: np.random.Generator, draws: int = DRAWS)
     Wolf's step-down).
     """
     covariance = _covariance(estimates)
-    errors, own = _errors(covariance, draws, rng), covariance.diagonal()
-    scales = np.sqrt(own + own[:, None] - 2 * covariance + np.eye(len(own)))
+    errors, variances = _errors(covariance, draws, rng), covariance.diagonal()
+    scales = np.sqrt(variances + variances[:, None] - 2 * covariance + np.eye(len(variances)))
     sides = zip(errors, scales, strict=True)
     worst = np.array([((errors - mine) / scale[:, None]).max(axis=0) for mine, scale in sides])
     ahead, behind = np.nonzero(estimates.values[:, None] > estimates.values)
-    leads, kept = estimates.differences(ahead, behind), set(range(len(own)))
+    leads, kept = estimates.differences(ahead, behind), set(range(len(variances)))
     while True:
         lows = leads.intervals(_tail(worst[sorted(kept)].max(axis=0)))[:, 0]
         if kept.isdisjoint(beaten := behind[lows > 0].tolist()):
@@ -61,8 +61,8 @@ def _covariance(estimates: Estimates) -> Floats:
     ways = estimates.influences[:2]
     seen = np.mean([influence.T @ influence for influence in ways], axis=0)
     clusters = min(map(len, ways))
-    own = seen.diagonal() * _DOUBT / clusters + estimates.allowance
-    return seen + np.diag(np.where(own > 0, own, own.max() or 1))
+    variances = seen.diagonal() * _DOUBT / clusters + estimates.allowance
+    return seen + np.diag(np.where(variances > 0, variances, variances.max() or 1))
 
 
 def _errors(covariance: Floats, draws: int, rng: np.random.Generator) -> Floats:

@@ -68,11 +68,11 @@ def _digest(task: Task, settings: Settings) -> str:
 
 
 def _as_array(run: Run, layers: int) -> Floats:
-    return np.array([[k, gain, *np.isin(range(layers), own)] for k, (own, gain) in run.items()])
+    return np.array([[k, gain, *np.isin(range(layers), top)] for k, (top, gain) in run.items()])
 
 
 def _from_array(rows: Floats) -> Run:
-    return {int(k): (tuple(np.flatnonzero(own).tolist()), gain) for k, gain, *own in rows.tolist()}
+    return {int(k): (tuple(np.flatnonzero(top).tolist()), gain) for k, gain, *top in rows.tolist()}
 
 
 def _one_split(task: Task, index: int, settings: Settings) -> Run:

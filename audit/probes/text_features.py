@@ -72,7 +72,7 @@ def without_twins(matrix: sparse.csr_array, train: Ints) -> sparse.csr_array:
     columns = matrix[np.unique(train)].tocsc()
     rows = np.split(columns.indices, columns.indptr[1:-1])
     numbers: dict[bytes, int] = {}
-    merged = np.array([numbers.setdefault(own.tobytes(), len(numbers)) for own in rows])
+    merged = np.array([numbers.setdefault(row.tobytes(), len(numbers)) for row in rows])
     weights = 1 / np.sqrt(np.bincount(merged)[merged])
     merging = sparse.csr_array((weights, merged, np.arange(len(merged) + 1)))
     return (matrix @ merging).sorted_indices()

@@ -50,9 +50,9 @@ class Decoder:
         remaining = iter(pairs)
         prompts = (prompt for prompt, _ in pairs)
         for batch in pack(prompts, self._capacity, True, self._most_prompts):
-            own = list(islice(remaining, len(batch.paths)))
-            finals = (Tokens(prompt, (len(prompt) - 1, len(prompt))) for prompt, _ in own)
-            yield Job(batch, list(zip(finals, batch.paths, strict=True))), [a for _, a in own]
+            batched = list(islice(remaining, len(batch.paths)))
+            finals = (Tokens(prompt, (len(prompt) - 1, len(prompt))) for prompt, _ in batched)
+            yield Job(batch, list(zip(finals, batch.paths, strict=True))), [a for _, a in batched]
 
     def answer(
         self, pairs: Sequence[Pair], positions: Sequence[str]

@@ -117,8 +117,8 @@ def tensor_operands(tensor: int) -> Sequence[int]:
 def replace_operation(tensor: int, operation: int) -> int:
     """Give a node another of `enum ggml_op`, and return its own. With 0 it isn't computed."""
     node = Tensor.from_address(tensor)
-    own, node.op = node.op, operation
-    return own
+    original, node.op = node.op, operation
+    return original
 
 
 def make_gelu_exact(tensor: int) -> None:

@@ -36,12 +36,12 @@ def check_precision(precision: str, gpu: bool) -> None:
 def at_precision(files: ModelFiles, precision: str) -> ModelFiles:
     """A cached copy of a model that has passed its trial, or itself if it has this precision."""
     with open_model(files.path, vocabulary_only=True) as model:
-        own = model.quantisation
-    if own == precision.upper():
+        stored = model.quantisation
+    if stored == precision.upper():
         return files
-    if own not in ("F32", "F16", "BF16"):
+    if stored not in ("F32", "F16", "BF16"):
         raise InputError(
-            f"The weights of {files.name} are of the type {own}, and only those in F32, F16 or "
+            f"The weights of {files.name} are of the type {stored}, and only those in F32, F16 or "
             "BF16 can be given another precision. Leave --precision out, or name such a copy "
             "with --model."
         )

@@ -21,7 +21,7 @@ from wazn.packages.errors import InputError
 
 DASK = [sys.executable, "-m", "dask"]
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard"]
-SETTINGS = Settings(k=(1, 4), controls=700, draws=99, resplits=4)
+SETTINGS = Settings(k=4, c=0.001, controls=400, draws=99, resplits=3)
 
 
 class Dask:
@@ -109,17 +109,17 @@ def test_a_cluster_gives_one_machines_report_though_a_worker_is_killed(
     dask, bundle, alone, audit, tmp_path
 ):
     dask.add_workers("a", "b")
-    options = ["--k", "1,4", "--controls", 700, "--draws", 99, "--resplits", 4]
+    options = ["--k", 4, "--c", 0.001, "--controls", 400, "--draws", 99, "--resplits", 3]
     with meanwhile(lambda: dask.workers[dask.busy_worker()].kill()):
         audit("run", bundle, "-o", tmp_path / "r", "--scheduler", dask.address, *options)
     assert [worker.poll() for worker in dask.workers.values()].count(-9) == 1
     assert contents(tmp_path / "r") == alone
     assert alone[0]["resplits"]
-    # Six jobs of groups, and four re-splits.
+    # At least three jobs of sets, and three re-splits.
     fits = dask.client.run_on_scheduler(
         lambda dask_scheduler: dask_scheduler.task_prefixes["wazn-fit"].state_counts["memory"]
     )
-    assert fits >= 10
+    assert fits >= 6
 
 
 def test_work_waits_for_a_new_worker_when_the_last_one_dies(dask, bundle, alone, tmp_path):

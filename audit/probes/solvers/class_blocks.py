@@ -35,7 +35,7 @@ class ClassBlocks:
         parts = [layer.matrix() for layer in layers]
         if self._basis is not None:
             pairs = zip(parts, np.hsplit(self._basis, len(layers)), strict=True)
-            parts = [Z := reduce(np.add, (X @ own.T for X, own in pairs))]
+            parts = [Z := reduce(np.add, (X @ part.T for X, part in pairs))]
             rest = sum(layer.diagonal for layer in layers) - np.vecdot(Z, Z)
             self._rest = rest.clip(min=0)[:, None] / (width - len(self._basis))
             """Each row's mean square in the other directions."""
@@ -44,7 +44,7 @@ class ClassBlocks:
 
     def update(self, h: Floats) -> None:
         """For the curvatures h [class, row]."""
-        self._factors = [self._factor(own) for own in h.astype(np.float32)]
+        self._factors = [self._factor(weights) for weights in h.astype(np.float32)]
         if not self.is_whole:
             self._scale = (1 / (1 + h @ self._rest)).astype(np.float32)
 
@@ -61,8 +61,8 @@ class ClassBlocks:
         R[:, -1] = solved[:, -1]
 
     def _solve_blocks(self, R: Floats) -> None:
-        for factor, own in zip(self._factors, R, strict=True):
-            factor.solve_in_place(own)
+        for factor, residual in zip(self._factors, R, strict=True):
+            factor.solve_in_place(residual)
 
     def _factor(self, h: Floats) -> Cholesky:
         stop_if_abandoned()

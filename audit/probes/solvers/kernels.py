@@ -38,7 +38,7 @@ class Kernels:
         self.moments = Moments(layers, w, store)
         self._rank, self._store = rank, store
         self._summed: dict[bytes, Floats] = {}
-        self._own: Floats | None = None
+        self._gram: Floats | None = None
 
     @cached_property
     def nystrom(self) -> Nystrom:
@@ -67,11 +67,11 @@ class Kernels:
         The last such K is kept, since the next call is often for the same set and another penalty.
         """
         alone = copy(self)
-        alone._own = self._summed.get(member.tobytes())
-        if alone._own is None:
+        alone._gram = self._summed.get(member.tobytes())
+        if alone._gram is None:
             self._summed.clear()
-            alone._own = single_gram(self.features(member))
-            self._summed = {member.tobytes(): alone._own}
+            alone._gram = single_gram(self.features(member))
+            self._summed = {member.tobytes(): alone._gram}
         return alone
 
     def times(self, member: NDArray[np.bool_], V: Floats) -> Floats:
@@ -81,8 +81,8 @@ class Kernels:
         last class therefore comes free.
         """
         stop_if_abandoned()
-        if self._own is not None and V.dtype == self._own.dtype:
-            return V @ self._own
+        if self._gram is not None and V.dtype == self._gram.dtype:
+            return V @ self._gram
         product = np.zeros_like(V)
         for layer in np.flatnonzero(member.any(axis=0)).tolist():
             sets = np.flatnonzero(member[:, layer])

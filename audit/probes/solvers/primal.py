@@ -47,8 +47,8 @@ def solve_primal(
         log_P = log_softmax(about)
         q = w * np.exp(log_P)
         H = Curvature.of(np.maximum(q, 1e-12).astype(logistic.precision(step)))
-        for own, h in zip(M, H.q * (1 - H.share), strict=True):
-            own.suit(h)
+        for blocks, h in zip(M, H.q * (1 - H.share), strict=True):
+            blocks.suit(h)
         if step < lead_in:
             pull = (Y - q).astype(np.float32) - H((F - about).astype(np.float32))
         descent = X.weights(sets, pull if step < lead_in else Y - q) - penalty * W
@@ -111,8 +111,8 @@ def _direction(
     rz, gain = np.ones(len(r), r.dtype), np.zeros(len(r))
     for _ in range(logistic.MAX_PRODUCTS):
         z = r.astype(np.float32)
-        for g, own in zip(on.tolist(), z, strict=True):
-            M[g].blocks.solve_in_place(own)
+        for g, residual in zip(on.tolist(), z, strict=True):
+            M[g].blocks.solve_in_place(residual)
         z -= z.mean(axis=1, keepdims=True)
         rz, previous = dot(r, z), rz
         p *= (rz / previous)[:, None, None]
