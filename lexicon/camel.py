@@ -31,20 +31,28 @@ class Camel:
     analyzer: Any
 
 
+def find_database(source: str | Path | None = None) -> Path:
+    """The file of r13, of a path, or of a database that `camel_data` installed, by its name."""
+    if source is None:
+        return fetch_r13()
+    _import_offline()
+    installed = _installed()
+    if not (path := installed.get(str(source), Path(source))).is_file():
+        raise LexiconError(
+            f"The lexicon {source} is neither a file nor installed with camel_data "
+            f"(installed: {', '.join(installed) or 'none'})."
+        )
+    return path
+
+
 def open_camel(source: str | Path | None = None) -> Camel:
-    """Load r13, a database file, or a database that `camel_data` installed, by its name."""
+    """Load the database that `find_database` finds."""
     _import_offline()
     from camel_tools.morphology.analyzer import Analyzer
     from camel_tools.morphology.database import MorphologyDB
     from camel_tools.morphology.errors import MorphologyError
 
-    installed = _installed()
-    path = fetch_r13() if source is None else installed.get(str(source), Path(source))
-    if not path.is_file():
-        raise LexiconError(
-            f"The lexicon {source} is neither a file nor installed with camel_data "
-            f"(installed: {', '.join(installed) or 'none'})."
-        )
+    path = find_database(source)
     content = path.read_bytes()
     sha256 = file_sha256(path)
     if _TOKENIZATIONS not in content:  # camel-tools needs this section, which r13 predates

@@ -12,7 +12,7 @@ from wazn.audit.contrast.verdicts import contender, contrasts_among, stored_for
 from wazn.audit.inference.comparison import judge_family
 from wazn.audit.reproduce.pilot import recalculate_pilot
 from wazn.audit.reproduce.rerun import command_of, metric_in
-from wazn.audit.reproduce.stored_task import StoredTask
+from wazn.audit.reproduce.stored_task import StoredTask, compared_systems
 from wazn.audit.reproduce.values import Values, flatten, is_name, kind_of
 from wazn.audit.settings import Settings
 from wazn.packages.report.findings import Contender, Findings
@@ -62,7 +62,7 @@ def recalculate(stated: Findings, settings: Settings) -> Values:
 def _conditions(stated: Findings) -> list[Contender]:
     metric = metric_in(stated)
     if command_of(stated) == "compare":
-        systems = [stated.settings["selected"], *stated.settings["controls"]]
+        systems = compared_systems(stated)
         return system_conditions(stated.predictions[0], systems, metric)
     return [
         contender(stored_for(row, stated.predictions), row.name, row.layers, metric)

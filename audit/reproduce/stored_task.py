@@ -50,6 +50,13 @@ def is_about(row: About, stored: Predictions) -> bool:
     return asked == (row.kind, row.lexicality, row.site)
 
 
+def compared_systems(stated: Findings) -> list[str]:
+    """Of a report of `audit compare`: the selected system, and then its controls."""
+    if "selected" not in stated.settings:
+        raise InputError("Its probes' bundle is not among the bundles that it lists.")
+    return [stated.settings["selected"], *stated.settings["controls"]]
+
+
 class StoredTask:
     """Each method derives again those rows of one of the findings' lists that concern the task."""
 
@@ -139,7 +146,7 @@ class StoredTask:
             names = [c.name for c in stated.pilot.conditions if c.role != "head-only"]
             return Selection(len(layers), layers), names, "sampled"
         if k is None:
-            names = [stated.settings["selected"], *stated.settings["controls"]]
+            names = compared_systems(stated)
             kind: ControlKind = "fixed" if stated.settings["fixed_controls"] else "sampled"
             return Selection(None, (), system=names[0]), names, kind
         ranking = [getattr(r, _RANKING_FIELDS[settings.rank_by]) for r in self._mine(stated.layers)]

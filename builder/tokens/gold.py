@@ -1,21 +1,27 @@
 """The words to tokenise, and their morphemes: the user's, or those that CAMeL is sure of."""
 
+import json
 import logging
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, partial
+from importlib.metadata import version
 from itertools import groupby, islice
 from pathlib import Path
+
+from platformdirs import user_cache_path
 
 from wazn.builder.data.data_files import read_data
 from wazn.builder.data.sources import Words
 from wazn.builder.data.user_data import Reading, choose_words
-from wazn.lexicon.camel import open_camel
+from wazn.lexicon.camel import find_database, open_camel
 from wazn.lexicon.segments import cut_word, segment
 from wazn.lexicon.words import PARTS_OF_SPEECH, draw_words
 from wazn.packages import progress
 from wazn.packages.errors import InputError
+from wazn.packages.runtime.digests import file_sha256
+from wazn.packages.runtime.publish import cached
 from wazn.packages.spelling.keys import is_placeholder
 from wazn.packages.tables.table import Table
 
@@ -34,15 +40,24 @@ class GoldWords:
     source: str
 
 
-@cache
 def default_words(lexicon: str | Path | None) -> GoldWords:
-    """The first nouns, adjectives and verbs of the recipe `pos` that can be cut in only one way."""
-    camel = open_camel(lexicon)
-    found: dict[str, tuple[str, ...]] = {}
-    for pos in PARTS_OF_SPEECH:
-        cuts = (segment(camel, word.surface) for word in draw_words(camel, pos, _SEED))
-        found |= {"".join(cut): cut for cut in islice(filter(None, cuts), _WORDS_OF_EACH_POS)}
-    return GoldWords(list(found), list(found.values()), camel.name)
+    """The first nouns, adjectives and verbs of the recipe `pos` that can be cut in only one way.
+
+    Finding them takes longer than tokenising them, so they are kept in the cache.
+    """
+
+    def find(path: Path) -> None:
+        camel = open_camel(lexicon)
+        cuts: list[tuple[str, ...]] = []
+        for pos in PARTS_OF_SPEECH:
+            drawn = (segment(camel, word.surface) for word in draw_words(camel, pos, _SEED))
+            cuts += islice(filter(None, drawn), _WORDS_OF_EACH_POS)
+        path.write_text(json.dumps([camel.name, cuts]))
+
+    key = f"{file_sha256(find_database(lexicon))}-{version('wazn')}"
+    name, cuts = json.loads(cached(user_cache_path("wazn") / "morphemes" / key, find).read_text())
+    found = {"".join(cut): tuple(cut) for cut in cuts}
+    return GoldWords(list(found), list(found.values()), name)
 
 
 def read_words(paths: Sequence[Path], reading: Reading) -> GoldWords:

@@ -102,6 +102,8 @@ def _answer(found: Findings, row: Contrast, labels: Labels) -> Answer:
     if first.layers:
         roots = f" of {first.lexicality} words" if first.lexicality else ""
         finding = f"{capitalised(target_name(row.target))}{roots}: {finding}"
+    elif row.verdict == "inconclusive":  # a system's name keeps its case
+        finding = capitalised(finding)
     detail = (
         f"They score {percent(metric.of(first.score))}% and {percent(metric.of(second.score))}% "
         f"{metric.name}: a difference of {points(gain.delta)} points (95% interval "

@@ -184,7 +184,7 @@ def test_a_scheduler_that_dies_or_is_dead_is_explained(dask, bundle, audit, tmp_
         assert "has gone away" in audit(*run, dask.address, status=2).stderr
     for address in (dask.address, "127.0.0.1", "", "what://127.0.0.1:0"):
         assert "Can't reach a Dask scheduler" in audit(*run, address, status=2).stderr
-    assert not list(tmp_path.iterdir())
+    assert {path.name for path in tmp_path.iterdir()} <= {".r.unfinished"}  # to resume from
 
 
 def test_a_failed_connection_leaves_no_thread_behind():

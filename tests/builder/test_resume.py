@@ -75,7 +75,7 @@ def stop_after(process, decodes, how, delay=0.0):
         assert process.stdout.readline() == "decode\n"
     time.sleep(delay)
     process.send_signal(how)
-    return decodes + finish(process, {signal.SIGINT: 1, signal.SIGTERM: 143}.get(how, -how))[0]
+    return decodes + finish(process, {signal.SIGINT: 130, signal.SIGTERM: 143}.get(how, -how))[0]
 
 
 def digest(path):

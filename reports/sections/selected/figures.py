@@ -26,7 +26,8 @@ def charts(found: Findings, names: Names) -> list[Chart]:
     caption = "Each Δ with its 95% interval. The dotted line is the smallest gain that matters."
     drawn = [Chart("forest", caption, size, partial(_forest, found, names))]
     for number, task in enumerate(names.tasks, 1):
-        rows = of_task(found.comparisons, task)
+        if not (rows := [r for r in of_task(found.comparisons, task) if r.controls.count > 1]):
+            continue
         caption = f"{names.task(task)}: the controls' scores on test."
         size = COLUMN, 0.6 + 0.75 * len(rows)
         draw = partial(_distributions, rows, metric_of(found))
