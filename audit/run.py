@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from wazn.audit.contrast.audited import contrast_audited
-from wazn.audit.contrast.peaks import find_peaks
 from wazn.audit.jobs import audit_jobs, plan_jobs
 from wazn.audit.parallel import workers_at
 from wazn.audit.patching.analysis import analyse_patching
@@ -61,8 +60,7 @@ def run_audit(
             forecast.whole("The whole audit", sum(work)),
         ):
             audit_jobs(found, jobs, settings, workers)
-            found.extend(studied := analyse_studies(studies, settings, workers))
-            found.peaks += find_peaks(studied.predictions, settings)
+            found.extend(analyse_studies(studies, settings, workers))
             found.extend(contrast_audited(found, opened, settings))
             found.extend(analyse_patching(patched, settings))
     return found

@@ -72,7 +72,7 @@ def fit_layer_sets(
             known.update(zip(run, training.predict(run, rows, probe_for(k)), strict=True))
         return {layers: known[layers] for layers in sets}
 
-    def contest(k: int) -> LayerSets:
+    def of_size(k: int) -> LayerSets:
         selected, tied = top_layers(curve.rankings[settings.rank_by], k)
         others = _rivals(curve, k, settings) if rivals else {}
 
@@ -89,7 +89,7 @@ def fit_layer_sets(
         exhaustive = len(controls) == math.comb(task.layers, k)
         return LayerSets(k, selected, tied, controls, exhaustive, others, predictions, probes)
 
-    return curve, list(map(contest, set_sizes(task, settings)))
+    return curve, list(map(of_size, set_sizes(task, settings)))
 
 
 def _rivals(curve: Curve, k: int, settings: Settings) -> dict[str, LayerSet]:

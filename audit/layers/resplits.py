@@ -87,10 +87,10 @@ def _one_split(task: Task, index: int, settings: Settings) -> Run:
             f"Re-split {index + 1} failed, so leave out --resplits. {error}"
         ) from error
     test, outcomes = redrawn.held_out("test"), {}
-    for contest in fit_layer_sets(redrawn, replace(settings, seed=seed), rivals=False)[1]:
-        score = test.metrics(contest.predictions[contest.selected][None])[0, MACRO_F1]
-        mean = test.metrics(contest.control_predictions())[:, MACRO_F1].mean()
-        outcomes[contest.k] = contest.selected, float(score - mean)
+    for sets in fit_layer_sets(redrawn, replace(settings, seed=seed), rivals=False)[1]:
+        score = test.metrics(sets.predictions[sets.selected][None])[0, MACRO_F1]
+        mean = test.metrics(sets.control_predictions())[:, MACRO_F1].mean()
+        outcomes[sets.k] = sets.selected, float(score - mean)
     return outcomes
 
 

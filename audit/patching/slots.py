@@ -93,7 +93,7 @@ def analyse_slots(trials: Trials, settings: Settings) -> Findings:
 def _preference(trials: Trials) -> Preference:
     """In a choice between the right letter and one of the other five, which wins more often?"""
     scores = {i: trials.unpatched(slot_run(i), _LETTERS) for i in RADICALS}
-    beaten = [(own < own[:, [i - 1]]).sum(axis=1) for i, own in scores.items()]
+    beaten = [(letters < letters[:, [i - 1]]).sum(axis=1) for i, letters in scores.items()]
     right = np.mean(beaten, axis=0) / (_LETTERS - 1)
     p, groups = sign_test(right, trials.groups), len(set(trials.groups))
     about = trials.name, SLOT, str(trials.column("lexicality")[0])

@@ -154,7 +154,7 @@ class TrainingSet:
     def _scaled(self, layer: int, *rows: Ints) -> list[Floats]:
         """Features of any rows. The first time, the training rows must come first."""
         states = self._read(layer)
-        parts: list[Floats] = [states[some].astype(np.float64) for some in rows]
+        parts: list[Floats] = [states[taken].astype(np.float64) for taken in rows]
         if self._standardise and not sparse.issparse(states):
             if layer not in self._scaling:
                 self._scaling[layer] = mean_and_scale(parts[0], self.counts.sum(axis=0))

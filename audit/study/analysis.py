@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from wazn.audit.beyond_text.baselines import fit_text_baselines, strongest
+from wazn.audit.contrast.peaks import find_peaks
 from wazn.audit.layers.by_tokens import accuracy_by_tokens
 from wazn.audit.parallel.workers import Workers
 from wazn.audit.settings import Settings
@@ -53,6 +54,7 @@ def analyse_studies(
     if words:
         with progress.task("Aligning the layers"):
             found.similarities += similarities(words, settings)
+    found.peaks += find_peaks(found.predictions, settings)
     return found
 
 

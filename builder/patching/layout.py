@@ -105,11 +105,11 @@ def pack_trials(trials: Iterable[Trial]) -> Iterator[Job]:
         crown = Crown(trunk, queries)
         # Another set of branches, in another order, may need a sequence for each.
         sequences = len(trunk.texts) + len({query.branch for query in queries})
-        own = np.array([len(trunk.batch.tokens), len(crown.donors), sequences])
-        grown = total + own - [len(shared_start(previous, trunk.texts[0])), 0, 0]
+        alone = np.array([len(trunk.batch.tokens), len(crown.donors), sequences])
+        grown = total + alone - [len(shared_start(previous, trunk.texts[0])), 0, 0]
         if taken and (grown > _ROOM).any():
             yield Job(taken, *total.tolist())
-            taken, grown = [], own
+            taken, grown = [], alone
         taken.append(trial)
         total, previous = grown, trunk.texts[0]
     if taken:

@@ -78,9 +78,9 @@ def _plan(model: Model, files: ModelFiles, experiment: Experiment, threads: int 
     rows = {prompt: row for row, prompt in enumerate(sorted(set(tokens)))}
     batching = sound_batching(model, list(rows), [_VIEW.position], threads)
     sites = [site.value for site in BLOCK_SITES if site in survey(model).stream.sites]
-    own = {"version": VERSION, "sites": sites}
     provenance = experiment.provenance | {
-        "patching": own | experiment.provenance.get("patching", {}),
+        "patching": {"version": VERSION, "sites": sites}
+        | experiment.provenance.get("patching", {}),
         "model": describe_model(model, files),
         "tokenizer": describe_tokens(model.tokenizer, tokens, experiment.bos_added, ()),
         "batching": asdict(batching),
