@@ -5,6 +5,7 @@ import io
 import re
 import warnings
 import zipfile
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -81,7 +82,10 @@ def workbook_records(path: Path, header: Sequence[str] = ()) -> Records:
                 rows = [[*map(_text, row), ""] for row in sheet.iter_rows(values_only=True)]
                 if sheet.sheet_state == "visible" and any(map(_filled, rows)):
                     sheets[sheet.title] = rows
-    except (zipfile.BadZipFile, LookupError, ValueError, TypeError, SyntaxError) as error:
+    except (
+        *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError),
+        *(LookupError, ValueError, TypeError, SyntaxError),
+    ) as error:
         raise InputError(f"{path} is not a readable xlsx workbook: {error}.") from error
     tables = {
         name: rows for name, rows in sheets.items() if _usual_width(rows[:_SAMPLE]) > 1

@@ -44,6 +44,8 @@ def treebank_records(text: str, path: Path) -> Iterator[Record]:
             yield from _words(pairs, sentence.metadata, number)
         except _NotAlignedError as error:
             left_out[line] = f"the sentence at line {line}: {error}"
+        except KeyError as error:  # CoNLL-U Plus may name other columns than the usual ten
+            raise InputError(f"{path}: its `global.columns` lacks a usual column.") from error
         except (ParseException, ValueError, TypeError) as error:
             raise InputError(f"{path}, the sentence at line {line}: {error}.") from error
     if left_out:
@@ -62,6 +64,8 @@ def _words(rows: Sequence[tuple[int, Any]], metadata: Any, number: int) -> Itera
     tokens: list[tuple[Any, list[tuple[int, Any]]]] = []
     covered = 0
     for line, row in rows:
+        if not row["id"]:
+            raise ValueError(f"the word at line {line} needs an ID, counted from 1")
         if isinstance(row["id"], int):
             if row["id"] > covered:
                 tokens.append((row, []))

@@ -1,3 +1,6 @@
+import zipfile
+
+import openpyxl
 import pytest
 
 from wazn.packages.errors import InputError
@@ -9,6 +12,7 @@ JSONL = (
     '{"surface": "كتب", "root": "ك.ت.ب", "pos": "VERB"}\n'
     '{"pos": "NOUN", "surface": "قلم", "root": "ق.ل.م"}\n'
 )
+WORD = "\tكتب" + "\t_" * 8 + "\n"
 
 
 def read(tmp_path, name, content):
@@ -60,11 +64,24 @@ def test_files_as_people_save_them_give_the_same_table(tmp_path, name, content):
         ("a.jsonl", JSONL + '{"surface": \n', "not JSON"),
         ("a.jsonl", JSONL + "3\n", "line 3: expected an object"),
         ("a.jsonl", '{"surface": "\\ud800"}', "line 1"),
+        ("a.conllu", f"0{WORD}1{WORD}", "line 1 needs an ID, counted from 1"),
+        ("a.conllu", f"1{WORD}_{WORD}", "line 2 needs an ID"),
+        ("a.conllu", f"# global.columns = ID FORM\n1{WORD}", "lacks a usual column"),
     ],
 )
 def test_a_bad_file_is_refused_with_the_cause(tmp_path, name, content, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, name, content)
+
+
+def test_a_workbook_with_a_damaged_sheet_is_refused(tmp_path):
+    openpyxl.Workbook().save(path := tmp_path / "a.xlsx")
+    with zipfile.ZipFile(path) as archive:
+        sheet = archive.getinfo("xl/worksheets/sheet1.xml")
+    content = bytearray(path.read_bytes())
+    content[sheet.header_offset + 30 + len(sheet.filename)] = 0xFF  # its first compressed byte
+    with pytest.raises(InputError, match="not a readable xlsx workbook"):
+        read(tmp_path, "a.xlsx", content)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1256"])
