@@ -69,7 +69,7 @@ def load_report(path: str | Path) -> Report:
 
     This doesn't check the signature; `verify` does.
     """
-    return Report(**vars(load_findings(path)))
+    return Report(**vars(load_findings(Path(path).expanduser())))
 
 
 def _named(parts: Mapping[str, Part], name: str, kind: str) -> Part:
