@@ -59,7 +59,7 @@ def tidy(text: str) -> str:
     return re.sub("^(..)[\u0651~]$", lambda match: match[1] + match[1][-1], text.strip())
 
 
-def readings(text: str, schemes: Sequence[str] = tuple(SCHEMES)) -> dict[str, set[str]]:
+def readings(text: str, schemes: Sequence[str]) -> dict[str, set[str]]:
     """For each scheme that can read the tidied `text`, the runs of radicals that it may spell."""
     signs = _ARABTEX_RADICALS.findall(text) if not _ARABTEX_RADICALS.sub("", text) else []
     found = {"arabtex": _spelt(signs, SCHEMES["arabtex"])} if signs else {}
