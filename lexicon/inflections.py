@@ -5,14 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from wazn.packages.spelling.keys import strip_diacritics
+from wazn.packages.spelling.keys import SHADDA, strip_diacritics
 
 Entry = Mapping[str, Any]
 """A stem of a CAMeL database, or one of its analyses of a word."""
 
 Stem = Literal["singular", "broken", "any", "perfect", "imperfect"]
-
-_SHADDA = "\u0651"
 
 
 @dataclass(frozen=True)
@@ -146,4 +144,4 @@ def _has_listed_plural(stems: Sequence[Entry]) -> bool:
 
 def _fullness(stem: Entry) -> tuple[int, bool]:
     letters = re.sub(r"([^وي])\1$", r"\1", strip_diacritics(stem["diac"]))
-    return len(letters), stem["diac"].endswith(_SHADDA)
+    return len(letters), stem["diac"].endswith(SHADDA)

@@ -9,6 +9,7 @@ from wazn.packages.spelling.keys import (
     ARABIC_FOR_PERSIAN,
     root_key,
     strip_diacritics,
+    strip_invisible,
     usual_spellings,
     vowel_key,
     with_alifs,
@@ -64,8 +65,7 @@ def fitting_analyses(camel: Camel, surface: str, known: Mapping[str, str]) -> li
 
 def _in_plain_letters(surface: str) -> str:
     """Without tatweel, invisible signs, Quranic reading marks or Persian letters."""
-    text = unicodedata.normalize("NFKC", surface).translate(_PLAIN)
-    return "".join(char for char in text if unicodedata.category(char) != "Cf")
+    return strip_invisible(unicodedata.normalize("NFKC", surface).translate(_PLAIN))
 
 
 def _analyses(camel: Camel, word: str) -> list[dict[str, Any]]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from wazn.lexicon.errors import LexiconError
 from wazn.lexicon.transliteration import to_latin
-from wazn.packages.spelling.keys import strip_diacritics
+from wazn.packages.spelling.keys import SHADDA, SUKUN, strip_diacritics
 
 DEFAULT_PATTERNS = (
     *("fa3ala", "yaf3alu", "tafā3ala", "ifta3ala", "istaf3ala"),
@@ -16,14 +16,13 @@ DEFAULT_PATTERNS = (
 )
 """Ten that stay distinct without their vowels."""
 
-_SUKUN, _SHADDA = "\u0652", "\u0651"
 # Form VIII's infix t after a dental or a sibilant: what the first radical and the infix become.
 _ASSIMILATED = {
     **{"ت": "تت", "ث": "ثث", "د": "دد", "ذ": "دد", "ز": "زد"},
     **{"ص": "صط", "ض": "ضط", "ط": "طط", "ظ": "ظظ"},
 }
-_FORM_VIII = re.compile(f"(?<=.)1{_SUKUN}?ت(?=[\u064e\u0650\u064f]?2)")
-_FORM_VII = re.compile(f"ن{_SUKUN}1")
+_FORM_VIII = re.compile(f"(?<=.)1{SUKUN}?ت(?=[\u064e\u0650\u064f]?2)")
+_FORM_VII = re.compile(f"ن{SUKUN}1")
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ class Pattern:
         arabic, latin = self.template_ar, self.template_translit
         if _FORM_VIII.search(arabic) and root[0] in _ASSIMILATED:
             first, infix = tuple(_ASSIMILATED[root[0]])
-            arabic = _FORM_VIII.sub(first + (_SHADDA if first == infix else _SUKUN + infix), arabic)
+            arabic = _FORM_VIII.sub(first + (SHADDA if first == infix else SUKUN + infix), arabic)
             latin = latin.replace("1t", to_latin(first + infix), 1)
         if script != "transliterated":
             word = arabic.translate(str.maketrans("123", root))

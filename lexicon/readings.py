@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
 from wazn.lexicon.inflections import Entry, is_singular_stem
-from wazn.packages.spelling.keys import strip_diacritics
+from wazn.packages.spelling.keys import SHADDA, SUKUN, strip_diacritics
 
 UNSEEN = 1e-6
 """The frequency given to a lemma that a database never met: half that of r13's rarest."""
@@ -19,14 +19,14 @@ _GENDER = {"m": "masc", "f": "fem"}
 _NUMBER = {"s": "sg", "d": "du", "p": "pl"}
 _CLITICS = ("prc1", "prc2", "prc3", "enc0")
 
-_A, _I, _U, _SUKUN, _SHADDA = "\u064e", "\u0650", "\u064f", "\u0652", "\u0651"
+_A, _I, _U = "\u064e", "\u0650", "\u064f"
 # mafāʿil and its kind, afʿāl, fuʿalāʾ and afʿilāʾ are plurals, whatever a database says.
 _PLURAL_SHAPE = re.compile(
-    rf".{_A}.ا.({_I}ي?[^{_SHADDA}ي]|{_SHADDA})"
-    rf"|أ{_A}.{_SUKUN}.ا.|.{_U}.{_A}.اء|أ{_A}.{_SUKUN}.{_I}.اء"
+    rf".{_A}.ا.({_I}ي?[^{SHADDA}ي]|{SHADDA})"
+    rf"|أ{_A}.{SUKUN}.ا.|.{_U}.{_A}.اء|أ{_A}.{SUKUN}.{_I}.اء"
 )
 # faʿlāʾ and fuʿlā, faʿlā or fiʿlā are feminine, as are a few nouns that nothing marks.
-_FEMININE_SHAPE = re.compile(rf"[^أإ]{_A}.{_SUKUN}.اء|[^مأ]..{_SUKUN}.({_A}ى|(?<=ي)ا)")
+_FEMININE_SHAPE = re.compile(rf"[^أإ]{_A}.{SUKUN}.اء|[^مأ]..{SUKUN}.({_A}ى|(?<=ي)ا)")
 _FEMININE_BY_USE = frozenset(
     "أرض حرب دار نار شمس ريح بئر كأس فأس عصا نفس روح سوق طريق سماء حال خمر درع دلو قوس نعل "  # noqa: SIM905
     "رحى جحيم يد عين أذن رجل قدم ساق كف كتف ذراع فخذ سن إصبع كبد رحم ضلع يمين "

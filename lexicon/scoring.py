@@ -4,7 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
-from wazn.packages.spelling.keys import strip_diacritics, vowel_key
+from wazn.packages.spelling.keys import strip_diacritics, strip_invisible, vowel_key
 
 _AROUND = re.compile(r"^[\W_]+|[^\w\u064b-\u0652\u0670]+$")
 
@@ -30,5 +30,4 @@ def mark(answer: str, expected: str) -> Marks:
 
 
 def _normal(text: str) -> str:
-    text = unicodedata.normalize("NFKC", text).replace("\u0640", "").lower()
-    return "".join(char for char in text if unicodedata.category(char) != "Cf")
+    return strip_invisible(unicodedata.normalize("NFKC", text).replace("\u0640", "").lower())

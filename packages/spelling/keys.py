@@ -13,6 +13,8 @@ PLACEHOLDERS = _ROOTLESS | {"na", "nan", "nil", "none", "null", "unk", "unknown"
 ARABIC_FOR_PERSIAN = dict(zip("یےکڪھہەۀۃ", "ييككههههة", strict=True))
 """Letters that a Persian or Urdu keyboard gives in place of Arabic ones."""
 
+SHADDA, SUKUN = "\u0651", "\u0652"
+
 _TATWEEL = "\u0640"
 _DAGGER_ALIF = "\u0670"
 _MOST_DAGGERS = 3
@@ -37,7 +39,7 @@ def lemma_key(lemma: str) -> str:
 
     The shadda stays, since it is a consonant: عام (year) and عامّ (general) are different words.
     """
-    key = _SENSE.sub("", word_key(lemma, keep="\u0651"))
+    key = _SENSE.sub("", word_key(lemma, keep=SHADDA))
     return "" if key in PLACEHOLDERS or not any(map(str.isalnum, key)) else key
 
 
@@ -81,6 +83,11 @@ def usual_spellings(word: str) -> list[str]:
     first, *rest = word.split(_DAGGER_ALIF, _MOST_DAGGERS)
     choices = product(*([_DAGGER_ALIF + part, part] for part in rest))
     return list(dict.fromkeys(with_alifs(first + "".join(parts)) for parts in choices))
+
+
+def strip_invisible(text: str) -> str:
+    """A text without direction marks, joiners and Unicode's other format characters."""
+    return "".join(char for char in text if unicodedata.category(char) != "Cf")
 
 
 def strip_diacritics(word: str) -> str:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 
-from wazn.packages.spelling.keys import ARABIC_FOR_PERSIAN
+from wazn.packages.spelling.keys import ARABIC_FOR_PERSIAN, strip_invisible
 
 LETTERS = "ءبتثجحخدذرزسشصضطظعغفقكلمنهوي"
 ANY_WEAK = "#"
@@ -55,8 +55,8 @@ _MOST_READINGS = 64
 def tidy(text: str) -> str:
     """Without vowel signs, tatweel, direction marks or a root sign; a shadda doubles its letter."""
     text = re.sub("[\u064b-\u0650\u0652\u0640√]", "", unicodedata.normalize("NFKC", text))
-    text = "".join(char for char in text if unicodedata.category(char) != "Cf")
-    return re.sub("^(..)[\u0651~]$", lambda match: match[1] + match[1][-1], text.strip())
+    text = strip_invisible(text).strip()
+    return re.sub("^(..)[\u0651~]$", lambda match: match[1] + match[1][-1], text)
 
 
 def readings(text: str, schemes: Sequence[str]) -> dict[str, set[str]]:

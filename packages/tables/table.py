@@ -1,16 +1,16 @@
 """A table of text, held by column."""
 
-import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 from wazn.packages.errors import InputError, first_few
+from wazn.packages.spelling.keys import strip_invisible
 
 
 def column_name(text: str) -> str:
     """A column's name without letter case, direction marks or other signs that can't be seen."""
-    return "".join(char for char in text if unicodedata.category(char) != "Cf").strip().lower()
+    return strip_invisible(text).strip().lower()
 
 
 @dataclass(frozen=True)
