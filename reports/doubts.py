@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 
 from wazn.packages.errors import first_few
+from wazn.packages.report.findings import ALPHA
 from wazn.packages.report.findings.inference import Gain, Limits, ThinClass
 
 FEW_CLUSTERS = 30
@@ -32,7 +33,7 @@ def why_undecided(gain: Gain, margin: float) -> str:
     if gain.limits is None or (low <= 0 <= high and max(-low, high) >= margin):
         upward = replace(gain, delta=abs(gain.delta), interval=(-1.0, 1.0))
         return why_inconclusive(upward, margin)
-    if max(-low, high) >= margin and gain.p_swap > 0.025:
+    if max(-low, high) >= margin and gain.p_swap > ALPHA:
         return "The interval leaves out zero, but the swap test doesn't confirm the difference."
     return (
         "Taken alone, this pair would get a verdict, but not after allowing for the number of "
@@ -47,7 +48,7 @@ def weaknesses(limits: Limits) -> str:
 
 def _lost_to_the_tests(gain: Gain, margin: float) -> str:
     low, high = gain.interval
-    if low > 0 and gain.p_swap > 0.025:
+    if low > 0 and gain.p_swap > ALPHA:
         return "The interval is above zero, but the swap test doesn't confirm the gain."
     if low > 0 or high < margin:
         return (

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from textwrap import fill
 
-from wazn.packages.report.findings import Contender, Contrast, Findings
+from wazn.packages.report.findings import ALPHA, Contender, Contrast, Findings
 from wazn.reports.doubts import weaknesses, why_undecided
 from wazn.reports.names import POSITIONS, Names, target_name
 from wazn.reports.render.tables import ReportTable, tabulate
@@ -95,7 +95,7 @@ def _answer(found: Findings, row: Contrast, labels: Labels) -> Answer:
         cause = weaknesses(gain.limits) if gain.limits else ""
     elif row.verdict == "equivalent":
         ending = f"A difference of {100 * margin:g} points or more, either way, is ruled out."
-    elif row.p_equivalent < 0.025:
+    elif row.p_equivalent < ALPHA:
         ending = f"That is more than luck would explain, but under {100 * margin:g} points."
     else:
         ending = "That is more than luck would explain."

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from wazn.packages.report.findings import Findings, Layer
+from wazn.packages.report.findings import ALPHA, Findings, Layer
 from wazn.reports.names import Names, of_task
 from wazn.reports.render.tables import ReportTable, Spec, tabulate
 from wazn.reports.section import Answer, Section
@@ -25,7 +25,6 @@ NOT_ABSENT = (
     "A probe at chance doesn't show that the information is absent: it may be encoded "
     "non-linearly, or there may be too few items to learn from."
 )
-_LEVEL = 0.025
 
 
 def section(found: Findings, names: Names) -> Section | None:
@@ -64,7 +63,7 @@ def _answer(best: Layer, names: Names) -> Answer:
         f"Layer {best.layer}, the best on dev, scores {percent(score.macro_f1)}% on test (95% "
         f"interval {percent_span(score.macro_f1_interval)}), where chance is {percent(chance)}%."
     )
-    if best.quality.p_chance <= _LEVEL and score.macro_f1_interval[0] > chance:
+    if best.quality.p_chance <= ALPHA and score.macro_f1_interval[0] > chance:
         return Answer(
             f"{names.task(best)}: yes, a probe reads it better than chance.", detail, "yes"
         )

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from wazn.packages.report.findings import Condition, Findings, Pilot
+from wazn.packages.report.findings import ALPHA, Condition, Findings, Pilot
 from wazn.reports.names import Names
 from wazn.reports.render.tables import ReportTable, Spec, tabulate
 from wazn.reports.section import BLUE, COLUMN, GREY, ORANGE, Answer, Chart, Section, legend_below
@@ -54,7 +54,7 @@ def _ranking(pilot: Pilot) -> Answer:
         detail = f"Frozen scores are missing, or one ranking is all ties. {place}"
         return Answer("The frozen ranking can't be compared with the adapted one.", detail)
     return Answer(
-        f"The frozen ranking {'predicted' if p <= 0.025 else 'is not shown to predict'} the "
+        f"The frozen ranking {'predicted' if p <= ALPHA else 'is not shown to predict'} the "
         "adapted one.",
         f"Spearman's ρ is {rho:.2f} (one-sided p {p_value(p)}). {place}",
     )

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from wazn.packages.report.findings.beyond_text import BeyondText, LayerGain
-from wazn.packages.report.findings.common import INLINE, OMIT, About, Interval
+from wazn.packages.report.findings.common import ALPHA, INLINE, OMIT, About, Interval
 from wazn.packages.report.findings.contrast import Contender, Contrast, Peak
 from wazn.packages.report.findings.inference import (
     Bootstrap,
@@ -51,6 +51,7 @@ from wazn.packages.report.findings.study import (
 from wazn.packages.report.findings.transfer import Drop, Transfer
 
 __all__ = [
+    "ALPHA",
     "INLINE",
     "METHOD",
     "OMIT",

@@ -4,6 +4,9 @@ from dataclasses import dataclass, field
 
 Interval = tuple[float, float]
 
+ALPHA = 0.025
+"""The error rate of each end of an interval, and of each one-sided test."""
+
 INLINE = {"json": "inline"}
 """Marks a part whose own fields stand among its owner's in report.json."""
 OMIT = {"json": "omit"}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from wazn.packages.report.findings import Findings
+from wazn.packages.report.findings import ALPHA, Findings
 from wazn.packages.report.findings.patching import Measured, PatchTest, Preference
 from wazn.reports.names import Names
 from wazn.reports.render.tables import ReportTable, Spec, tabulate
@@ -48,7 +48,7 @@ def answer_of(claim: PatchTest, headline: str, detail: str, unit: Unit = points)
     if real := claim.on_real_roots:
         detail += f" On real roots that is {unit(real.value)} ({between(unit)(real.interval)})."
     if claim.verdict == "inconclusive":
-        alone = claim.p <= 0.025
+        alone = claim.p <= ALPHA
         detail += " Taken alone this would count, but not among so many claims." * alone
     verdict = claim.verdict.replace("-", " ")
     return Answer(headline, detail, TONES.get(claim.verdict, "unsure"), verdict)
@@ -60,7 +60,7 @@ def why_untestable(row: Preference) -> str:
         f"Unpatched, it prefers the right answer in {percent(row.accuracy)}% of the choices, from "
         f"{row.groups:,} group{'s' * (row.groups != 1)}"
     )
-    if row.p > 0.025 or row.gap is None:
+    if row.p > ALPHA or row.gap is None:
         return f"{stated}. That is not reliably more than half (p = {p_value(row.p)})."
     return (
         f"{stated}, but the logit difference that a patch should restore is too uncertain to "

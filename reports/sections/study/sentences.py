@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from wazn.packages.report.findings import Behaviour, Entanglement, Findings, Peak, StudyCurve
+from wazn.packages.report.findings import ALPHA, Behaviour, Entanglement, Findings, Peak, StudyCurve
 from wazn.reports.names import Names
 from wazn.reports.section import Answer
 from wazn.reports.sections.layer_axis import peak_of, where_it_peaks
@@ -64,7 +64,7 @@ def _peak(curve: StudyCurve, top: Peak | None, model: str, label: str) -> Answer
 
 
 def _overlap(rows: list[Entanglement], model: str) -> Answer:
-    above, below = sum(r.p_above <= 0.025 for r in rows), sum(r.p_below <= 0.025 for r in rows)
+    above, below = sum(r.p_above <= ALPHA for r in rows), sum(r.p_below <= ALPHA for r in rows)
     root, pattern = (
         points(sum(e.erased.macro_f1 - e.control.macro_f1 for e in erasures) / len(rows))
         for erasures in ([row.root for row in rows], [row.pattern for row in rows])
