@@ -6,6 +6,7 @@ from dataclasses import replace
 from wazn.packages.errors import first_few
 from wazn.packages.report.findings import ALPHA
 from wazn.packages.report.findings.inference import Gain, Limits, ThinClass
+from wazn.reports.wording import counted
 
 FEW_CLUSTERS = 30
 """Below this, Student's t and the chance of missing an odd cluster both widen an interval."""
@@ -65,7 +66,7 @@ def _thin_classes(thin: list[ThinClass]) -> str:
     step = f"{100 * worst.step:.{int(worst.step < 0.1)}f}"
     if len(thin) == 1:
         cause = (
-            f"The class {worst.label} has only {_count(worst.items, 'test item')}, and one item "
+            f"The class {worst.label} has only {counted(worst.items, 'test item')}, and one item "
             f"moves macro-F1 by about {step} points."
         )
     else:
@@ -80,9 +81,9 @@ def _thin_classes(thin: list[ThinClass]) -> str:
 def _few_clusters(limits: Limits) -> str:
     few = []
     if limits.groups < FEW_CLUSTERS:
-        few.append(f"{_count(limits.groups, 'group')} (such as roots)")
+        few.append(f"{counted(limits.groups, 'group')} (such as roots)")
     if limits.sentences and limits.sentences < FEW_CLUSTERS:
-        few.append(_count(limits.sentences, "sentence"))
+        few.append(counted(limits.sentences, "sentence"))
     if not few:
         return ""
     return (
@@ -125,10 +126,6 @@ def _remedy(gain: Gain, limits: Limits, margin: float) -> str:
         f"Settling it would take at least about {size}, if the true gain is near the one observed. "
         f"There are now {limits.items:,} items from {limits.groups:,} groups."
     )
-
-
-def _count(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _about(count: float) -> str:

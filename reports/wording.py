@@ -37,6 +37,15 @@ def in_words(number: int) -> str:
     return _NUMBER_WORDS[number] if number < len(_NUMBER_WORDS) else thousands(number)
 
 
+def counted(count: int, noun: str) -> str:
+    """`1 group` or `1,200 groups`."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def yes_or_no(value: bool) -> str:
+    return "yes" if value else "no"
+
+
 def listed(names: Iterable[object]) -> str:
     """`a, b and c`."""
     *first, last = map(str, names)

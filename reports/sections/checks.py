@@ -7,6 +7,7 @@ from wazn.packages.report.findings import Findings
 from wazn.reports.names import Names
 from wazn.reports.render.tables import tabulate
 from wazn.reports.section import Answer, Section
+from wazn.reports.wording import counted
 
 
 def section(found: Findings, _: Names) -> Section | None:
@@ -38,5 +39,5 @@ def _plain(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.6g}"
     if isinstance(value, list) and value and isinstance(value[0], list):
-        return f"{len(value):,} set{'s' * (len(value) > 1)}"
+        return counted(len(value), "set")
     return " to ".join(map(_plain, value)) if isinstance(value, list) else str(value)

@@ -16,9 +16,8 @@ from wazn.reports.sections.layer_axis import (
     peak_of,
     ring_peak,
     where_it_peaks,
-    yes_or_no,
 )
-from wazn.reports.wording import percent, percent_span
+from wazn.reports.wording import percent, percent_span, yes_or_no
 
 
 def section(found: Findings, names: Names) -> Section | None:

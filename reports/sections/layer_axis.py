@@ -76,7 +76,3 @@ def ring_peak(axes: Any, x: Any, scores: Sequence[float], peak: Peak, colour: st
     """Mark the layers that can't be told from the best. `x` and `scores` cover every layer."""
     places, heights = np.array([x, scores])[:, list(peak.layers)]
     axes.scatter(places, 100 * heights, s=26, facecolors="none", edgecolors=colour, linewidths=0.6)
-
-
-def yes_or_no(value: bool) -> str:
-    return "yes" if value else "no"

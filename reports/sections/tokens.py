@@ -6,7 +6,7 @@ from wazn.packages.report.findings import AccuracyByTokens, Findings
 from wazn.reports.names import Names, of_task, tasks_of
 from wazn.reports.render.tables import tabulate
 from wazn.reports.section import Answer, Section
-from wazn.reports.wording import layer_list, layer_phrase, percent, thousands
+from wazn.reports.wording import counted, layer_list, layer_phrase, percent, thousands
 
 
 def section(found: Findings, names: Names) -> Section | None:
@@ -38,18 +38,14 @@ def _answer(rows: Sequence[AccuracyByTokens], names: Names) -> Answer:
     """The words are parted at the number of tokens that comes nearest to halving them."""
     about = f"{names.task(rows[0])}, {layer_phrase(rows[0].layers)}"
     if len(rows) == 1:
-        return Answer(f"{about}: every test word has {_tokens(rows[0])}.")
+        return Answer(f"{about}: every test word has {counted(rows[0].tokens, 'token')}.")
     half = sum(row.items for row in rows) / 2
     cut = min(range(1, len(rows)), key=lambda n: abs(sum(row.items for row in rows[:n]) - half))
     short, long = (
         percent(sum(r.accuracy * r.items for r in part) / sum(r.items for r in part))
         for part in (rows[:cut], rows[cut:])
     )
+    most = counted(rows[cut - 1].tokens, "token")
     return Answer(
-        f"{about}: accuracy is {short}% on words of up to {_tokens(rows[cut - 1])}, and {long}% on "
-        "the others."
+        f"{about}: accuracy is {short}% on words of up to {most}, and {long}% on the others."
     )
-
-
-def _tokens(row: AccuracyByTokens) -> str:
-    return f"{row.tokens} token{'s' * (row.tokens != 1)}"

@@ -1,6 +1,7 @@
 """What the three sections on interventions share."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from wazn.packages.report.findings import ALPHA, Findings
 from wazn.packages.report.findings.patching import Measured, PatchTest, Preference
@@ -8,7 +9,7 @@ from wazn.reports.names import Names
 from wazn.reports.render.tables import ReportTable, Spec, tabulate
 from wazn.reports.section import Answer
 from wazn.reports.sections.verdicts import TONES
-from wazn.reports.wording import p_value, percent, points
+from wazn.reports.wording import counted, p_value, percent, points
 
 SUBJECTS = {
     "root": "the root",
@@ -58,7 +59,7 @@ def why_untestable(row: Preference) -> str:
     """What the unpatched model fails to do."""
     stated = (
         f"Unpatched, it prefers the right answer in {percent(row.accuracy)}% of the choices, from "
-        f"{row.groups:,} group{'s' * (row.groups != 1)}"
+        f"{counted(row.groups, 'group')}"
     )
     if row.p > ALPHA or row.gap is None:
         return f"{stated}. That is not reliably more than half (p = {p_value(row.p)})."
@@ -68,7 +69,7 @@ def why_untestable(row: Preference) -> str:
     )
 
 
-def model_columns(found: Findings, names: Names) -> list[Spec]:  # type: ignore[type-arg]
+def model_columns(found: Findings, names: Names) -> list[Spec[Any]]:
     several = len(found.bundles) > 1
     return [
         ("Bundle", lambda row: row.bundle, None),
@@ -78,7 +79,7 @@ def model_columns(found: Findings, names: Names) -> list[Spec]:  # type: ignore[
 
 def measured_columns(
     heading: str, get: Callable[..., Measured | None], unit: Unit, interval: str | None = None
-) -> list[Spec]:  # type: ignore[type-arg]
+) -> list[Spec[Any]]:
     """A figure and its interval. Unless that has a heading of its own, only files hold it."""
     return [
         (heading, lambda row: (figure := get(row)) and figure.value, unit),

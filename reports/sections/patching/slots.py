@@ -12,7 +12,7 @@ from wazn.reports.render.tables import ReportTable, tabulate
 from wazn.reports.section import PAGE, Answer, Chart, Section, draw_curve, legend_below, line_style
 from wazn.reports.sections.layer_axis import label_layers
 from wazn.reports.sections.patching import claims
-from wazn.reports.wording import percent, points, span
+from wazn.reports.wording import percent, points, span, yes_or_no
 
 _SHARES = {
     "moved": "the base's letter in that slot",
@@ -107,7 +107,7 @@ def _table(found: Findings, names: Names) -> ReportTable:
         found.patching_slots,
         *claims.model_columns(found, names),
         ("Radical", lambda row: row.radical, str),
-        ("Across patterns", lambda row: row.across, lambda across: "yes" if across else "no"),
+        ("Across patterns", lambda row: row.across, yes_or_no),
         ("Layer", lambda row: row.layer, str),
         *(column for pair in shares for column in pair),
     )  # fmt: skip

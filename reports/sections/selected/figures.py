@@ -11,7 +11,7 @@ from wazn.reports.names import Names, of_task
 from wazn.reports.section import BLUE, COLUMN, GREEN, GREY, PAGE, SKY, Chart, legend_below
 from wazn.reports.sections.forest import draw_forest
 from wazn.reports.sections.verdicts import Metric, metric_of
-from wazn.reports.wording import capitalised
+from wazn.reports.wording import capitalised, counted
 
 _COLOURS = {"supported": GREEN, "not-supported": BLUE, "inconclusive": GREY}
 
@@ -53,8 +53,6 @@ def _distributions(rows: Sequence[Comparison], metric: Metric, figure: Any) -> N
         axes.axvline(mean, color="black", linestyle=":", label="the controls' mean")
         axes.axvline(100 * metric.of(row.score), color="black", label="selected")
         axes.locator_params("y", nbins=3, integer=True)
-        axes.set_title(
-            f"{contender(row)}, {len(scores):,} control{'s' * (len(scores) > 1)}", loc="left"
-        )
+        axes.set_title(f"{contender(row)}, {counted(len(scores), 'control')}", loc="left")
     panels[-1].set_xlabel(f"{capitalised(metric.name)} (%)")
     legend_below(figure)
