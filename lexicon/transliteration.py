@@ -41,11 +41,8 @@ def parse_root(text: str, scheme: str | None = None) -> str:
         )
     if lengths := {len(root) for spelt in found.values() for root in spelt}:
         raise LexiconError(f"The root {text!r} has {min(lengths)} letters, not 3.")
-    signs, arabic, scholarly = (
-        SEPARATORS.sub("", tidy(text)),
-        SCHEMES["arabic"],
-        SCHEMES["scholarly"],
-    )
+    signs = SEPARATORS.sub("", tidy(text))
+    arabic, scholarly = SCHEMES["arabic"], SCHEMES["scholarly"]
     is_arabic = any(char in arabic for char in signs.replace(ANY_WEAK, ""))
     known = (
         arabic if is_arabic else {*SCHEMES["buckwalter"], *scholarly, *map(str.upper, scholarly)}

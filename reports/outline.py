@@ -74,9 +74,8 @@ def _title(found: Findings, names: Names) -> str:
             if names.tasks
             else "No findings"
         )
-    targets = [target_name(task.target) for task in names.tasks] + ["root", "pattern"] * bool(
-        found.behaviour
-    )
+    targets = [target_name(task.target) for task in names.tasks]
+    targets += ["root", "pattern"] * bool(found.behaviour)
     targets += ["interventions"] * bool(found.patching_preferences)
     models = dict.fromkeys(names.model(bundle["name"]) for bundle in found.bundles)
     return f"{capitalised(listed(dict.fromkeys(targets or ['states'])))} in {listed(models)}"

@@ -77,8 +77,14 @@ def _verify_folder(path: Path, signers: str | Path | None) -> Verification:
     ]
     missing, added = sorted(listed.keys() - present), sorted(present.keys() - listed.keys())
     if changed or missing or added:
-        problem = "Its files are not those that were signed."
-        return Verification("altered", None, fingerprint, None, problem, changed, missing, added)
+        return Verification(
+            "altered",
+            fingerprint=fingerprint,
+            problem="Its files are not those that were signed.",
+            changed=changed,
+            missing=missing,
+            added=added,
+        )
     name = signatures.trusted_as(listing, path / SIGNATURE, Path(signers) if signers else None)
     return Verification("trusted" if name else "unknown-signer", name, fingerprint)
 

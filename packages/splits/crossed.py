@@ -36,11 +36,11 @@ def assign_crossed(
     nothing.
     """
     # A split keeps the product of its shares of two things, so each is dealt by the square roots.
-    halved = [math.sqrt(share) for share in shares]
+    square_roots = [math.sqrt(share) for share in shares]
     if patterns:
         pairs = zip(
-            assign(groups, labels, halved, seed),
-            assign(patterns, [""] * len(patterns), halved, seed),
+            assign(groups, labels, square_roots, seed),
+            assign(patterns, [""] * len(patterns), square_roots, seed),
             strict=True,
         )
         deals = [[by_root if by_root == by_pattern else UNUSED for by_root, by_pattern in pairs]]
@@ -51,8 +51,8 @@ def assign_crossed(
     else:
         # The fewer words a sentence has, the less it costs, and the closer the deal may be to
         # the shares themselves.
-        between = [math.sqrt(share * root) for share, root in zip(shares, halved, strict=True)]
-        deals = [assign(groups, labels, parts, seed) for parts in (shares, between, halved)]
+        between = [math.sqrt(a * b) for a, b in zip(shares, square_roots, strict=True)]
+        deals = [assign(groups, labels, parts, seed) for parts in (shares, between, square_roots)]
     if not sentences:
         return deals[0]
     # A group that occurs in one sentence only can follow that sentence anywhere.

@@ -43,15 +43,12 @@ def section(found: Findings, names: Names) -> Section | None:
 
 
 def _answer(row: BeyondText, names: Names, margin: float) -> Answer:
-    layers, text, s = (
-        layer_phrase(row.layers),
-        BASELINES.get(row.baseline, "the text"),
-        "s" * (row.k == 1),
-    )
+    layers, text = layer_phrase(row.layers), BASELINES.get(row.baseline, "the text")
+    add = "adds" if row.k == 1 else "add"
     finding = {
-        "supported": f"{layers} add{s} to {text}",
-        "not-supported": f"{layers} add{s} little or nothing to {text}",
-        "inconclusive": f"the test set can't tell whether {layers} add{s} to {text}",
+        "supported": f"{layers} {add} to {text}",
+        "not-supported": f"{layers} {add} little or nothing to {text}",
+        "inconclusive": f"the test set can't tell whether {layers} {add} to {text}",
     }[row.verdict]
     scores = (
         f"Together they score {percent(row.score.macro_f1)}%, and the text alone "

@@ -96,9 +96,8 @@ def _draw(found: Findings, names: Names, tasks: Sequence[About], figure: Any) ->
     one_text = len({row.text_macro_f1 for rows in texts for row in rows}) == 1
     for index, (task, x) in enumerate(zip(tasks, places, strict=True)):
         layers, style = of_task(found.layers, task), line_style(index)
-        scores = [row.score for row in of_task(found.embeddings, task)] + [
-            row.score for row in layers
-        ]
+        scores = [row.score for row in of_task(found.embeddings, task)]
+        scores += [row.score for row in layers]
         f1, intervals = [s.macro_f1 for s in scores], [s.macro_f1_interval for s in scores]
         if peak := peak_of(found, task):
             intervals[-len(layers) :] = peak.band

@@ -116,11 +116,11 @@ def _curves(
             axes.axhline(100 * curve.text_macro_f1, color=GREY, linestyle="--", label="text alone")
             axes.axhline(100 * chance, color=GREY, linestyle=":", label="chance")
         first = curves[0]
-        label = f"{first.target.replace('radical', 'radical ')}: " * first.target.startswith(
-            "radical"
-        )
-        title = f"{label}{first.lexicality} roots, {prompt_name(first.kind, first.target)}"
-        axes.set(title=title.replace(" roots", "") if label else title, ylim=(-3, 104), **_DEPTH)
+        words = f"{first.lexicality} roots"
+        if first.target.startswith("radical"):
+            words = f"radical {first.target.removeprefix('radical')}: {first.lexicality}"
+        title = f"{words}, {prompt_name(first.kind, first.target)}"
+        axes.set(title=title, ylim=(-3, 104), **_DEPTH)
     row[0].set_ylabel("Macro-F1 (%)")
     legend_below(figure, 6 if len(panels) > 1 else 3)
 
@@ -182,10 +182,8 @@ def _behaviour(rows: Sequence[Behaviour], lines: Lines, figure: Any) -> None:
         for row in rows:
             if row.measure == measure and row.kind != "affix":
                 colour, shift = (BLUE, -0.12) if row.lexicality == "nonce" else (ORANGE, 0.12)
-                y, scale = (
-                    bundles.index(row.bundle) + shift,
-                    100 if "%" in _MEASURES[measure] else 1,
-                )
+                y = bundles.index(row.bundle) + shift
+                scale = 100 if "%" in _MEASURES[measure] else 1
                 axes.plot(np.multiply(row.interval, scale), [y, y], color=colour)
                 axes.plot(scale * row.value, y, "o", color=colour, label=f"{row.lexicality} roots")
         axes.set_xlabel(_MEASURES[measure])
