@@ -1,1 +1,1 @@
-"""Arabic: spellings, roots, and the real words of the CAMeL morphology database."""
+"""Arabic roots and patterns, and the real words of the CAMeL morphology database."""

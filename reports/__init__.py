@@ -1,1 +1,1 @@
-"""From findings to JSON, HTML, tables and figures. No statistics are computed here."""
+"""From findings to a page, tables and figures. No statistics are computed here."""

@@ -12,7 +12,7 @@ import numpy as np
 FORMAT = "wazn-bundle"
 SHARD_FORMAT = "wazn-shard"
 VERSION = 2
-"""It adds the position `word-first`, and the site `embed`, which has a single layer."""
+"""Version 1 lacks the position `word-first` and the site `embed`, which has a single layer."""
 READABLE_VERSIONS = (1, 2)
 UNFINISHED = "unfinished".ljust(len("sha256:") + 64, ".")
 """Holds the content digest's place until the last state is written."""

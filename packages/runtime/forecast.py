@@ -14,7 +14,8 @@ from wazn.packages import progress
 
 FIRST_SECONDS, LATEST_SECONDS = 15, 40
 """When the estimate is given, and when it is given even if the pace doesn't show yet."""
-_OFF = 1.5
+_FAR_OFF = 1.5
+"""An estimate is revised once it is wrong by this factor."""
 
 
 @dataclass
@@ -32,7 +33,7 @@ class Forecast:
         if now < self._due or (not self.done and now < LATEST_SECONDS):
             return
         end = now + self.left * (now / self.done if self.done else 1)
-        if self._end is None or not self._end / _OFF <= end <= self._end * _OFF:
+        if self._end is None or not self._end / _FAR_OFF <= end <= self._end * _FAR_OFF:
             title = self.description + ", revised" * (self._end is not None)
             if progress.announce(title, end - now):
                 self._end, self._due = end, 2 * now + 60
@@ -77,6 +78,7 @@ def part(work: float) -> Iterator[None]:
 
 
 def worked(work: float) -> None:
+    """Work that has been done, and so shows the pace."""
     if forecast := _current.get():
         forecast.done += work
     spared(work)

@@ -51,8 +51,9 @@ class Commands(click.Group):
         logger.handlers = [_Messages()]
         # A scheduler's SIGTERM should clear drafts away as Ctrl-C does.
         previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-        # Importing the scientific stack makes so many objects that collecting them takes a tenth.
-        atexit.register(gc.freeze)  # and so does the last collection, which frees nothing of use
+        # Importing the scientific stack makes so many objects that garbage collection is slow.
+        # So collect seldom, and not at exit, where it frees nothing of use.
+        atexit.register(gc.freeze)
         thresholds = gc.get_threshold()
         gc.set_threshold(100_000)
         try:

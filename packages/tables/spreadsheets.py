@@ -79,6 +79,8 @@ def workbook_records(path: Path, header: Sequence[str] = ()) -> Records:
             sheets = {}
             for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
                 sheet.reset_dimensions()  # a formatted sheet may claim a million empty rows
+                # A row ends at its last value. The empty cell keeps a row with a single value from
+                # being refused, as a line without a delimiter is.
                 rows = [[*map(_text, row), ""] for row in sheet.iter_rows(values_only=True)]
                 if sheet.sheet_state == "visible" and any(map(_filled, rows)):
                     sheets[sheet.title] = rows
