@@ -6,29 +6,22 @@ from pathlib import Path
 
 import numpy as np
 
+from wazn.audit.compare.answers import check_size, choose_systems, encode_labels, encode_marks
+from wazn.audit.compare.columns import Layout
+from wazn.audit.compare.reading import read_predictions
+from wazn.audit.compare.table import PredictionTable
 from wazn.audit.contrast.verdicts import contender, contrasts_among, held_out
 from wazn.audit.inference.comparison import ControlKind, judge_family
 from wazn.audit.inference.scoring import metric_named
 from wazn.audit.inference.summaries import compare
-from wazn.audit.prediction_table import (
-    MARKS,
-    Layout,
-    PredictionTable,
-    looks_like_marks,
-    read_predictions,
-)
 from wazn.audit.settings import Settings
 from wazn.audit.tasks.loading import Paths, as_paths
-from wazn.packages.arrays import Ints
 from wazn.packages.errors import InputError, first_few
 from wazn.packages.report.findings import Contender, Notice, Predictions, Selection
 from wazn.packages.tables.choosing import as_list
 from wazn.reports.folder import reporting
 from wazn.reports.report import Report
 
-MAX_CLASSES = 1_000
-MAX_CELLS = 10_000_000
-"""Of clusters × classes, for each of which the jackknife holds three metrics."""
 MAX_CONTRASTS = 100
 """With more controls than this, the selected system is not set against each."""
 
@@ -58,19 +51,16 @@ def compare_predictions(
     interest. With `correctness`, the answers say right or wrong, and the `metric` is accuracy.
     `columns` gives the file's name for each of ours, and `keep` the values whose rows count.
     """
-    settings, paths, metric = (
-        settings or Settings(),
-        as_paths(predictions),
-        _metric(metric, correctness),
-    )
+    settings, paths = settings or Settings(), as_paths(predictions)
+    metric = _metric(metric, correctness)
     if not paths:
         raise InputError("Give at least one file of predictions.")
     given = read_predictions(paths, Layout(label, group, columns or {}, keep or {}, correctness))
     first = (selected or (given.systems[0] if paths[1:] else "selected")).lower()
-    systems = _contest(given, first, [name.lower() for name in controls], correctness)
-    classes, truth, answers = (_encode_marks if correctness else _encode)(given, systems)
+    systems = choose_systems(given, first, [name.lower() for name in controls], correctness)
+    classes, truth, answers = (encode_marks if correctness else encode_labels)(given, systems)
     (clusters, rootless), sentences = given.clusters(), given.sentences()
-    _check_size(
+    check_size(
         given, len(classes) if correctness else len(set(truth.tolist())), clusters, sentences
     )
     items = {"id": given.column("id"), "surface": given.column("surface"), "group": clusters}
@@ -116,90 +106,6 @@ def _metric(given: str | None, correctness: bool) -> str:
     if correctness and metric != "accuracy":
         raise InputError("Macro-F1 needs each answer's class. Right or wrong gives only accuracy.")
     return metric
-
-
-def _contest(
-    given: PredictionTable, selected: str, named: Sequence[str], correctness: bool
-) -> list[str]:
-    """The selected system, and then its controls."""
-    table = given.table
-    for name, option in [(selected, "--selected"), *((name, "--control") for name in named)]:
-        if name not in table:
-            raise InputError(
-                f"{table.source} has no system called {name!r}. Give {option} one of: "
-                f"{first_few(given.systems, 20) or 'it has no column of predictions'}."
-            )
-        if name in (given.label, given.group):
-            role = "true labels" if name == given.label else "clusters"
-            raise InputError(f"{option} names {name}, which is the column of {role}.")
-    if selected in named:
-        raise InputError(f"{selected} is the selected system, so it can't also be a --control.")
-    controls = list(dict.fromkeys(named)) or [name for name in given.systems if name != selected]
-    if not controls:
-        raise InputError(f"{table.source} has no system but {selected}, so it has no control.")
-    truth = [] if correctness else [cell.casefold() for cell in table[given.label]]
-    perfect = [name for name in controls if [cell.casefold() for cell in table[name]] == truth]
-    if not named and 0 < len(perfect) < len(controls):
-        # Dropping it would flatter the selected system if it is a real control, so the user says.
-        raise InputError(
-            f"{table.source}: {perfect[0]} equals {given.label} in every row, so it may be a copy "
-            "of the true labels and no system. Name the controls with --control."
-        )
-    return [selected, *controls]
-
-
-def _encode(given: PredictionTable, systems: Sequence[str]) -> tuple[list[str], Ints, Ints]:
-    """The classes, whatever their letter case; the labels and [system, item] as their indices."""
-    columns = [given.filled(name) for name in (given.label, *systems)]
-    spelling = {
-        cell.casefold(): cell for cells in reversed(columns) for cell in sorted(set(cells))[::-1]
-    }
-    index = {key: i for i, key in enumerate(sorted(spelling))}
-    coded = np.array([[index[cell.casefold()] for cell in cells] for cells in columns])
-    for name, cells, answers in zip(systems, columns[1:], coded[1:], strict=True):
-        if 2 * np.isin(answers, coded[0]).sum() < len(answers):
-            other = "system with --selected" if name == systems[0] else "controls with --control"
-            other += ". If they say right or wrong, pass --correctness" * looks_like_marks(cells)
-            raise InputError(
-                f"{given.table.source}: most values of {name} are not labels. It has "
-                f"{first_few(dict.fromkeys(cells), 4)}, where {given.label} has "
-                f"{first_few(dict.fromkeys(columns[0]), 4)}. Spell them alike, or name the {other}."
-            )
-    return [spelling[key] for key in index], coded[0], coded[1:]
-
-
-def _encode_marks(given: PredictionTable, systems: Sequence[str]) -> tuple[list[str], Ints, Ints]:
-    """As `_encode`, where every item's label is `right`."""
-    answers = []
-    for name in systems:
-        marks = [MARKS.get(cell.casefold()) for cell in given.filled(name)]
-        if None in marks:
-            raise InputError(
-                f"{given.table.place(row := marks.index(None))}: {name} has "
-                f"{given.table[name][row]!r}, and --correctness needs 1 or 0, true or false, or "
-                "right or wrong. If that column is no system, name the controls with --control."
-            )
-        answers.append([mark == "wrong" for mark in marks])
-    return ["right", "wrong"], np.zeros(len(given.table), int), np.array(answers, int)
-
-
-def _check_size(
-    given: PredictionTable, classes: int, clusters: Sequence[str], sentences: Sequence[str]
-) -> None:
-    source, cells = given.table.source, len(set(zip(clusters, sentences, strict=True)))
-    if classes < 2:
-        only = given.table[given.label][0]
-        raise InputError(f"{source}: every {given.label} is {only}, and a test needs two classes.")
-    if len(set(clusters)) < 2:
-        raise InputError(
-            f"{source}: by {given.group}, all items are in one group ({clusters[0]}), and a test "
-            "needs at least two groups."
-        )
-    if classes > (most := min(MAX_CLASSES, MAX_CELLS // cells)):
-        raise InputError(
-            f"{source}: {given.label} has {classes:,} classes, and the limit for a table of this "
-            f"size is {most:,}. Merge rare classes, or check that --label names the right column."
-        )
 
 
 def _notes(
