@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from wazn.audit.compare.marks import MARKS, looks_like_marks
+from wazn.audit.compare.marks import is_right, looks_like_marks
 from wazn.audit.compare.table import PredictionTable
 from wazn.packages.arrays import Ints
 from wazn.packages.errors import InputError, first_few
@@ -68,14 +68,14 @@ def encode_marks(given: PredictionTable, systems: Sequence[str]) -> tuple[list[s
     """As `encode_labels`, where every item's label is `right`."""
     answers = []
     for name in systems:
-        marks = [MARKS.get(cell.casefold()) for cell in given.filled(name)]
+        marks = list(map(is_right, given.filled(name)))
         if None in marks:
             raise InputError(
                 f"{given.table.place(row := marks.index(None))}: {name} has "
                 f"{given.table[name][row]!r}, and --correctness needs 1 or 0, true or false, or "
                 "right or wrong. If that column is no system, name the controls with --control."
             )
-        answers.append([mark == "wrong" for mark in marks])
+        answers.append([not mark for mark in marks])
     return ["right", "wrong"], np.zeros(len(given.table), int), np.array(answers, int)
 
 

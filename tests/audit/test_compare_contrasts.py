@@ -84,6 +84,17 @@ def test_the_swaps_of_independent_items_are_mcnemars_exact_test(tmp_path):
     assert found.contrasts[0].gain.p_swap == pytest.approx(exact, abs=0.007)
 
 
+def test_one_and_zero_may_be_written_as_any_spreadsheet_writes_them(tmp_path):
+    marks = {"group": "abcd", "other": "1000", "selected": ["1.0E+00", "1.00", "1e0", "0E+00"]}
+    path = written(tmp_path / "m.csv", marks, range(4))
+    found = compare_predictions(path, correctness=True, settings=QUICK)
+    assert found.conditions[0].score.accuracy == 0.75
+    for cell in ("0.5", "2", "nan"):
+        written(path, marks | {"other": [cell] * 4}, range(4))
+        with pytest.raises(InputError, match="--correctness needs 1 or 0"):
+            compare_predictions(path, correctness=True)
+
+
 def test_a_file_for_each_system_equals_one_table(table, tmp_path):
     whole = compare_predictions(table, selected="ours", controls=["poor"], settings=QUICK)
     shuffled = np.random.default_rng(0).permutation(ITEMS)
