@@ -31,7 +31,7 @@ def compare_predictions(
     output: str | Path | None = None,
     *,
     selected: str | None = None,
-    controls: Sequence[str] = (),
+    controls: str | Sequence[str] = (),
     label: str | None = None,
     group: str | None = None,
     fixed_controls: bool = False,
@@ -53,6 +53,7 @@ def compare_predictions(
     """
     settings, paths = settings or Settings(), as_paths(predictions)
     metric = _metric(metric, correctness)
+    controls = [controls] if isinstance(controls, str) else controls
     if not paths:
         raise InputError("Give at least one file of predictions.")
     given = read_predictions(paths, Layout(label, group, columns or {}, keep or {}, correctness))

@@ -50,7 +50,7 @@ def plan_pilot(
     *,
     model: str | None = None,
     data: str | Path | None = None,
-    layers: Sequence[int] | None = None,
+    layers: int | Sequence[int] | None = None,
     k: int = 4,
     bundle: str | None = None,
     changes: Mapping[str, Any] | None = None,
@@ -74,8 +74,8 @@ def plan_pilot(
     if is_report:
         found, dev_scores = _from_report(Path(source), k, bundle)
         values |= found
-    if layers:
-        values |= {"layers": sorted(layers), "selection": "Stated by the plan's author."}
+    if stated := [layers] if isinstance(layers, int) else layers:
+        values |= {"layers": sorted(stated), "selection": "Stated by the plan's author."}
     values |= {name: value for name, value in (changes or {}).items() if value is not None}
     if model or is_report:
         from wazn.builder.adapt.inputs import pin_model

@@ -96,7 +96,7 @@ def test_one_and_zero_may_be_written_as_any_spreadsheet_writes_them(tmp_path):
 
 
 def test_a_file_for_each_system_equals_one_table(table, tmp_path):
-    whole = compare_predictions(table, selected="ours", controls=["poor"], settings=QUICK)
+    whole = compare_predictions(table, selected="ours", controls="poor", settings=QUICK)
     shuffled = np.random.default_rng(0).permutation(ITEMS)
     files = [
         written(tmp_path / "ours/out.csv", ABOUT | {"prediction": ANSWERS["ours"], "p": ITEMS}),

@@ -336,3 +336,7 @@ def test_the_frozen_rankings_p_is_exact():
     assert _agreement(agreeing) == pytest.approx(
         {"rank_correlation": 1, "p_rank_correlation": 1 / 720}
     )
+
+
+def test_one_layer_serves_where_a_list_is_allowed(tmp_path):
+    assert plan_pilot("geometry-pilot", tmp_path / "plan", layers=0).manifests[0].layers == (0,)
