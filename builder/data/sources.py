@@ -6,6 +6,7 @@ import shutil
 import urllib.request
 from collections.abc import Sequence
 from dataclasses import asdict, astuple, dataclass, fields, replace
+from http.client import HTTPException
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -118,7 +119,7 @@ def _download(data: Data) -> Path:
         try:
             with urllib.request.urlopen(url, timeout=60) as response, draft.open("wb") as file:
                 shutil.copyfileobj(response, file)
-        except OSError as error:
+        except (OSError, HTTPException, ValueError) as error:
             raise InputError(f"Can't fetch {url} ({error}). Give a copy with --data.") from error
         if file_sha256(draft) != data.sha256:
             raise InputError(f"{url} lacks the recipe's SHA-256, {data.sha256}.")

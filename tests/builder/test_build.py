@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import http.client
 import http.server
 import json
 import re
@@ -14,6 +15,7 @@ import pytest
 from tests import synthetic, tiny_models
 from wazn.builder import recipes
 from wazn.builder.data.prompts import render_prompts
+from wazn.builder.data.sources import data_file
 from wazn.packages.bundle import open_bundle
 from wazn.packages.errors import InputError
 from wazn.packages.tables.table import Table
@@ -173,6 +175,17 @@ def test_a_recipe_fetches_its_pinned_data_once(wazn, tiny, tmp_path, monkeypatch
         run(right, "a.h5", 0)
         server.shutdown()
     run(right, "b.h5", 0)
+
+
+@pytest.mark.parametrize("error", [http.client.IncompleteRead(b""), UnicodeError("not ASCII")])
+def test_a_broken_download_or_address_is_explained(error, tmp_path, monkeypatch):
+    def fail(*_, **__):
+        raise error
+
+    monkeypatch.setattr("wazn.builder.data.sources.user_cache_path", lambda _: tmp_path)
+    monkeypatch.setattr("urllib.request.urlopen", fail)
+    with pytest.raises(InputError, match="Give a copy with --data"):
+        data_file(recipes.Data(url="https://example.invalid/words.csv", sha256="0" * 64))
 
 
 def test_a_recipes_unknown_key_is_named(build, tmp_path):
