@@ -19,6 +19,7 @@ from wazn.packages.bundle import open_bundle
 from wazn.packages.errors import InputError, first_few
 from wazn.packages.lora_plan import Shape
 from wazn.packages.runtime.digests import file_sha256
+from wazn.packages.runtime.toml_files import validate
 from wazn.packages.tables.files import read_table
 from wazn.packages.tables.table import Table
 
@@ -48,7 +49,8 @@ def pin_model(model: str, revision: str | None = None) -> PinnedModel:
         "head_dim": "head_dim",
         "mlp_width": "intermediate_size",
     }
-    shape = Shape(**{ours: config.get(theirs) for ours, theirs in keys.items()})
+    sizes = {ours: config.get(theirs) for ours, theirs in keys.items()}
+    shape = validate(sizes, Shape, f"The {CONFIG} of {model}")
     return PinnedModel(files, files.revision or f"sha256:{folder_digest(files.path)}", shape)
 
 

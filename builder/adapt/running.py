@@ -22,6 +22,7 @@ from wazn.packages.errors import InputError
 from wazn.packages.lora_plan import Plan, Protocol, Run, read_plan, write_part
 from wazn.packages.runtime.environment import describe_environment
 from wazn.packages.runtime.publish import check_new
+from wazn.packages.runtime.toml_files import validate
 from wazn.packages.runtime.workspace import open_workspace
 from wazn.packages.sealing.signatures import load_signer
 from wazn.packages.tables.files import read_table, write_json_lines
@@ -143,7 +144,8 @@ def _planned_items(plan: Plan, folder: Path, data: str | Path | None) -> Table:
             raise InputError(
                 f"The plan {folder} holds no items. Give its bundle or table with --data."
             )
-        path = Path(data or data_file(Data(url=plan.index.data_url, sha256=protocol.data_sha256)))
+        download = {"url": plan.index.data_url, "sha256": protocol.data_sha256}
+        path = Path(data or data_file(validate(download, Data, f"The data of the plan {folder}")))
         items, digest = load_items(path, protocol.target)
         if digest != protocol.data_sha256:
             raise InputError(f"{path} doesn't have the plan's data_sha256, {protocol.data_sha256}.")

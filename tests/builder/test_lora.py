@@ -14,7 +14,7 @@ from sklearn.metrics import f1_score
 from tests import synthetic
 from wazn.builder.adapt import running
 from wazn.builder.adapt.classifier import Example, adapted, planned_parameters
-from wazn.builder.adapt.inputs import load_items
+from wazn.builder.adapt.inputs import load_items, pin_model
 from wazn.builder.adapt.planning import plan_pilot
 from wazn.builder.adapt.training import evaluate, train
 from wazn.packages import sealing, splits
@@ -340,3 +340,17 @@ def test_the_frozen_rankings_p_is_exact():
 
 def test_one_layer_serves_where_a_list_is_allowed(tmp_path):
     assert plan_pilot("geometry-pilot", tmp_path / "plan", layers=0).manifests[0].layers == (0,)
+
+
+def test_a_garbled_size_in_the_config_is_named(tmp_path):
+    (tmp_path / "config.json").write_text('{"model_type": "llama", "hidden_size": "wide"}')
+    for name in ("model.safetensors", "tokenizer.json"):
+        (tmp_path / name).touch()
+    with pytest.raises(InputError, match="width"):
+        pin_model(str(tmp_path))
+
+
+def test_a_data_url_that_is_no_web_address_is_named(tmp_path):
+    plan_pilot("geometry-pilot", tmp_path / "plan", changes={"data_url": "words.csv"})
+    with pytest.raises(InputError, match="The data of the plan"):
+        running.run_pilot(tmp_path / "plan", tmp_path / "results")
