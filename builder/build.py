@@ -89,8 +89,8 @@ def build_bundle(
     if untrained and weights_seed is None:
         weights_seed = recipe.seed
     outputs = _outputs(recipe, output, None if shard is None else Shard.parse(shard), label)
-    for template in recipe.prompt:
-        parse_template(recipe.conditions.get(template.lower(), template))
+    for template in map(recipe.template, recipe.prompt):
+        parse_template(template)
     # Whatever can fail does so before the first capture, and before any model's download.
     if precision is not None:
         check_precision(precision := precision.lower(), gpu)

@@ -38,7 +38,7 @@ class Dataset:
         shown inside it, and any other as the recipe's `alone` condition has it.
         """
         recipe = self.recipe
-        template = None if prompt is None else recipe.conditions.get(prompt.lower(), prompt)
+        template = None if prompt is None else recipe.template(prompt)
         if recipe.study:
             items, prompts = pose(self.items, recipe.study, template)
         else:
@@ -129,7 +129,7 @@ def _check_early(recipe: Recipe, table: Table, target: str | None) -> None:
     if len(table) and recipe.target.lower() not in _ADDED:
         _check_classes(table, recipe.target.lower())
     for prompt in recipe.prompt or [None]:
-        template = "{surface}" if prompt is None else recipe.conditions.get(prompt.lower(), prompt)
+        template = "{surface}" if prompt is None else recipe.template(prompt)
         named = {name for _, name in parse_template(template) if name}
         for name in sorted(named - _ADDED):
             table.require(name)

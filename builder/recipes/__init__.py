@@ -85,6 +85,10 @@ class Recipe(Section):
     split: Split = Split()
     study: Study | None = None
 
+    def template(self, prompt: str) -> str:
+        """That of the condition of this name, or else `prompt` itself."""
+        return self.conditions.get(prompt.lower(), prompt)
+
     def changed(self, changes: Mapping[str, Any]) -> "Recipe":
         """A copy with keys such as `seed` or `study.shots` replaced. None changes nothing."""
         document = self.model_dump()
