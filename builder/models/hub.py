@@ -36,6 +36,19 @@ class HubName:
             file, _, revision = file.rpartition("@")
         return cls(repo, revision, file)
 
+    def in_cache(self, file: str) -> object:
+        """A path; a mark that the hub has no such file; or None if the cache can't say."""
+        from huggingface_hub import try_to_load_from_cache
+
+        return try_to_load_from_cache(self.repo, file, revision=self.revision or None)
+
+    def list_files(self) -> set[str]:
+        """Ask the hub which files the repository has."""
+        from huggingface_hub import model_info
+
+        siblings = model_info(self.repo, revision=self.revision or None).siblings or []
+        return {sibling.rfilename for sibling in siblings}
+
 
 def is_local(model: str) -> bool:
     """Whether a model's name is a path, or can only be meant as one."""
@@ -88,29 +101,22 @@ def _local(model: str) -> ModelFiles:
 
 def _cached(name: HubName) -> Path | None:
     """The model's folder in the hub's cache, if all that we need is there."""
-    from huggingface_hub import try_to_load_from_cache
-
-    def look_up(file: str) -> object:
-        """A path; a mark that the hub has no such file; or None if the cache can't say."""
-        return try_to_load_from_cache(name.repo, file, revision=name.revision or None)
-
     needed = part_names(name.file or CONFIG)
-    if not all(isinstance(look_up(file), str) for file in needed):
+    if not all(isinstance(name.in_cache(file), str) for file in needed):
         return None
-    snapshot = _snapshot_of(str(look_up(needed[0])), needed[0])
+    snapshot = _snapshot_of(str(name.in_cache(needed[0])), needed[0])
     # Other programs leave parts of a model in this cache. Without the tokenizer's settings, a
     # cased model would be taken for an uncased one.
-    if name.file or (look_up(TOKENIZER_CONFIG) and not files.missing_from_folder(snapshot)):
+    if name.file or (name.in_cache(TOKENIZER_CONFIG) and not files.missing_from_folder(snapshot)):
         return snapshot
     return None
 
 
 def _fetch(name: HubName, model: str, check: Check | None) -> Path:
-    from huggingface_hub import hf_hub_download, model_info
+    from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import RemoteEntryNotFoundError
 
-    siblings = model_info(name.repo, revision=name.revision or None).siblings or []
-    offered = {sibling.rfilename for sibling in siblings}
+    offered = name.list_files()
     first, *further_parts = needed = part_names(name.file or CONFIG)
     if missing := (
         first_few(file for file in needed if file not in offered)

@@ -39,24 +39,15 @@ def _vocabulary_among(files: set[str], model: str) -> str:
     return entry
 
 
-def _cached(name: HubName, file: str) -> object:
-    """A path; a mark that the hub has no such file; or None if the cache can't say."""
-    from huggingface_hub import try_to_load_from_cache
-
-    return try_to_load_from_cache(name.repo, file, revision=name.revision or None)
-
-
 def _hub_folder(name: HubName, model: str) -> Path:
-    from huggingface_hub import hf_hub_download, model_info
+    from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import RemoteEntryNotFoundError
 
-    vocabulary = _cached(name, vocabulary_entry(lambda f: isinstance(_cached(name, f), str)))
-    if isinstance(vocabulary, str) and _cached(name, TOKENIZER_CONFIG):
+    vocabulary = name.in_cache(vocabulary_entry(lambda f: isinstance(name.in_cache(f), str)))
+    if isinstance(vocabulary, str) and name.in_cache(TOKENIZER_CONFIG):
         return Path(vocabulary).parent
     log.info("Fetching the tokenizer of %s from the Hugging Face hub", model)
-    siblings = model_info(name.repo, revision=name.revision or None).siblings or []
-    offered = {sibling.rfilename for sibling in siblings}
-    entry = _vocabulary_among(offered, model)
+    entry = _vocabulary_among(name.list_files(), model)
     folder = Path(hf_hub_download(name.repo, entry, revision=name.revision or None)).parent
     with suppress(RemoteEntryNotFoundError):  # the cache then remembers that there is none
         hf_hub_download(name.repo, TOKENIZER_CONFIG, revision=folder.name)
@@ -69,7 +60,7 @@ def _hub_header(name: HubName, model: str) -> Header:
     from huggingface_hub.utils import build_hf_headers, hf_raise_for_status
 
     first = part_names(name.file)[0]
-    if isinstance(path := _cached(name, first), str):
+    if isinstance(path := name.in_cache(first), str):
         with open(path, "rb") as stream:
             return read_header(stream.read, model)
     log.info("Reading the tokenizer of %s from the Hugging Face hub", model)
