@@ -6,7 +6,7 @@ from typing import Any
 
 from wazn.builder.data.items import prepare_items, used_items
 from wazn.builder.data.sources import Words
-from wazn.builder.data.user_data import Reading, tidy
+from wazn.builder.data.user_data import Reading, choose_words
 from wazn.builder.models.files import (
     CONFIG,
     ModelFiles,
@@ -70,5 +70,5 @@ def load_items(path: Path, target: str) -> tuple[Table, str]:
     if path.suffix == ".h5":
         with open_bundle(path, verify=True) as bundle:
             return bundle.items, bundle.digest.removeprefix("sha256:")
-    table = tidy(Words(read_table(path)), Reading(fill=False)).table
+    table = choose_words(Words(read_table(path)), Reading()).table
     return used_items(prepare_items(table, target=target)), file_sha256(path)

@@ -93,5 +93,4 @@ def reading_of(options: dict[str, Any]) -> "Reading":
 
 def study_of(options: dict[str, Any]) -> dict[str, Any]:
     """Take the `study_options` out of a command's options."""
-    study = {name: options.pop(name) for name in _STUDY}
-    return study | {"roots": study["roots"] and str(study["roots"])}
+    return {name: options.pop(name) for name in _STUDY}

@@ -53,11 +53,6 @@ class Reading:
         object.__setattr__(self, "header", as_list(self.header))
 
 
-def tidy(words: Words, reading: Reading, needed: Sequence[str] = FIELDS) -> Words:
-    """Apply all of `reading`."""
-    return fill_gaps(choose_words(words, reading), reading, needed)
-
-
 def choose_words(words: Words, reading: Reading) -> Words:
     """Name the columns, keep the rows that are wanted, and check their words. This is quick."""
     names = {column_name(ours): column_name(theirs) for ours, theirs in reading.columns.items()}

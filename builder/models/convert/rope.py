@@ -8,7 +8,7 @@ import numpy as np
 from wazn.builder.models.convert.record import Config, Tensor, UnsupportedError, head_size
 
 
-def rope_settings(config: Config, layer_type: str = "", base_key: str = "rope_theta") -> Config:
+def rope_settings(config: Config, layer_type: str, base_key: str = "rope_theta") -> Config:
     """The rotation of a type of layer, with its `rope_theta` and `rope_type` filled in.
 
     An older config has the base under `base_key`, and any scaling under `rope_scaling`.
