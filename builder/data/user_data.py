@@ -16,7 +16,7 @@ from wazn.packages import progress
 from wazn.packages.errors import InputError, first_few
 from wazn.packages.spelling.keys import is_gap
 from wazn.packages.splits.grouping import roots_of
-from wazn.packages.tables.choosing import as_list
+from wazn.packages.tables.choosing import as_list, kept
 from wazn.packages.tables.table import Table, column_name
 
 _OTHER_NAMES = {
@@ -60,11 +60,11 @@ def choose_words(words: Words, reading: Reading) -> Words:
     keep = {column_name(name): values for name, values in reading.keep.items()}
     clues = None if CASE_CLUE in table else keep.pop(CASE_CLUE, None)
     for name, values in keep.items():
-        table = kept_rows(table, name, values)
+        table = kept(table, name, values)
     check_words(table)
     table = with_spans(table)
     if clues:  # this column is worked out only for those who ask for it
-        table = kept_rows(with_case_clues(table), CASE_CLUE, clues)
+        table = kept(with_case_clues(table), CASE_CLUE, clues)
     data = words.data and words.data.stating(reading.licence, reading.credit)
     return replace(words, table=table, data=data)
 
