@@ -95,11 +95,12 @@ def _plan(
     for target in dict.fromkeys(map(str.lower, settings.target_columns or usual)):
         tasks, account = matched_tasks(bundles, target)
         notices += [Notice("matched-on-shared-items", account, None, target)] if account else []
-        mine: list[Plan] = []
+        of_target: list[Plan] = []
         for name, bundle in bundles.items():
-            mine += plan_conditions(bundle, tasks[name], sets, sites, settings)
+            of_target += plan_conditions(bundle, tasks[name], sets, sites, settings)
             notices += [Notice(*flaw, name, target) for flaw in find_flaws(bundle, tasks[name])]
-        if not 2 <= (count := sum(len(p.named) + len(p.chosen) for p in mine)) <= MAX_CONDITIONS:
+        count = sum(len(plan.named) + len(plan.chosen) for plan in of_target)
+        if not 2 <= count <= MAX_CONDITIONS:
             raise InputError(
                 "That is one condition, and a contrast needs two. Give another bundle, or repeat "
                 "--layers, --position or --site, as in --layers 6 --layers 11."
@@ -107,7 +108,7 @@ def _plan(
                 else f"That makes {count:,} conditions, and the limit is {MAX_CONDITIONS}. To find "
                 "the best of all layers, use `audit run`."
             )
-        plans += mine
+        plans += of_target
     return plans, notices
 
 

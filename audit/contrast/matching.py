@@ -60,7 +60,7 @@ def match_tasks(tasks: Sequence[Task]) -> tuple[list[Task], str | None]:
         for task in tasks
     ]
     rows = shared_rows(tables, target, "is test")
-    matched = [task.take(mine.tolist()) for task, mine in zip(tasks, rows, strict=True)]
+    matched = [task.take(shared.tolist()) for task, shared in zip(tasks, rows, strict=True)]
     # An item that any bundle has in dev goes there, so the bundles' order doesn't matter.
     split = list(map(min, zip(*(task.items["split"] for task in matched), strict=True)))
     group = merged_groups([task.items for task in matched])

@@ -111,13 +111,13 @@ def _paired(sides: Sequence[Predictions], answers: Sequence[Ints], metric: str) 
     tables = [Table({**s.items, "label": [s.classes[i] for i in s.truth]}) for s in sides]
     if (rows := rows_if_alike(tables, "label")) is None:
         return None
-    tables = [table.take(mine) for table, mine in zip(tables, rows.tolist(), strict=True)]
+    tables = [table.take(shared) for table, shared in zip(tables, rows.tolist(), strict=True)]
     classes = sorted({*sides[0].classes, *sides[1].classes})
     truth = np.searchsorted(classes, tables[0]["label"])
     sentences = max((table.get("sentence") for table in tables), key=any)
     recoded = [
-        np.searchsorted(classes, stored.classes)[said[mine]]
-        for stored, said, mine in zip(sides, answers, rows, strict=True)
+        np.searchsorted(classes, stored.classes)[said[shared]]
+        for stored, said, shared in zip(sides, answers, rows, strict=True)
     ]
     test = HeldOut(truth, merged_groups(tables), sentences, METRICS[metric])
     return Pairing(test, classes, recoded)

@@ -66,13 +66,13 @@ class StoredTask:
         self._test = held_out(stored, metric_in(stated))
 
     def contests(self) -> Entry:
-        rows = self._mine(self._stated.comparisons)
+        rows = self._of_task(self._stated.comparisons)
         contests = [self._contest(row.selection.k)[1] for row in rows]
         return {**self._stored.source, **_named(self._stored), "contests": contests}
 
     def comparisons(self) -> Iterator[findings.Comparison]:
         test, classes, settings = self._test, self._stored.classes, self._settings
-        for row in self._mine(self._stated.comparisons):
+        for row in self._of_task(self._stated.comparisons):
             selection, names, kind = self._contest(row.selection.k)
             answers = self._answers(*names)
             if self._stated.bundles:
@@ -85,13 +85,13 @@ class StoredTask:
             )
 
     def rivals(self) -> Iterator[findings.Rival]:
-        for row in self._mine(self._stated.rivals):
+        for row in self._of_task(self._stated.rivals):
             theirs = ProbeName.of(row.layers) if row.layers else row.name
             yield self._lead(row.k, row.name, row.layers, self._contest(row.k)[1][0], theirs)
 
     def beyond_text(self) -> Iterator[findings.BeyondText]:
         test, classes = self._test, self._stored.classes
-        for row in self._mine(self._stated.beyond_text):
+        for row in self._of_task(self._stated.beyond_text):
             layers, purpose = self._contest(row.k)[0].layers, f"beyond text {row.k}"
             joint, text = self._answers(name := ProbeName.of(layers, Reads.WITH_TEXT), row.baseline)
             yield findings.BeyondText(
@@ -106,25 +106,25 @@ class StoredTask:
             )
 
     def beyond_text_by_layer(self) -> Iterator[findings.LayerGain]:
-        for row in self._mine(self._stated.beyond_text_by_layer):
-            text = self._mine(self._stated.beyond_text)[0].baseline
+        for row in self._of_task(self._stated.beyond_text_by_layer):
+            text = self._of_task(self._stated.beyond_text)[0].baseline
             lead = self._lead(1, text, (), ProbeName.of([row.layer], Reads.WITH_TEXT), text)
             yield findings.LayerGain(*self._about, row.layer, lead.delta, lead.interval)
 
     def baselines(self) -> Iterator[Entry]:
-        for row in self._mine(self._stated.baselines):
+        for row in self._of_task(self._stated.baselines):
             yield _named(row) | self._score(row.name)
 
     def embeddings(self) -> Iterator[Entry]:
-        for row in self._mine(self._stated.embeddings):
+        for row in self._of_task(self._stated.embeddings):
             yield _named(row) | self._score(ProbeName.of([0]))
 
     def layers(self) -> list[Entry]:
-        rows = self._mine(self._stated.layers)
+        rows = self._of_task(self._stated.layers)
         return self._with_chance(rows, [ProbeName.of([row.layer]) for row in rows])
 
     def curves(self) -> Iterator[Entry]:
-        for row in self._mine(self._stated.curves):
+        for row in self._of_task(self._stated.curves):
             points, follow_ups = row.points, row.follow_ups
             follow_up_scores = self._with_chance(
                 follow_ups, [ProbeName.of([f.layer], Reads.PERCEPTRON) for f in follow_ups]
@@ -149,9 +149,11 @@ class StoredTask:
             names = compared_systems(stated)
             kind: ControlKind = "fixed" if stated.settings["fixed_controls"] else "sampled"
             return Selection(None, (), system=names[0]), names, kind
-        ranking = [getattr(r, _RANKING_FIELDS[settings.rank_by]) for r in self._mine(stated.layers)]
+        ranking = [
+            getattr(r, _RANKING_FIELDS[settings.rank_by]) for r in self._of_task(stated.layers)
+        ]
         selected, tied = top_layers(np.array(ranking), k)
-        size = self._mine(stated.samples)[0].train * len(self._stored.classes)
+        size = self._of_task(stated.samples)[0].train * len(self._stored.classes)
         rule = ControlRule(settings, len(ranking), size, len(self._stored.truth))
         controls = rule.choose(selected, self._macro_f1)
         kind = "all" if len(controls) == math.comb(len(ranking), k) else "sampled"
@@ -182,7 +184,7 @@ class StoredTask:
         rows = np.array(self._stored.items["row"], int)
         return summaries.against_chance(self._test, self._answers(*probes), rows, self._settings)
 
-    def _mine(self, rows: Sequence[Row]) -> list[Row]:
+    def _of_task(self, rows: Sequence[Row]) -> list[Row]:
         return [row for row in rows if is_about(row, self._stored)]
 
     def _answers(self, *probes: str) -> Ints:

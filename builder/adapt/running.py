@@ -47,16 +47,12 @@ def run_pilot(
     """
     check_new(output := Path(output), folder=True)
     plan = read_plan(plan_folder := Path(plan_folder))
-    protocol, items, signer = (
-        plan.protocol,
-        _planned_items(plan, plan_folder, data),
-        load_signer(key),
-    )
+    protocol, items = plan.protocol, _planned_items(plan, plan_folder, data)
+    signer = load_signer(key)
     body, tokenizer = _planned_model(protocol, str(model or protocol.model), device)
     classes, examples = examples_of(items, protocol, tokenizer)
-    environment = describe_environment("torch", "transformers", "peft") | {
-        "device": body.device.type
-    }
+    environment = describe_environment("torch", "transformers", "peft")
+    environment |= {"device": body.device.type}
     with open_workspace(output, plan.digest[-32:]) as workspace:
         names = []
         for manifest, seed in product(plan.manifests, protocol.seeds):
@@ -120,10 +116,8 @@ def examples_of(
                 for i, (a, b) in enumerate(encoding["offset_mapping"])
                 if a < span[1] and b > span[0]
             ]
-            ids, pooled = (
-                ids[: inside[-1] + 1],
-                len(inside) if protocol.position == "word-mean" else 1,
-            )
+            ids = ids[: inside[-1] + 1]
+            pooled = len(inside) if protocol.position == "word-mean" else 1
         if label in classes or (label and split == "test"):  # test labels never reach the trainer
             examples[split].append(
                 Example(tuple(ids), pooled, -1 if split == "test" else classes.index(label))

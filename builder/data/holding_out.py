@@ -128,9 +128,8 @@ def _largest_group(table: Table, groups: Sequence[str], plan: HoldOut) -> str:
     largest, size = Counter(groups).most_common(1)[0]
     members = table.take(row for row, group in enumerate(groups) if group == largest)
     links = find_links(members, plan.grouped_by, members.get("source_group"))
-    (_, key, column), count = Counter(link for item in links for link in set(item)).most_common(1)[
-        0
-    ]
+    items_by_link = Counter(link for item in links for link in set(item))
+    (_, key, column), count = items_by_link.most_common(1)[0]
     start = f"One group holds {size:,} of the {len(groups):,} items"
     if 2 * count > size:
         return (
