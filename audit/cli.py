@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from wazn.packages.runtime.terminal import (
+from wazn.packages.runtime.options import (
     FILE,
-    Commands,
     Numbers,
     choice,
     column_option,
@@ -15,10 +14,10 @@ from wazn.packages.runtime.terminal import (
     key_option,
     output_option,
     pairs,
-    printable,
     together,
     values_by_name,
 )
+from wazn.packages.runtime.terminal import Commands, printable
 
 if TYPE_CHECKING:
     from wazn.audit.settings import Settings

@@ -12,14 +12,14 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import header, row
 from benchmarks.simulation import Design, Study, draw_study, lead_for, true_macro_f1
-from wazn.audit.inference.comparison import ALPHA, judge_family
+from wazn.audit.inference.comparison import judge_family
 from wazn.audit.inference.leads import Lead
 from wazn.audit.inference.permutation import chance_test
 from wazn.audit.inference.resampling import bootstrap_weights
 from wazn.audit.inference.scoring import MACRO_F1, HeldOut
 from wazn.audit.inference.summaries import score
 from wazn.audit.settings import Settings
-from wazn.packages.report.findings import Gain
+from wazn.packages.report.findings import ALPHA, Gain
 
 TEST_SETS, SEED = 10_000, 20270102
 MARGIN, SWAPS = Settings().margin, 399

@@ -16,7 +16,7 @@ Count = Annotated[int, Field(gt=0, le=10**7, strict=True)]
 Index = Annotated[int, Field(ge=0, le=10**7, strict=True)]
 Layers = Annotated[tuple[Index, ...], Field(min_length=1)]
 Runs = Annotated[Count, Field(le=10_000)]
-Position = Literal["word-last", "word-mean", "final"]
+Position = Literal["word-first", "word-last", "word-mean", "final"]
 Sha256 = Annotated[str, Field(pattern="^[0-9a-fA-F]{64}$")]
 
 

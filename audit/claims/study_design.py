@@ -9,8 +9,8 @@ import numpy as np
 from wazn.audit.claims.ledger import decided, unchecked
 from wazn.audit.claims.rows import Claim
 from wazn.audit.claims.schema import Claims, SuccessRule
-from wazn.audit.inference.comparison import ALPHA, detectable_gain
-from wazn.packages.report.findings import Check, Notice
+from wazn.audit.inference.leads import detectable_gain
+from wazn.packages.report.findings import ALPHA, Check, Notice
 
 _SIMULATIONS = 400_000
 

@@ -11,7 +11,8 @@ from wazn.audit.compare.columns import Layout
 from wazn.audit.compare.reading import read_predictions
 from wazn.audit.compare.table import PredictionTable
 from wazn.audit.contrast.verdicts import contender, contrasts_among, held_out
-from wazn.audit.inference.comparison import ControlKind, judge_family
+from wazn.audit.inference.comparison import judge_family
+from wazn.audit.inference.leads import ControlKind
 from wazn.audit.inference.scoring import metric_named
 from wazn.audit.inference.summaries import compare
 from wazn.audit.settings import Settings

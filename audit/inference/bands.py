@@ -8,8 +8,8 @@ import numpy as np
 from scipy import special
 
 from wazn.audit.inference.estimates import Estimates
-from wazn.audit.inference.intervals import ALPHA
 from wazn.packages.arrays import Floats
+from wazn.packages.report.findings import ALPHA
 
 DRAWS = 3_999
 

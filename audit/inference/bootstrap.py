@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from wazn.audit.inference.intervals import ALPHA, bounded, reach
+from wazn.audit.inference.intervals import bounded, reach
 from wazn.audit.inference.leads import Lead
 from wazn.audit.inference.resampling import bootstrap_weights
 from wazn.audit.inference.scoring import ACCURACY, MACRO_F1
-from wazn.packages.report.findings import Bootstrap, Change, ClassChange
+from wazn.packages.report.findings import ALPHA, Bootstrap, Change, ClassChange
 
 
 def bootstrap_changes(

@@ -7,12 +7,7 @@ from typing import Any, ClassVar, Protocol, TypeVar
 import numpy as np
 from scipy import special
 
-from wazn.audit.inference.intervals import ALPHA
-from wazn.audit.inference.leads import ControlKind, detectable_gain
-from wazn.audit.inference.regression import clustered_fit
-from wazn.packages.report.findings import Gain
-
-__all__ = ["ALPHA", "ControlKind", "clustered_fit", "detectable_gain", "holm", "judge_family"]
+from wazn.packages.report.findings import ALPHA, Gain
 
 
 class Judged(Protocol):

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from wazn.audit.inference.comparison import holm, p_beyond
-from wazn.audit.inference.intervals import ALPHA
 from wazn.audit.inference.leads import Lead
 from wazn.audit.inference.scoring import HeldOut
 from wazn.packages.arrays import Ints
+from wazn.packages.report.findings import ALPHA
 from wazn.packages.report.findings.contrast import Contrast
 from wazn.packages.report.findings.inference import Gain
 

@@ -13,6 +13,7 @@ from wazn.audit.inference import intervals
 from wazn.audit.inference.resampling import influence_variance, t_quantile, two_way
 from wazn.audit.inference.scoring import MACRO_F1, HeldOut
 from wazn.packages.arrays import Floats, Ints
+from wazn.packages.report.findings import ALPHA
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Estimates:
     def variance(self) -> Floats:
         return two_way(list(map(influence_variance, self.influences))) + self.allowance
 
-    def intervals(self, tail: float = intervals.ALPHA, floor: Floats | float = 0.0) -> Floats:
+    def intervals(self, tail: float = ALPHA, floor: Floats | float = 0.0) -> Floats:
         """[estimate, (low, high)], each end of which errs with at most the chance `tail`.
 
         The allowance grows with z² at stricter levels, as Agresti and Coull's added items do.
@@ -64,7 +65,7 @@ class Estimates:
         freedom = min(map(len, self.influences[:2])) - 1
         if not freedom:
             return np.tile([-np.inf, np.inf], (len(self.values), 1))
-        added = self.allowance * ((special.ndtri(tail) / special.ndtri(intervals.ALPHA)) ** 2 - 1)
+        added = self.allowance * ((special.ndtri(tail) / special.ndtri(ALPHA)) ** 2 - 1)
         error = np.sqrt(np.maximum(self.variance, floor) + added)
         half = t_quantile(freedom, 1 - tail) * error + self.step
         below, above = intervals.skew(self.influences, self.variance, tail)

@@ -19,9 +19,7 @@ from wazn.audit.inference.resampling import (
 )
 from wazn.audit.inference.scoring import MACRO_F1, HeldOut
 from wazn.packages.arrays import Floats, Ints
-
-ALPHA = 0.025
-"""The error rate of each end of an interval, and of each one-sided test."""
+from wazn.packages.report.findings import ALPHA
 
 
 @dataclass(frozen=True)

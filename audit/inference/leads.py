@@ -7,11 +7,11 @@ import numpy as np
 from scipy import special
 
 from wazn.audit.inference import intervals
-from wazn.audit.inference.intervals import ALPHA
 from wazn.audit.inference.permutation import missed_variance, swap_test
 from wazn.audit.inference.resampling import TIE, t_quantile
 from wazn.audit.inference.scoring import MACRO_F1, HeldOut
 from wazn.packages.arrays import Ints
+from wazn.packages.report.findings import ALPHA
 from wazn.packages.report.findings.inference import Gain, Limits, ThinClass
 
 POWER = 0.8

@@ -4,11 +4,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from wazn.audit.inference.intervals import ALPHA
 from wazn.audit.inference.resampling import t_quantile
 from wazn.audit.inference.scoring import HeldOut
 from wazn.packages.arrays import Floats, Ints
-from wazn.packages.report.findings import CrossCheck, Interval
+from wazn.packages.report.findings import ALPHA, CrossCheck, Interval
 
 _NO_ERROR = 1e-12
 

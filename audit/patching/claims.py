@@ -10,9 +10,9 @@ from scipy import special
 from wazn.audit.inference.bands import simultaneous_band
 from wazn.audit.inference.comparison import holm
 from wazn.audit.inference.estimates import Estimates
-from wazn.audit.inference.intervals import ALPHA
 from wazn.audit.inference.resampling import t_quantile
 from wazn.packages.arrays import Floats
+from wazn.packages.report.findings import ALPHA
 from wazn.packages.report.findings.patching import Banded, Measured, PatchTest
 
 

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from wazn.audit.inference.intervals import ALPHA
 from wazn.packages.arrays import Floats
 from wazn.packages.bundle import Bundle
 from wazn.packages.errors import InputError
 from wazn.packages.patching.scores import UNPATCHED, Scores
+from wazn.packages.report.findings import ALPHA
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 
 from wazn.audit.contrast.verdicts import held_out
 from wazn.audit.inference import summaries
-from wazn.audit.inference.comparison import ControlKind
+from wazn.audit.inference.leads import ControlKind
 from wazn.audit.inference.scoring import MACRO_F1
 from wazn.audit.layers.controls import ControlRule
 from wazn.audit.layers.selection import top_layers

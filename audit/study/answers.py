@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from wazn.audit.inference.comparison import clustered_fit
+from wazn.audit.inference.regression import clustered_fit
 from wazn.packages.arrays import Floats
 from wazn.packages.bundle import Bundle
 from wazn.packages.errors import InputError

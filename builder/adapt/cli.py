@@ -5,14 +5,8 @@ from typing import Any
 
 import click
 
-from wazn.packages.runtime.terminal import (
-    FILE,
-    Numbers,
-    key_option,
-    output_option,
-    pairs,
-    printable,
-)
+from wazn.packages.runtime.options import FILE, Numbers, key_option, output_option, pairs
+from wazn.packages.runtime.terminal import printable
 
 
 @click.group()

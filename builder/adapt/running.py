@@ -174,4 +174,7 @@ def _planned_model(protocol: Protocol, name: str, device: str | None) -> tuple[A
         raise InputError(
             f"Can't load {name} on {device or accelerator or 'the CPU'}: {error}"
         ) from error
-    return body, transformers.AutoTokenizer.from_pretrained(pinned.files.path)
+    try:
+        return body, transformers.AutoTokenizer.from_pretrained(pinned.files.path)
+    except Exception as error:  # the tokenizers library raises nothing narrower
+        raise InputError(f"Can't load the tokenizer of {name}: {error}") from error

@@ -12,6 +12,7 @@ from wazn.builder.recipes import Recipe
 from wazn.packages.bundle import Tokens
 from wazn.packages.bundle.layout import MISSPELT_COLUMN
 from wazn.packages.errors import InputError
+from wazn.packages.spelling.keys import strip_invisible
 from wazn.packages.tables.table import Table
 
 log = logging.getLogger(__name__)
@@ -99,5 +100,4 @@ def _check_segmentation(model: Model, tokens: Sequence[Tokens]) -> None:
 
 def _visible(text: str) -> str:
     """One spelling for all that look alike: no spaces, invisible marks or ligatures."""
-    shown = (sign for sign in text if unicodedata.category(sign) != "Cf")
-    return "".join(unicodedata.normalize("NFKD", "".join(shown)).split())
+    return "".join(unicodedata.normalize("NFKD", strip_invisible(text)).split())

@@ -21,15 +21,8 @@ from wazn.builder.patching.cli import patch
 from wazn.builder.study.cli import nonce, roots
 from wazn.lexicon.errors import LexiconError
 from wazn.packages.errors import InputError, missing_extra
-from wazn.packages.runtime.terminal import (
-    FILE,
-    Commands,
-    Numbers,
-    choice,
-    key_option,
-    output_option,
-    printable,
-)
+from wazn.packages.runtime.options import FILE, Numbers, choice, key_option, output_option
+from wazn.packages.runtime.terminal import Commands, printable
 
 _POSITION = choice("word-first", "word-last", "word-mean", "final")
 

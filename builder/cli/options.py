@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from wazn.packages.runtime.terminal import (
+from wazn.packages.runtime.options import (
     FILE,
     choice,
     column_option,

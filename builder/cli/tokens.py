@@ -8,7 +8,8 @@ from typing import Any
 import click
 
 from wazn.builder.cli.options import lexicon_option, reading_of, table_options
-from wazn.packages.runtime.terminal import FILE, printable
+from wazn.packages.runtime.options import FILE
+from wazn.packages.runtime.terminal import printable
 
 _SHARES = {
     "Boundary precision": "boundary_precision",

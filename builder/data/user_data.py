@@ -69,14 +69,6 @@ def choose_words(words: Words, reading: Reading) -> Words:
     return replace(words, table=table, data=data)
 
 
-def kept_rows(table: Table, name: str, values: Sequence[str]) -> Table:
-    wanted = {value.casefold() for value in values}
-    table = table.take(row for row, cell in enumerate(table[name]) if cell.casefold() in wanted)
-    if not len(table):
-        raise InputError(f"No row of {table.source} has {name} = {first_few(values)}.")
-    return table
-
-
 def fill_gaps(words: Words, reading: Reading, needed: Sequence[str] = FIELDS) -> Words:
     """Unless `reading` says, the table is filled in if a `needed` column has gaps."""
     table = words.table

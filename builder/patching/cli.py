@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from wazn.builder.cli.options import lexicon_option, patterns_option, reading_of, table_options
-from wazn.packages.runtime.terminal import FILE, Numbers, choice, output_option
+from wazn.packages.runtime.options import FILE, Numbers, choice, output_option
 
 _STUDY = ("nonce", "real", "roots", "patterns", "script", "language", "shots", "chat")
 _OF_NONCE = (*_STUDY, "trials", "erase_at", "seed", "lexicon")

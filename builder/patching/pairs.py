@@ -12,7 +12,7 @@ from wazn.builder.data.data_files import read_data
 from wazn.builder.data.items import item_ids
 from wazn.builder.data.prompts import Prompt
 from wazn.builder.data.sources import Words
-from wazn.builder.data.user_data import Reading, kept_rows
+from wazn.builder.data.user_data import Reading
 from wazn.builder.patching.branches import (
     Branch,
     Query,
@@ -28,6 +28,7 @@ from wazn.builder.patching.experiment import Experiment, texts_of
 from wazn.packages.errors import InputError
 from wazn.packages.patching.scores import PAIRS, UNPATCHED, patch_run
 from wazn.packages.splits.grouping import Key, connect
+from wazn.packages.tables.choosing import kept
 from wazn.packages.tables.table import Table, column_name
 
 log = logging.getLogger(__name__)
@@ -84,7 +85,7 @@ def read_pairs(paths: Sequence[Path], reading: Reading) -> Words:
     names = {ours: theirs for ours, theirs in spaced.items() if theirs in words.table} | names
     table = words.table.with_columns(**{ours: words.table[name] for ours, name in names.items()})
     for name, values in reading.keep.items():
-        table = kept_rows(table, column_name(name), values)
+        table = kept(table, column_name(name), values)
     for row, cells in enumerate(zip(*(table[name] for name in COLUMNS), strict=True)):
         if "" in cells:
             raise InputError(f"{table.place(row)}: {COLUMNS[cells.index('')]} is empty.")

@@ -8,7 +8,8 @@ from typing import Any
 import click
 
 from wazn.builder.cli.options import lexicon_option, patterns_option
-from wazn.packages.runtime.terminal import FILE, choice, output_option, printable
+from wazn.packages.runtime.options import FILE, choice, output_option
+from wazn.packages.runtime.terminal import printable
 
 
 @click.command()

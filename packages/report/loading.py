@@ -1,7 +1,7 @@
 """Findings into a report's data files, and back out of them."""
 
 import json
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,29 @@ SERIES = "series.json"
 """Holds the fields that report.json omits, by their places."""
 
 _SERIES_FORMAT = "wazn-series"
+
+
+@dataclass(frozen=True)
+class _Splits:
+    train: int
+    dev: int
+    test: int
+
+
+@dataclass(frozen=True)
+class _DescribedBundle:
+    """What readers of a report rely on in each of its `bundles`."""
+
+    name: str
+    audited_states: str
+    content_digest: str
+    split_sha256: str
+    dtype: str
+    items: int
+    layers: int
+    splits: _Splits
+    sources: list[dict[str, Any]]
+    provenance: dict[str, Any]
 
 
 def load_findings(path: str | Path) -> Findings:
@@ -64,6 +87,7 @@ def _read_findings(folder: Path) -> Findings:
     series.pop("predictions", None)
     try:
         found: Findings = from_json(Findings, document, series)
+        from_json(list[_DescribedBundle], found.bundles, {}, "bundles")
         entries = from_json(list[dict[str, str]], document.get("predictions"), {}, "predictions")
         for index, entry in enumerate(entries):
             if lacking := sorted({"bundle", "target", "file"} - entry.keys()):

@@ -8,18 +8,13 @@ import re
 import signal
 import sys
 from collections import Counter
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from wazn.packages import progress
 from wazn.packages.errors import InputError
-
-F = TypeVar("F", bound=Callable[..., Any])
-
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+from wazn.packages.runtime.options import Numbers
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -98,73 +93,3 @@ def _refuse_repeats(ctx: click.Context, args: list[str]) -> None:
         command = ctx.command.get_command(ctx, rest[0])
         if command:
             _refuse_repeats(click.Context(command, ctx, rest[0]), rest[1:])
-
-
-class Numbers(click.ParamType[tuple[float, ...]]):
-    """An option's value such as `1,2,4`."""
-
-    name = "N,N,..."
-
-    def __init__(self, kind: Callable[[str], float]) -> None:
-        self._kind = kind
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        try:
-            return tuple(self._kind(part) for part in re.split(r"[,;\s]+", value.strip(", ")))
-        except ValueError:
-            self.fail(f"{value!r} is not a list of numbers such as 1,2,4.", param, ctx)
-
-
-def output_option(description: str) -> Callable[[F], F]:
-    """The required `-o` option."""
-    path = click.Path(path_type=Path)
-    return click.option("-o", "--output", type=path, required=True, help=description)
-
-
-def choice(*words: str) -> click.Choice[str]:
-    """One of some words, in any letter case."""
-    return click.Choice(words, case_sensitive=False)
-
-
-def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
-    """Several options as one decorator."""
-
-    def apply(command: F) -> F:
-        for decorator in reversed(decorators):
-            command = decorator(command)
-        return command
-
-    return apply
-
-
-key_option = click.option("--key", type=FILE, help="An SSH key to sign with.  [default: your own]")
-column_option = click.option(
-    "--column", "columns", multiple=True, metavar="OURS=YOURS", help="Map a column."
-)
-keep_option = click.option(
-    "--keep", multiple=True, metavar="COLUMN=A,B", help="Keep only such rows."
-)
-
-
-def pairs(given: tuple[str, ...]) -> list[tuple[str, str]]:
-    """The values of a repeated NAME=VALUE option, in which no name may come twice."""
-    found = list(map(_pair, given))
-    names = [name.lower() for name, _ in found]
-    if twice := [name for name in names if names.count(name) > 1]:
-        raise click.UsageError(f"{twice[0]}= is given twice, but can have only one value.")
-    return found
-
-
-def values_by_name(given: tuple[str, ...]) -> dict[str, list[str]]:
-    """The values of a repeated NAME=A,B option."""
-    found: dict[str, list[str]] = {}
-    for name, values in map(_pair, given):
-        found.setdefault(name.lower(), []).extend(values.split(","))
-    return found
-
-
-def _pair(text: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not equals:
-        raise click.UsageError(f"{text!r} is not of the form NAME=VALUE.")
-    return name.strip(), value.strip()

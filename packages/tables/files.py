@@ -84,10 +84,11 @@ def read_tables(paths: Sequence[Path], header: Sequence[str] = ()) -> Table:
     if len(rows) > MAX_ROWS:
         raise InputError(f"{source} has {len(rows):,} rows; the limit is {MAX_ROWS:,}.")
     leaves = Counter(name[-1] for name in names)
-    columns = {
-        name[-1] if leaves[name[-1]] == 1 else ".".join(name): [row.get(name, "") for row in rows]
-        for name in names
-    }
+    columns: dict[str, list[str]] = {}
+    for name in names:
+        if (title := name[-1] if leaves[name[-1]] == 1 else ".".join(name)) in columns:
+            raise InputError(f"{source}: the column {title!r} is there twice, nested and not.")
+        columns[title] = [row.get(name, "") for row in rows]
     return Table(columns, source, lines, files if len(paths) > 1 else ())
 
 

@@ -13,7 +13,7 @@ from wazn.audit.claims.matching import _bare
 from wazn.audit.claims.schema import Claims
 from wazn.audit.probes.kinds import Probe
 from wazn.audit.settings import Settings
-from wazn.packages.bundle import open_bundle
+from wazn.packages.bundle import Position, open_bundle
 
 OUR_AUDIT = Settings(draws=99, c=0.01, controls=2)
 
@@ -70,6 +70,12 @@ def recomputed(study, change=lambda paper: None):
         for c in found.checks
         if "@" in c.id or "recomputed" in c.id
     }
+
+
+@pytest.mark.parametrize("position", Position)
+def test_a_paper_can_state_any_position_that_a_bundle_can_have(study, position):
+    paper = study[1] | {"protocol": study[1]["protocol"] | {"position": position.value}}
+    assert Claims.model_validate(paper).protocol.position == position
 
 
 def test_a_fully_stated_protocol_reproduces_every_figure(study):

@@ -12,9 +12,10 @@ from statsmodels.stats.multitest import multipletests
 
 from tests.audit.test_inference import macro_f1, sample
 from wazn.audit.inference import summaries
-from wazn.audit.inference.comparison import clustered_fit, holm, judge_family
+from wazn.audit.inference.comparison import holm, judge_family
 from wazn.audit.inference.leads import Lead
 from wazn.audit.inference.permutation import chance_test
+from wazn.audit.inference.regression import clustered_fit
 from wazn.audit.inference.scoring import HeldOut
 from wazn.audit.settings import Settings
 from wazn.packages.report.findings import Gain, Selection

@@ -78,6 +78,7 @@ def test_a_deposit_with_several_reports_names_them(found, home, tmp_path):
         (lambda d: d["rivals"][0].update(interval=[0, None]), r"rivals\[0\]\.interval\[1\] should"),
         (lambda d: d["comparisons"][0].update(controls=[]), r"\]\.controls should be an object"),
         (lambda d: d.update(warnings=None), "warnings should be a list"),
+        (lambda d: d["bundles"][0]["splits"].pop("dev"), r"bundles\[0\]\.splits\.dev is missing"),
         (lambda d: d["predictions"][0].pop("file"), r"predictions\[0\]\.file is missing"),
         (lambda d: d["predictions"][0].update(file="../x.npz"), "not the name of a file"),
     ],

@@ -111,3 +111,8 @@ def test_a_file_without_a_header_gets_the_given_one(tmp_path):
         read_table(path, ["surface", "root", "pos", "case"])
     with pytest.raises(InputError, match="line 1: 3 cells under 2"):
         read_table(path, ["surface", "root"])
+
+
+def test_a_nested_key_never_replaces_a_dotted_one(tmp_path):
+    with pytest.raises(InputError, match=r"'f\.g' is there twice"):
+        read(tmp_path, "a.jsonl", '{"f.g": "1", "f": {"g": "2"}, "g": "3"}')
