@@ -16,6 +16,7 @@ from wazn.audit.probes.kinds import KINDS, Probe
 from wazn.audit.probes.passes import Solved, in_passes
 from wazn.audit.probes.solvers.kernels import Kernels
 from wazn.audit.probes.solvers.layers import Gram
+from wazn.audit.probes.solvers.neighbours import neighbourly_order
 from wazn.audit.probes.solvers.preconditioners import sketch_rank
 from wazn.packages.arrays import Floats, Ints
 from wazn.packages.runtime import checkpoints
@@ -78,7 +79,11 @@ class TrainingSet:
     def predict(self, sets: Sequence[LayerSet], rows: Ints, probe: Probe) -> Ints:
         """Each set's predicted labels for `rows`, [set, row]."""
         distinct, back = np.unique(rows, return_inverse=True)
-        best = np.concatenate(list(self._answers(sets, distinct, probe, only_best=True)))
+        order = np.arange(len(sets))
+        if len(set(map(len, sets))) == 1:  # like sets are quicker to fit together
+            order = neighbourly_order(np.array(sets))
+        answers = self._answers([sets[i] for i in order], distinct, probe, only_best=True)
+        best = np.concatenate(list(answers))[order.argsort()]
         return self.classes.astype(np.int32)[best][:, back]
 
     def scores(self, sets: Sequence[LayerSet], rows: Ints, probe: Probe) -> Iterator[Floats]:

@@ -7,7 +7,7 @@ in place of many thin ones, and no set's own matrix is ever formed.
 
 from collections.abc import Iterable
 from copy import copy
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, Self
 
 import numpy as np
@@ -60,6 +60,12 @@ class Kernels:
         for layer in np.flatnonzero(member).tolist():
             self.dense[layer].add_to(total)
         return total
+
+    def mean_gram(self, member: NDArray[np.bool_]) -> Floats:
+        """The mean K of the sets of `member` [set, layer], in float32."""
+        shares = member.mean(axis=0, dtype=np.float32)
+        used = np.flatnonzero(shares).tolist()
+        return reduce(np.add, (shares[layer] * self.dense[layer].single_gram() for layer in used))
 
     def summed(self, member: NDArray[np.bool_]) -> Self:
         """A copy for one set alone, whose products in float32 use that set's own K.

@@ -24,7 +24,7 @@ class Gram:
     def __init__(self, X: Floats, store: MatrixStore) -> None:
         K = X @ X.T
         K = K.toarray() if sparse.issparse(K) else K  # type: ignore[attr-defined]
-        self.gram, self._single = store.keep(K), store.keep(K.astype(np.float32))
+        self.gram, self.single_gram = store.keep(K), store.keep(K.astype(np.float32))
         self.diagonal = K.diagonal().copy()
 
     def add_to(self, total: Floats) -> None:
@@ -33,7 +33,7 @@ class Gram:
 
     def times(self, V: Floats) -> Floats:
         """V K for V [any, row], in the precision of V."""
-        return V @ (self._single if V.dtype == np.float32 else self.gram)()
+        return V @ (self.single_gram if V.dtype == np.float32 else self.gram)()
 
 
 class Features:
@@ -49,6 +49,10 @@ class Features:
         X = self.matrix().astype(np.float64)
         for start in range(0, len(X), _GRAM_ROWS):
             total[start : start + _GRAM_ROWS, start:] += X[start : start + _GRAM_ROWS] @ X[start:].T
+
+    def single_gram(self) -> Floats:
+        """K in float32."""
+        return single_gram([self])
 
     def times(self, V: Floats) -> Floats:
         """V K for V [any, row], in the precision of V."""

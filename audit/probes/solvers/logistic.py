@@ -138,6 +138,11 @@ def _newton_direction(
     return exact - exact.mean(axis=1, keepdims=True)
 
 
+def logits_of(kernels: Kernels, single: NDArray[np.bool_], fit: DualFit) -> Floats:
+    """One set's on the training rows, [class, row]."""
+    return np.asarray((kernels.times(single, fit.A) + fit.b)[0])
+
+
 def first_logits(Y: Floats, start: Floats | None) -> Floats:
     """By default each row's labels get 99%, as they nearly do from a probe on wide states."""
     start = np.log(Y / Y.sum(axis=0) + 0.01 / len(Y)) if start is None else start

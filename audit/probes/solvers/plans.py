@@ -14,7 +14,8 @@ from wazn.audit.probes.solvers.design import Design
 from wazn.audit.probes.solvers.fits import DualFit, Fit
 from wazn.audit.probes.solvers.kernels import Kernels
 from wazn.audit.probes.solvers.layers import MANY_ROWS
-from wazn.audit.probes.solvers.logistic import solve_logistic
+from wazn.audit.probes.solvers.logistic import logits_of, solve_logistic
+from wazn.audit.probes.solvers.neighbours import FEWEST_SETS, solve_neighbours, typical
 from wazn.audit.probes.solvers.primal import RANK, solve_primal
 from wazn.audit.probes.solvers.ridge import solve_ridge, solve_ridge_primal
 from wazn.packages.arrays import Floats
@@ -27,6 +28,7 @@ _WORK_A_JOB = 2e10
 _BYTES_A_JOB = 600_000_000
 _MANY_CLASSES = 50
 _GRAM_BYTES = 1_200_000_000
+_NEIGHBOURS, _LARGEST_JACOBIAN = 256, 4_000
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,16 @@ class Plan:
         """An even number of them, where there are sets enough."""
         count = max(-(-len(member) // self.sets), min(2, len(member)))
         return np.array_split(member, count + count % 2 * (len(member) > count))
+
+
+class _Halving(Plan):
+    """Its jobs are the halves, quarters and so on of `neighbourly_order`."""
+
+    def jobs(self, member: NDArray[np.bool_]) -> list[NDArray[np.bool_]]:
+        parts = np.array_split(member, 2)
+        while len(parts[0]) > self.sets:
+            parts = [half for part in parts for half in np.array_split(part, 2)]
+        return parts
 
 
 def ridge_plan(kernels: Kernels, Y: Floats, alpha: float, member: NDArray[np.bool_]) -> Plan:
@@ -63,9 +75,12 @@ def logistic_plan(kernels: Kernels, Y: Floats, c: float, member: NDArray[np.bool
             return _primal_plan(kernels, Y, member)
     if member[0].sum() == 1 and Y.size > _LARGE:  # no product to share, but neighbours are alike
         return _dual_plan(kernels, partial(_solve_in_turn, Y=Y), _LAYERS_IN_TURN, Y)
+    if kernels.dense and len(member) >= 2 * FEWEST_SETS and Y.size - rows <= _LARGEST_JACOBIAN:
+        solve, matrix = partial(solve_neighbours, Y=Y), 8 * Y.size**2
+        return _Halving(**vars(_dual_plan(kernels, solve, _NEIGHBOURS, Y, matrix)))
     start = None
-    if (typical := _typical(member)) is not None:
-        start = _logits(kernels, typical, solve_logistic(kernels, typical, Y))
+    if (one := _starting_set(member)) is not None:
+        start = logits_of(kernels, one, solve_logistic(kernels, one, Y))
     size = min(_SETS_A_JOB, _VALUES_A_JOB // Y.size + 1)
     return _dual_plan(kernels, partial(solve_logistic, Y=Y, start=start), size, Y)
 
@@ -79,9 +94,9 @@ def _primal_plan(kernels: Kernels, Y: Floats, member: NDArray[np.bool_]) -> Plan
     (classes, rows), width, start = Y.shape, _width(kernels, member[0]), None
     rank = min(width, int(1.3 * RANK))
     memory = 4 * rank * (rows + classes * rank + min(width, rows)) + 60 * classes * (rows + width)
-    if (typical := _typical(member)) is not None:
-        fit = solve_primal(kernels, typical, Y)
-        start = Design(kernels.explicit, typical).scores(np.arange(1), np.dstack([fit.W, fit.b]))[0]
+    if (one := _starting_set(member)) is not None:
+        fit = solve_primal(kernels, one, Y)
+        start = Design(kernels.explicit, one).scores(np.arange(1), np.dstack([fit.W, fit.b]))[0]
     shares_products = member[0].sum() > 1 or Y.size <= _LARGE
     size = int(np.clip(_BYTES_A_JOB // memory, 1, _SETS_A_JOB)) if shares_products else 1
     return Plan(partial(solve_primal, Y=Y, start=start), size, size * memory)
@@ -94,12 +109,9 @@ def _dual_plan(
     return Plan(solve, sets, extra + sets * Y.shape[1] * (4 * kernels.nystrom.rank + 200 * len(Y)))
 
 
-def _typical(member: NDArray[np.bool_]) -> NDArray[np.bool_] | None:
+def _starting_set(member: NDArray[np.bool_]) -> NDArray[np.bool_] | None:
     """Of many sets, the one that is most like the rest. Its logits are a good start for them."""
-    if len(member) <= 16:
-        return None
-    depths = np.nonzero(member)[1].reshape(len(member), -1)
-    return member[[abs(depths - np.median(depths, axis=0)).sum(axis=1).argmin()]]
+    return typical(member) if len(member) > 16 else None
 
 
 def _solve_in_turn(kernels: Kernels, member: NDArray[np.bool_], Y: Floats) -> DualFit:
@@ -107,17 +119,13 @@ def _solve_in_turn(kernels: Kernels, member: NDArray[np.bool_], Y: Floats) -> Du
     fits, start = [], None
     for single in member[:, None]:
         fits.append(solve_logistic(kernels, single, Y, start))
-        start = _logits(kernels, single, fits[-1])
+        start = logits_of(kernels, single, fits[-1])
     return DualFit(np.concatenate([fit.A for fit in fits]), np.concatenate([fit.b for fit in fits]))
 
 
 def _solve_by_gram(kernels: Kernels, member: NDArray[np.bool_], Y: Floats) -> DualFit:
     """For one set with far more features than rows, whose products are cheaper with its own K."""
     return solve_logistic(kernels.summed(member[0]), member, Y)
-
-
-def _logits(kernels: Kernels, single: NDArray[np.bool_], fit: DualFit) -> Floats:
-    return np.asarray((kernels.times(single, fit.A) + fit.b)[0])
 
 
 def _width(kernels: Kernels, layers: NDArray[np.bool_]) -> int:
