@@ -12,8 +12,9 @@ quickstart: quickstart/pos.h5 | .venv/.build
 quickstart/pos.h5: | .venv/.build
 	$(BIN)/wazn build pos --model google-bert/bert-base-multilingual-cased -o $@
 
+# There is a worker for each processor, so the libraries' own threads would only compete.
 test: .venv/.dev
-	$(BIN)/python -m pytest -n auto --dist loadfile
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --dist loadfile --no-loadscope-reorder
 
 # mypy and import-linter can't follow package_dir, so they see the checkout through a link.
 lint: .venv/.dev

@@ -19,6 +19,8 @@ R = TypeVar("R")
 
 WORKING_BYTES = 1_500_000_000
 """For all the jobs that one machine runs at once."""
+SMALL_BYTES = 8_000_000
+"""Threads only hold up a job that needs less than this."""
 
 _abandoned: ContextVar[Event | None] = ContextVar("abandoned", default=None)
 
@@ -44,7 +46,7 @@ class Threads:
     ) -> Generator[R, None, None]:
         count = min(self.count or usable_processors(), WORKING_BYTES // max(memory, 1), len(jobs))
         # BLAS's rounding follows its number of threads, so that mustn't follow ours.
-        with blas_threads(1 if len(jobs) > 1 else None):
+        with blas_threads(1 if len(jobs) > 1 or memory < SMALL_BYTES else None):
             if count <= 1:
                 yield from map(partial(work, shared), jobs)
                 return

@@ -15,7 +15,7 @@ from wazn.audit.parallel.workers import Threads
 from wazn.audit.probes.fitting import TrainingSet
 from wazn.audit.probes.geometry import label_cka, separation
 from wazn.audit.probes.kinds import Probe
-from wazn.audit.probes.solvers import layers, logistic, matrix_store, plans, primal
+from wazn.audit.probes.solvers import layers, logistic, matrix_store, neighbours, plans, primal
 from wazn.audit.probes.text_features import without_twins
 from wazn.audit.tasks.loading import load_task
 from wazn.builder.build import build_bundle
@@ -39,16 +39,16 @@ def problem(seed, rows, width, classes, signal=1.0, depth=4):
 def assert_same_scores(X, train, labels, test, groups, probe, check=slice(None)):
     training = TrainingSet(X.__getitem__, range(len(X)), train, labels)
     ours = np.concatenate(list(training.scores(groups, test, probe)))
-    for group, own in list(zip(groups, ours, strict=True))[check]:
+    for group, scores in list(zip(groups, ours, strict=True))[check]:
         features = np.hstack(X[list(group)]).astype(float)
         theirs = sklearn_oracle.fit(features[train], labels, probe).decision_function(
             features[test]
         )
         if theirs.ndim == 1:
-            own = own[1] - own[0] if probe.kind == "logistic" else own[1]
+            scores = scores[1] - scores[0] if probe.kind == "logistic" else scores[1]
         elif probe.kind == "logistic":
             theirs -= theirs.mean(axis=1, keepdims=True)
-        np.testing.assert_allclose(own.T, theirs, atol=2e-5, rtol=1e-5)
+        np.testing.assert_allclose(scores.T, theirs, atol=2e-5, rtol=1e-5)
 
 
 @given(
@@ -92,6 +92,51 @@ def test_the_solvers_for_many_rows_reach_the_same_optimum(seed, shape, classes, 
     with as_if_large():
         data = problem(seed, *shape, classes, signal)
         assert_same_scores(*data, [(1,), (0, 2), (0, 1, 2, 3)], probe)
+
+
+@pytest.fixture
+def left_to_newton(monkeypatch):
+    """For each job of like sets, the share that the common Jacobian didn't solve."""
+    shares, accelerate = [], neighbours._accelerate
+
+    def noting(*arguments):
+        fit, solved = accelerate(*arguments)
+        shares.append(1 - solved.mean())
+        return fit, solved
+
+    monkeypatch.setattr(neighbours, "_accelerate", noting)
+    return shares
+
+
+@pytest.mark.parametrize("classes", [2, 3, 7])
+@pytest.mark.parametrize(("c", "signal"), [(1e-6, 0.3), (0.01, 0), (0.01, 30), (1, 0.3)])
+def test_like_sets_reach_their_own_optima_with_one_jacobian(classes, c, signal, left_to_newton):
+    data, sets = problem(0, 60, 50, classes, signal, depth=10), list(combinations(range(10), 3))
+    assert_same_scores(*data, sets, Probe("logistic", c), slice(None, None, 17))
+    assert len(left_to_newton) == 2
+    assert max(left_to_newton) < 0.1
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("c", [1, 100])
+def test_sets_that_are_too_unlike_are_handed_to_newtons_method(c, left_to_newton):
+    X, train, labels, test = problem(0, 60, 50, 3, depth=10)
+    for layer in range(0, 10, 2):
+        X[layer] = X[layer][np.arange(X.shape[1]) % (layer + 1)]
+    sets = list(combinations(range(10), 3))
+    assert_same_scores(X, train, labels, test, sets, Probe("logistic", c), slice(None, None, 7))
+    assert 0 < np.mean(left_to_newton) < 1
+
+
+def test_predictions_come_in_the_order_of_their_sets_though_like_ones_are_fitted_together():
+    X, train, labels, test = problem(0, 60, 50, 3, signal=0, depth=10)
+    training = TrainingSet(X.__getitem__, range(10), train, labels)
+    sets = list(combinations(range(10), 4))
+    assert neighbours.neighbourly_order(np.array(sets)).tolist() != list(range(len(sets)))
+    together = training.predict(sets, test, Probe())
+    alone = np.vstack([training.predict([one], test, Probe()) for one in sets[::10]])
+    assert len(np.unique(alone, axis=0)) > 10
+    np.testing.assert_array_equal(together[::10], alone)
 
 
 @contextmanager

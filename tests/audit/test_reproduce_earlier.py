@@ -1,4 +1,4 @@
-"""Reports of wazn 0.2.0, and reports that only claim to be."""
+"""Reports of earlier releases, and reports that only claim to be."""
 
 import re
 import shutil
@@ -44,6 +44,13 @@ def test_an_old_report_packs_and_is_refitted_beside_todays_figures(old, today, t
     said = f"baselines[1].macro_f1 is {theirs:.7g}, and today's method gives {ours:.7g}."
     assert f"Earlier method: {said}" in result.describe()
     assert "The page, the tables and the figures" in result.unchecked[-1]
+
+
+def test_a_report_of_wazn_0_3_0_still_has_todays_findings_and_files(tmp_path):
+    shutil.unpack_archive(FORMAT_1.with_name("2") / "report.zip", tmp_path)
+    result = outcome(tmp_path / "report", BUNDLE)
+    assert (result.differences, result.flipped) == ([], 0)
+    assert (result.refitted > 500, result.files > 25) == (True, True)
 
 
 def test_an_old_report_with_no_bundle_is_not_accused(old):

@@ -22,8 +22,7 @@ class Gram:
     """K itself, and a copy in float32 for the solver's inner iterations."""
 
     def __init__(self, X: Floats, store: MatrixStore) -> None:
-        K = X @ X.T
-        K = K.toarray() if sparse.issparse(K) else K  # type: ignore[attr-defined]
+        K = _sparse_gram(X) if sparse.issparse(X) else X @ X.T
         self.gram, self.single_gram = store.keep(K), store.keep(K.astype(np.float32))
         self.diagonal = K.diagonal().copy()
 
@@ -131,6 +130,14 @@ def single_gram(layers: Sequence[Features]) -> Floats:
             total[rows, start:] += X[rows] @ X[start:].T
         total[rows.stop :, rows] = total[rows, rows.stop :].T
     return total
+
+
+def _sparse_gram(X: Floats) -> Floats:
+    """The few features that many rows have would take most of a sparse product's time."""
+    columns = sparse.csc_array(X)
+    common = np.diff(columns.indptr) > X.shape[0] / 32
+    dense, rare = columns[:, common].toarray(), columns[:, ~common]
+    return dense @ dense.T + (rare @ rare.T).toarray()
 
 
 def _product(V: Floats, X: Floats) -> Floats:

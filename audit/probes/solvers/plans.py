@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from wazn.audit.parallel.workers import SMALL_BYTES
 from wazn.audit.probes.solvers.design import Design
 from wazn.audit.probes.solvers.fits import DualFit, Fit
 from wazn.audit.probes.solvers.kernels import Kernels
@@ -40,7 +41,9 @@ class Plan:
     memory: int
 
     def jobs(self, member: NDArray[np.bool_]) -> list[NDArray[np.bool_]]:
-        """An even number of them, where there are sets enough."""
+        """An even number of them, where there are sets enough, and work enough for threads."""
+        if len(member) == self.sets and self.memory < SMALL_BYTES:
+            return [member]
         count = max(-(-len(member) // self.sets), min(2, len(member)))
         return np.array_split(member, count + count % 2 * (len(member) > count))
 
@@ -82,6 +85,8 @@ def logistic_plan(kernels: Kernels, Y: Floats, c: float, member: NDArray[np.bool
     if (one := _starting_set(member)) is not None:
         start = logits_of(kernels, one, solve_logistic(kernels, one, Y))
     size = min(_SETS_A_JOB, _VALUES_A_JOB // Y.size + 1)
+    if 4 * rows**2 * member.any(axis=0).sum() < SMALL_BYTES:  # the kernels are little work too
+        size = min(size, len(member))
     return _dual_plan(kernels, partial(solve_logistic, Y=Y, start=start), size, Y)
 
 
@@ -99,6 +104,7 @@ def _primal_plan(kernels: Kernels, Y: Floats, member: NDArray[np.bool_]) -> Plan
         start = Design(kernels.explicit, one).scores(np.arange(1), np.dstack([fit.W, fit.b]))[0]
     shares_products = member[0].sum() > 1 or Y.size <= _LARGE
     size = int(np.clip(_BYTES_A_JOB // memory, 1, _SETS_A_JOB)) if shares_products else 1
+    size = min(size, len(member))
     return Plan(partial(solve_primal, Y=Y, start=start), size, size * memory)
 
 
