@@ -12,9 +12,11 @@ quickstart: quickstart/pos.h5 | .venv/.build
 quickstart/pos.h5: | .venv/.build
 	$(BIN)/wazn build pos --model google-bert/bert-base-multilingual-cased -o $@
 
-# There is a worker for each processor, so the libraries' own threads would only compete.
+# There is a worker for each processor, so the libraries' own threads would only compete. And glibc
+# is to keep freed memory, which the many small solves would otherwise fetch again and again.
 test: .venv/.dev
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --dist loadfile --no-loadscope-reorder
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=134217728 \
+		$(BIN)/python -m pytest -n auto --dist loadfile --no-loadscope-reorder
 
 # mypy and import-linter can't follow package_dir, so they see the checkout through a link.
 lint: .venv/.dev

@@ -4,12 +4,13 @@ import os
 import sys
 import tempfile
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from wazn.lexicon.download import R13_SHA256, fetch_r13
 from wazn.lexicon.errors import LexiconError
-from wazn.packages.runtime.digests import file_sha256
+from wazn.packages.runtime.digests import file_sha256, file_state
 
 _TOKENIZATIONS = b"###TOKENIZATIONS###"
 _BACKOFF = b"###STEMBACKOFF###"
@@ -19,7 +20,7 @@ _R13_CREDIT = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Camel:
     """A loaded database, with camel-tools' analyzer on it."""
 
@@ -46,13 +47,18 @@ def find_database(source: str | Path | None = None) -> Path:
 
 
 def open_camel(source: str | Path | None = None) -> Camel:
-    """Load the database that `find_database` finds."""
+    """Load the database that `find_database` finds. The latest one stays in memory."""
+    path = find_database(source)
+    return _load(path, Path(str(source)).name, file_state(path))
+
+
+@lru_cache(1)
+def _load(path: Path, name: str, _state: tuple[int, ...]) -> Camel:
     _import_offline()
     from camel_tools.morphology.analyzer import Analyzer
     from camel_tools.morphology.database import MorphologyDB
     from camel_tools.morphology.errors import MorphologyError
 
-    path = find_database(source)
     content = path.read_bytes()
     sha256 = file_sha256(path)
     if _TOKENIZATIONS not in content:  # camel-tools needs this section, which r13 predates
@@ -67,7 +73,7 @@ def open_camel(source: str | Path | None = None) -> Camel:
         raise LexiconError(f"{path} is not a whole CAMeL database: it lacks stems or tables.")
     is_r13 = sha256 == R13_SHA256
     return Camel(
-        name="CAMeL r13" if is_r13 else Path(str(source)).name,
+        name="CAMeL r13" if is_r13 else name,
         sha256=sha256,
         licence="GPL-2.0-only" if is_r13 else "not stated",
         credit=_R13_CREDIT if is_r13 else "",

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib import resources
 from itertools import product
 from pathlib import Path
@@ -38,6 +39,7 @@ class Evidence:
     words: list[str]
 
 
+@lru_cache(1)
 def load_inventories(camel: Camel) -> list[Inventory]:
     """CAMeL's roots, Arramooz's and Tashaphyne's."""
     from tashaphyne import roots_const

@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -13,6 +14,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 LOCAL_COPIES = Path(__file__).parents[2] / "shared" / "data"
+
+
+def pytest_collection_finish():
+    """torch and a lexicon are millions of objects, which each full collection would visit."""
+    gc.freeze()
+    gc.set_threshold(100_000)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from wazn.packages.errors import InputError
+from wazn.packages.runtime.digests import file_state
 
 _REFUSED = 2
 _VOCABULARY, _GPU = "--vocabulary", "--gpu"
@@ -14,8 +15,7 @@ _VOCABULARY, _GPU = "--vocabulary", "--gpu"
 
 def try_model(path: Path) -> None:
     """Raise a clear error unless the model loads and gives finite states at every layer."""
-    status = path.stat()
-    _try_once(path.absolute(), (status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    _try_once(path.absolute(), file_state(path))
 
 
 def try_gpu(path: Path) -> None:
@@ -39,7 +39,7 @@ def try_vocabulary(path: Path, name: str) -> None:
 
 
 @cache
-def _try_once(path: Path, _version: tuple[int, ...]) -> None:
+def _try_once(path: Path, _state: tuple[int, ...]) -> None:
     """A file that has passed is not tried again by this process, unless it changes."""
     _run_apart(path)
 

@@ -13,3 +13,9 @@ def file_sha256(path: Path) -> str:
 def seeded_hash(seed: int, name: str) -> int:
     """A uniform 64-bit number that depends on the seed and the name alone."""
     return int.from_bytes(hashlib.sha256(f"{seed}:{name}".encode()).digest()[:8], "big")
+
+
+def file_state(path: Path) -> tuple[int, ...]:
+    """What changes whenever a file does, for a process that remembers its work on the file."""
+    status = path.stat()
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -95,7 +95,8 @@ def test_test_labels_never_change_the_selection(tmp_path, split_rows, options):
     ]
     first, second = (
         run_audit(
-            synthetic.bundle(tmp_path / name, rows, values), settings=Settings(**QUICK, **options)
+            synthetic.bundle(tmp_path / name, rows, values),
+            settings=Settings(k=(1, 2), controls=9, draws=99, **options),
         )
         for name, rows in [("a.h5", split_rows), ("b.h5", relabelled)]
     )
@@ -125,7 +126,7 @@ def test_controls_are_all_groups_up_to_two_thousand_and_else_uniform_over_all():
 def test_bundles_and_targets_form_one_holm_family(planted, tmp_path):
     other = synthetic.bundle(tmp_path / "planted.h5", synthetic.words(seed=1))
     found = run_audit(
-        [planted, other], settings=Settings(("pos", "Gender"), k=(2,), controls=9, **QUICK)
+        [planted, other], settings=Settings(("pos", "Gender"), k=(2,), controls=9, c=0.1, **QUICK)
     )
     assert len({(one.bundle, one.target) for one in found.comparisons}) == 4
     ordered = sorted(found.comparisons, key=lambda one: one.gain.p_swap)
@@ -172,7 +173,9 @@ def test_ridge_chooses_its_penalty_on_dev(tmp_path):
 )
 def test_a_prompt_that_shows_a_label_is_flagged(tmp_path, prompt, reveals):
     rows = [row | {"prompt": prompt.format(**row)} for row in synthetic.words()]
-    found = run_audit(synthetic.bundle(tmp_path / "x.h5", rows), settings=Settings(k=(1,), **QUICK))
+    found = run_audit(
+        synthetic.bundle(tmp_path / "x.h5", rows), settings=Settings(k=1, c=1, **QUICK)
+    )
     assert ("prompt-reveals-labels" in codes(found)) == reveals
     assert ("text-baseline-not-beaten" in codes(found)) == ("{pos}" in prompt)
 
@@ -206,7 +209,20 @@ def test_repeating_every_item_leaves_the_effective_size_as_it_was(tmp_path, spli
 
 
 def test_resplits_find_the_planted_layers_stable(planted, audit, tmp_path):
-    audit("run", planted, "-o", tmp_path / "r", "--k", "2,4", "--resplits", 6, "--draws", 99)
+    audit(
+        "run",
+        planted,
+        "-o",
+        tmp_path / "r",
+        "--k",
+        "2,4",
+        "--resplits",
+        6,
+        "--c",
+        0.1,
+        "--draws",
+        99,
+    )
     two, four = json.loads((tmp_path / "r/report.json").read_text("utf-8"))["resplits"]
     assert (two["overlap"], two["layer_shares"]) == (1, [0, 0, 1, 0, 0, 1, 0, 0])
     assert four["overlap"] < 1

@@ -21,7 +21,8 @@ from wazn.packages.errors import InputError
 
 DASK = [sys.executable, "-m", "dask"]
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard"]
-SETTINGS = Settings(k=4, c=0.001, controls=400, draws=99, resplits=3)
+SETTINGS = Settings(k=4, c=0.001, controls=700, draws=99, resplits=3)
+OPTIONS = ["--k", 4, "--c", 0.001, "--controls", 700, "--draws", 99, "--resplits", 3]
 
 
 class Dask:
@@ -109,9 +110,8 @@ def test_a_cluster_gives_one_machines_report_though_a_worker_is_killed(
     dask, bundle, alone, audit, tmp_path
 ):
     dask.add_workers("a", "b")
-    options = ["--k", 4, "--c", 0.001, "--controls", 400, "--draws", 99, "--resplits", 3]
     with meanwhile(lambda: dask.workers[dask.busy_worker()].kill()):
-        audit("run", bundle, "-o", tmp_path / "r", "--scheduler", dask.address, *options)
+        audit("run", bundle, "-o", tmp_path / "r", "--scheduler", dask.address, *OPTIONS)
     assert [worker.poll() for worker in dask.workers.values()].count(-9) == 1
     assert contents(tmp_path / "r") == alone
     assert alone[0]["resplits"]
@@ -144,11 +144,11 @@ def test_scores_are_the_same_to_the_last_bit(probe, dask):
     with connect(dask.address) as cluster:
         scores = [
             list(
-                TrainingSet(X.__getitem__, range(12), rows, labels, workers=own).scores(
+                TrainingSet(X.__getitem__, range(12), rows, labels, workers=workers).scores(
                     groups, rows, probe
                 )
             )
-            for own in (None, cluster)
+            for workers in (None, cluster)
         ]
     np.testing.assert_array_equal(*scores)
 
@@ -173,7 +173,7 @@ def test_a_worker_with_other_software_is_named(preload, cause, dask, bundle, tmp
 def test_a_scheduler_that_dies_or_is_dead_is_explained(dask, bundle, audit, tmp_path, monkeypatch):
     monkeypatch.setattr("wazn.audit.parallel.cluster.CONNECT_SECONDS", 2)
     dask.add_workers("a")
-    run = ["run", bundle, "-o", tmp_path / "r", "--scheduler"]
+    run = ["run", bundle, "-o", tmp_path / "r", *OPTIONS, "--scheduler"]
 
     def stop_the_scheduler():
         dask.busy_worker()

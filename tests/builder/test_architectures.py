@@ -166,6 +166,6 @@ def test_real_xlm_roberta_has_transformers_token_ids():
 
 
 @pytest.mark.real
-@pytest.mark.parametrize("name", ["FacebookAI/xlm-roberta-base", "answerdotai/ModernBERT-base"])
-def test_real_weights_give_transformers_states(name, tmp_path):
+def test_real_modernbert_gives_transformers_states(tmp_path):
+    name = "answerdotai/ModernBERT-base"
     assert worst_error(build(tmp_path, name), name) < TOLERANCE

@@ -21,7 +21,7 @@ LAYERS = range(4)
 
 
 @pytest.fixture
-def made(tiny, tmp_path_factory, one_lexicon):
+def made(tiny, tmp_path_factory):
     path = tmp_path_factory.getbasetemp() / "patched-nonce.h5"
     if not path.exists():
         patch_nonce(path, model=tiny("qwen3")[1], study=STUDY, trials=4, threads=1)
@@ -150,6 +150,6 @@ def test_shards_with_and_without_erasures_give_the_same_bundle(tiny, tmp_path, m
         ({"study": STUDY | {"patterns": "fa3ala"}}, "at least two patterns"),
     ],
 )
-def test_a_design_that_cant_work_is_refused(tiny, tmp_path, one_lexicon, options, message):
+def test_a_design_that_cant_work_is_refused(tiny, tmp_path, options, message):
     with pytest.raises(InputError, match=message):
         patch_nonce(tmp_path / "x.h5", model=tiny("qwen3")[1], **{"study": STUDY} | options)

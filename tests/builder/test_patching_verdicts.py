@@ -55,7 +55,7 @@ def test_a_model_that_ignores_the_difference_is_untestable(tmp_path):
 
 @pytest.mark.real
 @pytest.mark.parametrize(("answers", "verdict"), [("XYZ", "supported"), ("", "not-supported")])
-def test_a_decodable_pattern_is_called_used_only_if_it_is(tmp_path, one_lexicon, answers, verdict):
+def test_a_decodable_pattern_is_called_used_only_if_it_is(tmp_path, answers, verdict):
     (table := tmp_path / "patterns.tsv").write_text(PATTERNS, "utf-8")
     study = {"nonce": 110, "real": 0, "patterns": table, "script": "transliterated"}
     bundle = wazn.patch_nonce(

@@ -118,7 +118,6 @@ def test_kills_at_random_moments_lose_a_batch_each_and_change_nothing(
 
 
 @pytest.mark.real
-@pytest.mark.usefixtures("one_lexicon")
 def test_a_study_resumes_inside_its_behaviour(tiny, tmp_path, monkeypatch):
     stimuli = crossed_stimuli(Study(nonce=20, real=0), 17, None)
     (tmp_path / "stimuli").write_bytes(pickle.dumps(stimuli))

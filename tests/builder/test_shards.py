@@ -74,7 +74,6 @@ def test_a_job_array_from_zero_survives_a_kill(job, built, wazn, tmp_path):
 
 
 @pytest.mark.real
-@pytest.mark.usefixtures("one_lexicon")
 @pytest.mark.parametrize(("roots", "count"), [(20, 2), (5, 5)])
 def test_a_study_of_two_models_merges_with_its_behaviour(roots, count, tiny, wazn, tmp_path):
     """With five roots, some shards have no batch."""

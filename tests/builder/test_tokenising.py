@@ -108,7 +108,6 @@ def test_a_tokenizer_that_merges_the_classes_is_refused(uncased, tiny, tmp_path)
 
 
 @pytest.mark.real
-@pytest.mark.usefixtures("one_lexicon")
 def test_a_vocalised_study_is_refused_on_a_model_that_drops_vowels(uncased, tmp_path):
     study = {"nonce": 5, "real": 0, "patterns": "fa3ala,maf3ūl"}
     with pytest.raises(InputError, match="would not be of vocalised words"):

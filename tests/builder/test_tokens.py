@@ -208,7 +208,6 @@ def test_camel_cuts_only_the_words_on_which_its_analyses_agree(camel):
 
 
 @pytest.mark.real
-@pytest.mark.usefixtures("one_lexicon")
 def test_a_file_without_segments_is_cut_by_camel(wordpiece, tmp_path):
     words = table(tmp_path, [["وكتابها"], ["وجد"]], ["word"])
     [found] = measure_tokenizers(wordpiece, words)
@@ -242,7 +241,6 @@ def test_a_gguf_is_read_only_as_far_as_its_header(hub, tiny, tmp_path):  # noqa:
 
 
 @pytest.mark.real
-@pytest.mark.usefixtures("one_lexicon")
 def test_a_study_carries_the_figures_of_the_default_words(wazn, tiny, tmp_path):
     model, study = tiny("qwen2")[1], ["--nonce", 6, "--real", 0, "--patterns", "fa3ala,maf3uul"]
     wazn("build", "nonce", "--model", model, *study, "-o", tmp_path / "study.h5")

@@ -137,8 +137,7 @@ def test_nothing_names_the_machine_its_user_or_its_paths(wazn, audit, tiny, tmp_
         tmp_path / "x.h5",
         "-o",
         tmp_path / "r",
-        "--draws",
-        99,
+        *("--k", 1, "--c", 1, "--draws", 99),
         "--key",
         keygen(tmp_path / "key"),
     )
