@@ -18,6 +18,7 @@ from wazn.packages.spelling.keys import strip_diacritics, vowel_key
 SOUND = "".join(letter for letter in LETTERS if letter not in WEAK)
 PLACE_CLASSES = ("بفم", "تدطضثذظسزصش", "لرن", "كقجغخ", "حعهغخ")
 """A root takes at most one consonant from each: the obligatory contour principle."""
+_CLASHES = {pair for place in PLACE_CLASSES for pair in permutations(place, 2)}
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,7 @@ class Draw:
 
 def is_legal(root: str) -> bool:
     """Three different sound consonants, no two of them from one place class."""
-    clash = any({a, b} <= set(place) for a, b in combinations(root, 2) for place in PLACE_CLASSES)
-    return len(set(root) & set(SOUND)) == 3 and not clash
+    return len(set(root).intersection(SOUND)) == 3 and _CLASHES.isdisjoint(combinations(root, 2))
 
 
 def real_forms(camel: Camel, root: str, patterns: Sequence[Pattern]) -> Iterable[str]:

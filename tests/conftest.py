@@ -36,6 +36,13 @@ def own_signing_key(tmp_path_factory):
         yield
 
 
+@pytest.fixture
+def blank_figures(monkeypatch):
+    """For a test that writes reports and looks at no figure, since drawing is slow."""
+    blank = {"svg": b"<svg/>", "pdf": b"%PDF"}
+    monkeypatch.setattr("wazn.reports.render.drawing.picture_files", lambda _: blank)
+
+
 def published_data(recipe, local_copy):
     """A recipe's words are other people's, so they are fetched and never committed."""
     from wazn.builder.data.sources import data_file

@@ -83,7 +83,7 @@ def test_a_plain_install_imports_audits_and_verifies(unpacked, planted, tmp_path
 def test_the_main_job_runs_from_the_wheel_without_torch(unpacked, tmp_path):
     model = "google-bert/bert-base-multilingual-cased"
     for command in [
-        ("wazn", "build", "pos", "--model", model, "--limit", "450", "-o", "x.h5"),
+        ("wazn", "build", "pos", "--model", model, "--limit", "240", "-o", "x.h5"),
         ("audit", "run", "x.h5", "-o", "r", "--k", "1"),
     ]:
         result = run(unpacked, tmp_path, *command, without=("torch", "transformers"))

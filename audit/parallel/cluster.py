@@ -23,10 +23,10 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import distributed
-from threadpoolctl import threadpool_limits
 
 from wazn.audit.parallel.workers import J, R, S, Threads
 from wazn.packages.errors import InputError, first_few
+from wazn.packages.runtime.blas import blas_threads
 
 log = logging.getLogger(__name__)
 
@@ -178,8 +178,9 @@ class _Parcel:
 
 
 def _run(work: Callable[[Any, J], R], parcel: _Parcel, job: J) -> R:
-    with threadpool_limits(1):
-        return work(parcel.open(), job)
+    shared = parcel.open()
+    with blas_threads(1):
+        return work(shared, job)
 
 
 def _reuse_freed_memory() -> None:

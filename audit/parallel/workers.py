@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from threading import Event
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
-from threadpoolctl import ThreadpoolController
-
+from wazn.packages.runtime.blas import blas_threads
 from wazn.packages.runtime.environment import usable_processors
 
 S = TypeVar("S")
@@ -63,17 +61,3 @@ def stop_if_abandoned() -> None:
     """Long jobs call this often, so that Ctrl-C needn't wait for them."""
     if (abandoned := _abandoned.get()) and abandoned.is_set():
         raise CancelledError
-
-
-def blas_threads(count: int | None) -> AbstractContextManager[Any]:
-    """Limit NumPy's and SciPy's threads in a block. None leaves them as they are."""
-    limit: AbstractContextManager[Any] = _libraries().limit(limits=count, user_api="blas")
-    return limit
-
-
-@cache
-def _libraries() -> Any:
-    """Finding them takes longer than a small probe does."""
-    import scipy.linalg  # noqa: F401, for its own copy of BLAS
-
-    return ThreadpoolController()

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from wazn.audit.parallel.workers import Threads, Workers, blas_threads
+from wazn.audit.parallel.workers import Threads, Workers
 from wazn.audit.probes.decisions import add_scores, layer_weights
 from wazn.audit.probes.effort import TEXT_WIDTH, Effort
 from wazn.audit.probes.kinds import KINDS, Probe
@@ -20,6 +20,7 @@ from wazn.audit.probes.solvers.neighbours import neighbourly_order
 from wazn.audit.probes.solvers.preconditioners import sketch_rank
 from wazn.packages.arrays import Floats, Ints
 from wazn.packages.runtime import checkpoints
+from wazn.packages.runtime.blas import blas_threads
 from wazn.packages.runtime.environment import describe_environment
 
 LayerSet = tuple[int, ...]

@@ -30,6 +30,7 @@ from wazn.packages.report.findings import (
     Reads,
     StudyCurve,
 )
+from wazn.packages.runtime.blas import blas_threads
 
 MIN_ANSWERS = 30
 """Of both right and wrong ones, for a probe to tell them apart."""
@@ -120,7 +121,6 @@ def fit_follow_up(task: Task, training: TrainingSet, layer: int, seed: int) -> I
     """The test predictions of a perceptron with one hidden layer of 64 units."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.neural_network import MLPClassifier
-    from threadpoolctl import threadpool_limits
 
     train = task.split("train")
     _, X, new = training.features(layer, task.rows[train], task.rows[task.split("test")])
@@ -129,7 +129,7 @@ def fit_follow_up(task: Task, training: TrainingSet, layer: int, seed: int) -> I
     )
     # One thread, since the path of training would follow the rounding of each product.
     with (
-        threadpool_limits(1),
+        blas_threads(1),
         warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
     ):
         return np.asarray(model.fit(X, task.labels[train]).predict(new))

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
 from wazn.builder.capture.kernels import Kernels
 from wazn.builder.capture.model import Model
 from wazn.builder.capture.native import llama, recent_errors
 from wazn.builder.capture.trie import Batch
 from wazn.packages.errors import InputError
+from wazn.packages.runtime.blas import blas_threads
 from wazn.packages.runtime.environment import usable_processors
 
 Callback = Callable[[int, bool, Any], bool]
@@ -114,7 +114,7 @@ def open_context(
     params.pooling_type = llama.LLAMA_POOLING_TYPE_NONE
     params.op_offload = params.offload_kqv = bool(model.gpu)
     with ExitStack() as stack:
-        stack.enter_context(threadpool_limits(1, "blas"))  # the kernels deal out their own work
+        stack.enter_context(blas_threads(1))  # the kernels deal out their own work
         helpers = stack.enter_context(ThreadPoolExecutor(usable_processors()))
         visitor = _Visitor(callback, Kernels(helpers, model.exact_gelu))
         params.cb_eval = llama.ggml_backend_sched_eval_callback(visitor)

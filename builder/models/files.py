@@ -5,12 +5,12 @@ import json
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from wazn.packages.errors import InputError
-from wazn.packages.runtime.digests import file_sha256
+from wazn.packages.runtime.digests import file_state
 from wazn.packages.tables.files import read_text
 
 CONFIG, TOKENIZER_CONFIG = "config.json", "tokenizer_config.json"
@@ -46,14 +46,24 @@ class ModelFiles:
         """A GGUF's files, in order. Most GGUFs have one."""
         return [self.path.with_name(name) for name in part_names(self.path.name)]
 
-    @cached_property
+    @property
     def sha256(self) -> str:
-        """Of a GGUF's parts laid end to end, read once however many bundles name it."""
-        digest = hashlib.sha256()
-        for part in self.parts:
-            with part.open("rb") as stream:
-                hashlib.file_digest(stream, lambda: digest)
-        return digest.hexdigest()
+        """Of a GGUF's parts laid end to end."""
+        return _sha256(*self.parts)
+
+
+def _sha256(*files: Path) -> str:
+    """Of files laid end to end. They are large, so a process reads them again only if changed."""
+    return _read_sha256(files, tuple(map(file_state, files)))
+
+
+@cache
+def _read_sha256(files: tuple[Path, ...], _states: tuple[tuple[int, ...], ...]) -> str:
+    digest = hashlib.sha256()
+    for file in files:
+        with file.open("rb") as stream:
+            hashlib.file_digest(stream, lambda: digest)
+    return digest.hexdigest()
 
 
 def part_names(file: str) -> list[str]:
@@ -130,5 +140,5 @@ def folder_digest(folder: Path) -> str:
     """
     files = {folder / name for name in (*SETTINGS, _WEIGHTS[1], *weight_files(folder))}
     files |= {vocabulary_file(folder), *folder.glob("model*.safetensors")}
-    listing = (f"{file.name} {file_sha256(file)}\n" for file in sorted(files) if file.is_file())
+    listing = (f"{file.name} {_sha256(file)}\n" for file in sorted(files) if file.is_file())
     return hashlib.sha256("".join(listing).encode()).hexdigest()

@@ -25,8 +25,8 @@ def is_shard(file: h5py.File) -> bool:
     return str(file.attrs["format"]) == layout.SHARD_FORMAT
 
 
-def check_structure(file: h5py.File) -> None:
-    """Check the version, the storage, and the types and lengths of the datasets."""
+def check_structure(file: h5py.File) -> dict[str, h5py.Dataset]:
+    """Check the version, the storage, and the types and lengths of the datasets; return those."""
     if str(file.attrs.get("format")) not in (layout.FORMAT, layout.SHARD_FORMAT):
         raise InputError("it is not a finished wazn bundle: / has no format = 'wazn-bundle'.")
     version = str(file.attrs.get("format_version"))
@@ -62,6 +62,7 @@ def check_structure(file: h5py.File) -> None:
         _check_behaviour(found, len(rows))
     if np.min(rows) < 0 or np.max(rows) >= stored:
         raise InputError(f"/items/row points outside the {stored:,} rows of /states.")
+    return found
 
 
 def _check_states(found: dict[str, h5py.Dataset], version: int, shard: bool) -> int:

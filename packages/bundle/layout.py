@@ -32,7 +32,8 @@ def datasets(file: h5py.File) -> dict[str, h5py.Dataset]:
     """Every dataset by path, in the order of the paths' code points."""
     names: list[str] = []
     file.visit_links(names.append)
-    return {f"/{n}": file[n] for n in sorted(names) if isinstance(file[n], h5py.Dataset)}
+    opened = ((name, file[name]) for name in sorted(names))
+    return {f"/{name}": found for name, found in opened if isinstance(found, h5py.Dataset)}
 
 
 def content_digest(file: h5py.File) -> str:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import h5py
 
-from wazn.packages.bundle import layout
 from wazn.packages.bundle.checks import check_structure
 from wazn.packages.bundle.contents import Contents
 from wazn.packages.bundle.guard import naming, try_under_caps
@@ -74,7 +73,6 @@ def _try_once(path: Path, _state: tuple[int, ...], brief: bool) -> None:
 def _read_text(path: Path, brief: bool) -> None:
     """All that HDF5 has to parse; numbers are plain bytes."""
     with h5py.File(path, "r", locking=False) as file:
-        check_structure(file)
-        for name, dataset in layout.datasets(file).items():
+        for name, dataset in check_structure(file).items():
             if dataset.dtype.kind == "O" and (not brief or name in BRIEF_TEXT):
                 dataset[()]

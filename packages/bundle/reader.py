@@ -32,8 +32,7 @@ class Bundle:
     """An open bundle. Get one from `load_bundle`."""
 
     def __init__(self, path: Path, file: h5py.File, brief: bool) -> None:
-        check_structure(file)
-        found = layout.datasets(file)
+        found = check_structure(file)
         self.path = path
         self.version = int(file.attrs["format_version"])
         self.digest: str = file.attrs["content_digest"]

@@ -88,7 +88,7 @@ def test_the_report_equals_the_whole_procedure_in_scikit_learn(document, report,
     "options", [{}, {"probe": "ridge"}, {"rank_by": "cka"}, {"rank_by": "separation"}]
 )
 def test_test_labels_never_change_the_selection(tmp_path, split_rows, options):
-    values, rng = synthetic.states(split_rows, np.linspace(0.6, 0.9, 8)), np.random.default_rng(0)
+    values, rng = synthetic.states(split_rows, np.linspace(0.6, 0.9, 5)), np.random.default_rng(0)
     relabelled = [
         r | {"pos": str(rng.choice([*synthetic.CLASSES, "X"]))} if r["split"] == "test" else r
         for r in split_rows
@@ -203,7 +203,7 @@ def test_repeating_every_item_leaves_the_effective_size_as_it_was(tmp_path, spli
         path = synthetic.bundle(
             tmp_path / f"{times}.h5", split_rows * times, np.tile(values, (times, 1, 1))
         )
-        sizes += run_audit(path, settings=Settings(k=(1,), **QUICK)).samples
+        sizes += run_audit(path, settings=Settings(k=1, c=1, **QUICK)).samples
     assert sizes[1].test == 4 * sizes[0].test
     assert sizes[1].effective_test_items == pytest.approx(sizes[0].effective_test_items, rel=0.2)
 

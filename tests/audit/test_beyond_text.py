@@ -105,6 +105,7 @@ def test_a_layer_no_better_than_the_text_can_still_add_to_it(complementary):
     assert copy.interval[0] < 0 < 0.25 < new.interval[0]
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_layers_that_only_copy_the_spelling_add_nothing(audit, tmp_path):
     path = half_spelt(tmp_path / "x.h5", lambda spelt, _: [0 * spelt, spelt])
     output = audit("run", path, "-o", tmp_path / "r", "--k", 1, "--draws", 999).stdout

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 from tests import synthetic
+from tests.forging import undrawn
 from wazn.audit.parallel.cluster import connect
 from wazn.audit.probes.fitting import TrainingSet
 from wazn.audit.probes.kinds import Probe
@@ -78,14 +79,14 @@ def dask(tmp_path_factory):
 def bundle(tmp_path_factory):
     """Its layers are large enough to travel by themselves."""
     rows = synthetic.words(220)
-    values = synthetic.states(rows, np.linspace(0, 2, 14), width=400)
+    values = synthetic.states(rows, np.linspace(0, 2, 14), width=290)
     return synthetic.bundle(tmp_path_factory.mktemp("cluster") / "x.h5", rows, values)
 
 
 @pytest.fixture(scope="module")
 def alone(bundle, tmp_path_factory):
-    run_audit(bundle, folder := tmp_path_factory.mktemp("alone") / "report", SETTINGS)
-    return contents(folder)
+    found = run_audit(bundle, settings=SETTINGS)
+    return contents(undrawn(found, tmp_path_factory.mktemp("alone") / "report"))
 
 
 def contents(folder):
@@ -106,6 +107,7 @@ def meanwhile(action):
     assert done
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_cluster_gives_one_machines_report_though_a_worker_is_killed(
     dask, bundle, alone, audit, tmp_path
 ):
@@ -122,6 +124,7 @@ def test_a_cluster_gives_one_machines_report_though_a_worker_is_killed(
     assert fits >= 6
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_work_waits_for_a_new_worker_when_the_last_one_dies(dask, bundle, alone, tmp_path):
     def replace_the_worker():
         dask.workers[dask.busy_worker()].kill()

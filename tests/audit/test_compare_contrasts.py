@@ -52,6 +52,7 @@ def test_each_control_gets_one_of_the_four_verdicts(table):
     ]
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_right_or_wrong_gives_the_accuracy_that_the_labels_give(audit, table, tmp_path):
     marks = RIGHT | {
         "poor": RIGHT["poor"].astype(int),

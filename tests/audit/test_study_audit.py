@@ -82,7 +82,7 @@ def bundle(tmp_path_factory):
 def found(bundle):
     unusable = {"fertility": "<b>", "coverage": [1], "boundary_f1": True}
     other = planted_study(bundle.with_name("b.h5"), seed=1, accuracy=(0, 0.02), alignment=unusable)
-    return run_audit([bundle, other], bundle.with_name("report"), Settings(site="mlp"))
+    return run_audit([bundle, other], bundle.with_name("report"), Settings(site="mlp", c=0.1))
 
 
 def curve(found, target, kind="word"):
@@ -220,6 +220,7 @@ def test_no_panel_compares_a_model_with_itself(found):
     assert (panel.get_ylabel(), panel.get_xlabel()) == ("a", "b")
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_target_gets_the_usual_audit_on_the_word_prompts_alone(audit, bundle, tmp_path):
     audit("run", bundle, "-o", tmp_path / "r", "--target", "pattern", "--k", 1, "--draws", 99)
     sample = json.loads((tmp_path / "r/report.json").read_text("utf-8"))["samples"][0]

@@ -54,6 +54,7 @@ def test_the_drop_equals_scikit_learns_and_stands_beside_the_texts(mixed, audit,
     assert wazn.reproduce_reports(tmp_path / "r", mixed)[0].succeeded
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_another_bundle_is_tested_only_on_roots_that_are_new(tmp_path):
     rows = synthetic.words(200)
     first = synthetic.bundle(tmp_path / "bare.h5", rows, synthetic.states(rows, [0, 5]))

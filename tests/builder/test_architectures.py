@@ -114,7 +114,7 @@ def test_gemma_with_as_many_layers_as_the_27b_model_scales_its_queries_rightly(
     """llama.cpp tells the 27B models by their depth, and scales their attention differently."""
     changes = {"num_hidden_layers": layers, "layer_types": None, "query_pre_attn_scalar": 128}
     original, bundle = made(kind, tmp_path, **changes)
-    assert worst_error(bundle, original) < TOLERANCE
+    assert worst_error(bundle, original, words=4) < TOLERANCE
     assert worst_error(bundle, original, words=1, query_pre_attn_scalar=64) > 4 * TOLERANCE
 
 

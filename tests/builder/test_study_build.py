@@ -48,7 +48,7 @@ def greedy_until_a_near_tie(model, prompts, steps):
 @pytest.mark.parametrize(
     ("name", "options"),
     [
-        ("openai-community/gpt2", {"all_logits": True}),
+        ("openai-community/gpt2", {"all_logits": True, "patterns": "maf3ūl,ifta3ala"}),
         (
             SMOLLM2,
             {
@@ -82,7 +82,7 @@ def test_behaviour_equals_transformers(tiny, tmp_path, name, options):
             )
             offsets = bundle.array("tokens/offsets")[bundle.rows[item] :]
             assert bundle.array("tokens/ids")[offsets[0] : offsets[1]].tolist() == ids
-            logits = model(torch.tensor([ids + answer])).logits[0, len(ids) - 1 : -1]
+            logits = model(torch.tensor([ids + answer[:-1]]), logits_to_keep=len(answer)).logits[0]
             logprobs = logits.log_softmax(-1).numpy()
             top = stored["top_tokens"][at]
             np.testing.assert_allclose(

@@ -13,12 +13,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from wazn.audit.parallel.workers import blas_threads, stop_if_abandoned
+from wazn.audit.parallel.workers import stop_if_abandoned
 from wazn.audit.probes.solvers.layers import Dense, Features, kernel_of, single_gram
 from wazn.audit.probes.solvers.matrix_store import MatrixStore
 from wazn.audit.probes.solvers.moments import Moments
 from wazn.audit.probes.solvers.nystrom import Nystrom
 from wazn.packages.arrays import Floats
+from wazn.packages.runtime.blas import blas_threads
 
 
 class Kernels:
