@@ -70,7 +70,7 @@ def test_a_plain_install_imports_audits_and_verifies(unpacked, planted, tmp_path
     data, states = planted.with_suffix(".jsonl"), planted.with_suffix(".npy")
     for command in [
         ("wazn", "import", "--data", data, "--states", states, "-o", "x.h5"),
-        ("audit", "run", "x.h5", "-o", "r", "--k", "2", "--draws", "99"),
+        ("audit", "run", "x.h5", "-o", "r", "--k", "2", "--c", "1", "--draws", "99"),
         ("audit", "verify", "r"),
     ]:
         result = run(unpacked, tmp_path, *command)

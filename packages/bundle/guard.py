@@ -8,11 +8,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from wazn.packages.errors import InputError
+from wazn.packages.runtime.digests import file_state
 
 SECONDS = 5
 """For any file, and one more for each 50 MB of it."""
 SPARE_BYTES = 1 << 30
 """Likewise, and eight more for each of its bytes."""
+
+_sound: set[tuple[int, ...]] = set()
 
 
 @contextmanager
@@ -32,6 +35,15 @@ def naming(path: Path) -> Iterator[None]:
         SystemError,
     ) as error:
         raise InputError(f"Can't use {path}: it is damaged or not a bundle ({error}).") from error
+
+
+def note_as_sound(path: Path) -> None:
+    """This process has written or tried the file, so it needs no trial until it changes."""
+    _sound.add(file_state(path))
+
+
+def is_sound(path: Path) -> bool:
+    return file_state(path) in _sound
 
 
 def try_under_caps(read: Callable[[], object], size: int) -> None:

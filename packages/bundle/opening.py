@@ -2,17 +2,16 @@
 
 import json
 from contextlib import ExitStack
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 
 import h5py
 
 from wazn.packages.bundle.checks import check_structure
 from wazn.packages.bundle.contents import Contents
-from wazn.packages.bundle.guard import naming, try_under_caps
+from wazn.packages.bundle.guard import is_sound, naming, note_as_sound, try_under_caps
 from wazn.packages.bundle.reader import BRIEF_TEXT, Bundle
 from wazn.packages.errors import InputError
-from wazn.packages.runtime.digests import file_state
 
 
 def load_bundle(path: str | Path, verify: bool = False) -> Bundle:
@@ -37,7 +36,10 @@ def open_bundle(
         raise InputError(f"There is no bundle at {path}.")
     with ExitStack() as if_refused:
         with naming(path):
-            _try_once(path.absolute(), file_state(path), brief)
+            if not is_sound(path):
+                try_under_caps(partial(_read_text, path, brief), path.stat().st_size)
+                if not brief:
+                    note_as_sound(path)
             # A bundle never changes once published, and locks fail on network file systems.
             file = if_refused.enter_context(h5py.File(path, "r", locking=False))
             bundle = Bundle(path, file, brief)
@@ -62,12 +64,6 @@ def is_written(output: Path, contents: Contents) -> bool:
             and set(bundle.views) == set(contents.views)
             and all(bundle.items.get(n) == list(c) for n, c in contents.items.columns.items())
         )
-
-
-@lru_cache
-def _try_once(path: Path, _state: tuple[int, ...], brief: bool) -> None:
-    """A file that has passed is not tried again by this process, unless it changes."""
-    try_under_caps(partial(_read_text, path, brief), path.stat().st_size)
 
 
 def _read_text(path: Path, brief: bool) -> None:

@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 from wazn.packages.bundle import layout
 from wazn.packages.bundle.checks import check_shape, check_structure
 from wazn.packages.bundle.contents import Contents, write_structure
+from wazn.packages.bundle.guard import note_as_sound
 from wazn.packages.errors import InputError
 from wazn.packages.runtime.publish import check_space
 from wazn.packages.runtime.workspace import Workspace, open_workspace
@@ -147,3 +148,4 @@ def write_bundle(output: Path, contents: Contents, extra_bytes: int = 0) -> Iter
         writer = BundleWriter(contents, workspace)
         yield writer
         writer.seal()
+    note_as_sound(output)

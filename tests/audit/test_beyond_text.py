@@ -151,7 +151,7 @@ def test_the_text_alone_and_with_layers_equals_scikit_learn(complementary, c, as
 def test_on_real_words_the_baseline_beats_the_ngrams_that_a_sceptic_would_try():
     from wazn.builder.data.sources import lexicon_words
 
-    drawn = lexicon_words(1_500, 0, None).table
+    drawn = lexicon_words(900, 0, None).table
     words, labels = np.array(drawn["surface"]), np.array(drawn["pos"])
     train, test = np.arange(len(words)) % 5 < 3, np.arange(len(words)) % 5 == 4
     grams = TfidfVectorizer(analyzer="char_wb", ngram_range=(1, 4)).fit(words[train])

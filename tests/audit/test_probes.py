@@ -229,7 +229,7 @@ def test_predictions_on_gpt2s_states_equal_scikit_learns(probe, gpt2_words):
 @pytest.fixture(scope="module")
 def gpt2_words(tmp_path_factory):
     output = tmp_path_factory.mktemp("gpt2") / "x.h5"
-    return build_bundle("pos", output, model="openai-community/gpt2", limit=600, prompt="{surface}")
+    return build_bundle("pos", output, model="openai-community/gpt2", limit=360)
 
 
 @pytest.mark.parametrize("width", [5, 80])

@@ -26,7 +26,7 @@ from wazn.packages.errors import InputError
 from wazn.packages.report.findings import Notice
 from wazn.packages.report.loading import load_findings
 
-SETTINGS = Settings(k=(2,), controls=3, draws=99, resplits=2)
+SETTINGS = Settings(k=(2,), controls=3, c=0.1, draws=99, resplits=2)
 
 
 def small_bundle(path, seed=0, strengths=(0, 2, 1, 0, 2)):

@@ -56,7 +56,7 @@ def test_an_honest_choice_that_rounding_reverses_is_not_accused(tmp_path, choice
         variant = replace(task, states=given, rows=np.arange(len(ROWS)))
         return choice(fit_curve(variant, variant.training(), SETTINGS))
 
-    states = next(s for s in map(coarse, range(200)) if chosen(s) != chosen(s.astype("f2")))
+    states = next(s for s in map(coarse, range(10, 200)) if chosen(s) != chosen(s.astype("f2")))
     folder = audited(tmp_path, states, SETTINGS)
     result = outcome(folder / "report", folder / "half.h5")
     assert (result.status, result.rounded) == ("partly reproduced", True), result.describe()

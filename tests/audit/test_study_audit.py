@@ -82,7 +82,7 @@ def bundle(tmp_path_factory):
 def found(bundle):
     unusable = {"fertility": "<b>", "coverage": [1], "boundary_f1": True}
     other = planted_study(bundle.with_name("b.h5"), seed=1, accuracy=(0, 0.02), alignment=unusable)
-    return run_audit([bundle, other], bundle.with_name("report"), Settings(site="mlp", c=0.1))
+    return run_audit([bundle, other], bundle.with_name("report"), Settings(site="mlp", c=0.01))
 
 
 def curve(found, target, kind="word"):

@@ -19,6 +19,8 @@ from wazn.builder.models import convert_model, find_gguf
 from wazn.packages.bundle import Position
 from wazn.packages.errors import InputError
 
+pytestmark = pytest.mark.usefixtures("sound_models")
+
 BEFORE, AFTER = "Read the Arabic word: ", " and stop."
 WORDS = tiny_models.WORDS
 TOLERANCE = 0.005

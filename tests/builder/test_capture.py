@@ -25,6 +25,8 @@ from wazn.builder.models import convert_model, find_gguf
 from wazn.packages.bundle import open_bundle
 from wazn.packages.errors import InputError
 
+pytestmark = pytest.mark.usefixtures("sound_models")
+
 REAL = [
     "openai-community/gpt2",
     "HuggingFaceTB/SmolLM2-135M-Instruct",

@@ -13,6 +13,8 @@ from wazn.builder.data.user_data import Reading
 from wazn.builder.models import convert_model
 from wazn.packages.bundle import open_bundle
 
+pytestmark = pytest.mark.usefixtures("sound_models")
+
 
 class Workers:
     """Each fails if two jobs use it at once, or if it is closed during one."""

@@ -16,6 +16,8 @@ from wazn.packages.bundle.merging import merge_shards
 from wazn.packages.errors import InputError
 from wazn.packages.patching.scores import UNPATCHED, Scores
 
+pytestmark = pytest.mark.usefixtures("sound_models")
+
 COLUMNS = ("base", "source", "base_answer", "source_answer")
 PAIRS = [
     ("The word is 2 here and it is", "The word is 7 here and it is", "he", "she"),

@@ -10,6 +10,8 @@ import wazn
 from tests import synthetic
 from tests.planted_models import copying_model
 
+pytestmark = pytest.mark.usefixtures("sound_models")
+
 PATTERNS = "name\ttemplate_ar\ttemplate_translit\n" + "".join(
     f"{mark}\t{letter}123\t{mark}1a2a3\n" for mark, letter in zip("XYZ", "يمت", strict=True)
 )

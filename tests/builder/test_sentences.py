@@ -16,6 +16,8 @@ from wazn.builder.data.user_data import Reading
 from wazn.packages.bundle import Position, Tokens, load_bundle
 from wazn.packages.bundle.merging import merge_shards
 
+pytestmark = pytest.mark.usefixtures("sound_models")
+
 
 @pytest.fixture(scope="module")
 def treebank(tmp_path_factory):

@@ -17,7 +17,7 @@ from wazn.builder.study.roots import nonce_roots
 from wazn.builder.study.stimuli import crossed_stimuli
 from wazn.packages.bundle import load_bundle, open_bundle
 
-pytestmark = pytest.mark.real
+pytestmark = [pytest.mark.real, pytest.mark.usefixtures("sound_models")]
 
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 

@@ -15,6 +15,8 @@ from wazn.builder.data.prompts import Prompt
 from wazn.packages.bundle import load_bundle
 from wazn.packages.errors import InputError
 
+pytestmark = pytest.mark.usefixtures("sound_models")
+
 
 @pytest.fixture(scope="module")
 def uncased(tiny, tmp_path_factory):

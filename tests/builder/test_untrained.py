@@ -28,6 +28,8 @@ from wazn.packages.bundle import load_bundle
 from wazn.packages.errors import InputError
 from wazn.reports.outline import outline_of
 
+pytestmark = pytest.mark.usefixtures("sound_models")
+
 
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):
