@@ -16,6 +16,11 @@ settings.load_profile("seeded")
 LOCAL_COPIES = Path(__file__).parents[2] / "shared" / "data"
 
 
+def pytest_collection_modifyitems(items):
+    """The tests of the whole product are long, and at the end would leave other workers idle."""
+    items.sort(key=lambda item: item.path.parent != Path(__file__).parent)
+
+
 def pytest_collection_finish():
     """torch and a lexicon are millions of objects, which each full collection would visit."""
     gc.freeze()
