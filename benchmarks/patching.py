@@ -64,7 +64,7 @@ def tokenised(model: Model, texts: tuple[str, ...]) -> Pair:
 def ours(model: Model, pairs: list[Pair], threads: int) -> np.ndarray:
     """[pair, direction, span, layer]."""
     trials = [Trial(0, pair.runs(model.layers, True, ("base", "source"))) for pair in pairs]
-    scores = np.concatenate(list(run_jobs(model, list(pack_trials(trials)), threads)))
+    scores = np.concatenate(list(run_jobs(model, pack_trials(trials), threads)))
     return np.diff(scores.reshape(len(pairs), -1, 2))[:, 2:].reshape(len(pairs), 2, 2, -1)
 
 

@@ -19,7 +19,7 @@ from wazn.builder.capture.native import Tensor
 _FEWEST_TOKENS, _FEWEST_IF_UNEVEN = 56, 8
 """With fewer, widening the weights costs more than the BLAS saves."""
 _WEIGHT_TYPES = (native.F32, native.F16, *[native.BF16] * (not native.MULTIPLIES_BF16))
-_WEIGHT_ROWS, _GELU_VALUES = 384, 65_536
+_WEIGHT_ROWS, _GELU_VALUES = 384, 32_768
 _GELU_LOGIT = (2.22526424e-06, -6.09344114e-05, -0.000250952324, 0.0729398614, 1.59565515)
 """A minimax fit of logit(Φ(x)) / x as a polynomial in x². GELU is then within 4e-6."""
 

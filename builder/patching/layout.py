@@ -15,6 +15,7 @@ from wazn.builder.patching.branches import Branch, Edit, Query, Trial, shared_st
 _ROOM = (512, 256, MAX_SEQUENCES)
 """A job's unpatched tokens, its branches' tokens and its sequences, unless one trial needs more.
 Matrix products are slow on few tokens, and attention on many."""
+_FEW_JOBS = 8
 
 
 class Trunk:
@@ -96,8 +97,18 @@ def queries_of(trials: Iterable[Trial]) -> list[Query]:
     return [query for trial in trials for run in trial.runs for query in run.queries]
 
 
-def pack_trials(trials: Iterable[Trial]) -> Iterator[Job]:
-    """Cut trials, in their order, into jobs. Neighbours gain from sharing a prefix."""
+def pack_trials(trials: Sequence[Trial]) -> list[Job]:
+    """Cut trials, in their order, into jobs. Neighbours gain from sharing a prefix.
+
+    A few jobs are made even in size and in number, so that no processor is left waiting.
+    """
+    jobs = list(_packed(trials, len(trials)))
+    if not 0 < len(jobs) < _FEW_JOBS:
+        return jobs
+    return list(_packed(trials, -(-len(trials) // (len(jobs) + len(jobs) % 2))))
+
+
+def _packed(trials: Sequence[Trial], most: int) -> Iterator[Job]:
     taken: list[Trial] = []
     total, previous = np.zeros(3, int), Ids()
     for trial in trials:
@@ -107,7 +118,7 @@ def pack_trials(trials: Iterable[Trial]) -> Iterator[Job]:
         sequences = len(trunk.texts) + len({query.branch for query in queries})
         alone = np.array([len(trunk.batch.tokens), len(crown.donors), sequences])
         grown = total + alone - [len(shared_start(previous, trunk.texts[0])), 0, 0]
-        if taken and (grown > _ROOM).any():
+        if taken and (len(taken) == most or (grown > _ROOM).any()):
             yield Job(taken, *total.tolist())
             taken, grown = [], alone
         taken.append(trial)

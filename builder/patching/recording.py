@@ -48,7 +48,7 @@ def record_experiment(
         log.info("%s is already built.", output.path)
         return
     check_branching(model, experiment.texts, threads)
-    jobs = list(pack_trials(experiment.trials))
+    jobs = pack_trials(experiment.trials)
     share = (output.shard or WHOLE).share([1] * len(jobs))
     ends = [0, *accumulate(job.scores for job in jobs[share])]
     with write_bundle(output.path, plan.contents, _SCORE_BYTES * ends[-1]) as writer:

@@ -42,7 +42,7 @@ def check_branching(model: Model, texts: Sequence[Ids], threads: int | None) -> 
     branch = Branch(text[:start], (Piece(text, start),))
     layers = sorted({0, model.layers // 2, model.layers - 1})
     trial = Trial(0, [Run("self", layers, [Query(branch, (token,)) for token in likeliest])])
-    (scores,) = run_jobs(model, list(pack_trials([trial])), threads)
+    (scores,) = run_jobs(model, pack_trials([trial]), threads)
     expected = plain.logits[likeliest] - plain.log_normaliser
     error = np.abs(scores.reshape(len(layers), -1) - expected).max()
     if not error <= _TOLERANCES.get(model.quantisation, _QUANTISED_TOLERANCE):
