@@ -73,8 +73,8 @@ def main() -> None:
     )  # fmt: skip
     long_prompt = load_recipe("geometry-pilot").prompt[0]
     for work, title, items, template in [
-        ("Every word of 60 sentences", "mBERT", pud_words(60), "{sentence}"),
-        ("Every word of 20 sentences", "SmolLM2", pud_words(20), "{sentence}"),
+        ("Every word of 150 sentences", "mBERT", pud_words(150), "{sentence}"),
+        ("Every word of 80 sentences", "SmolLM2", pud_words(80), "{sentence}"),
         ("Instruction", "GPT-2", pilot.take(range(0, 1_416, 2)), INSTRUCTION),
         ("Instruction", "SmolLM2", pilot.take(range(0, 1_416, 3)), INSTRUCTION),
         ("Instruction", QWEN, pilot.take(range(0, 1_416, 7)), INSTRUCTION),

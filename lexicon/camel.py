@@ -4,9 +4,9 @@ import os
 import sys
 import tempfile
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 from wazn.lexicon.download import R13_SHA256, fetch_r13
 from wazn.lexicon.errors import LexiconError
@@ -32,6 +32,9 @@ class Camel:
     analyzer: Any
 
 
+_in_use: WeakValueDictionary[tuple[str, tuple[int, ...]], Camel] = WeakValueDictionary()
+
+
 def find_database(source: str | Path | None = None) -> Path:
     """The file of r13, of a path, or of a database that `camel_data` installed, by its name."""
     if source is None:
@@ -47,13 +50,14 @@ def find_database(source: str | Path | None = None) -> Path:
 
 
 def open_camel(source: str | Path | None = None) -> Camel:
-    """Load the database that `find_database` finds. The latest one stays in memory."""
-    path = find_database(source)
-    return _load(path, Path(str(source)).name, file_state(path))
+    """Load the database that `find_database` finds. One that is still in use is shared."""
+    path, name = find_database(source), Path(str(source)).name
+    if (camel := _in_use.get(key := (name, file_state(path)))) is None:
+        camel = _in_use[key] = _load(path, name)
+    return camel
 
 
-@lru_cache(1)
-def _load(path: Path, name: str, _state: tuple[int, ...]) -> Camel:
+def _load(path: Path, name: str) -> Camel:
     _import_offline()
     from camel_tools.morphology.analyzer import Analyzer
     from camel_tools.morphology.database import MorphologyDB

@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from functools import lru_cache
 from importlib import resources
 from itertools import product
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from wazn.lexicon.camel import Camel
 from wazn.lexicon.errors import LexiconError
@@ -39,9 +39,17 @@ class Evidence:
     words: list[str]
 
 
-@lru_cache(1)
+_loaded: WeakKeyDictionary[Camel, list[Inventory]] = WeakKeyDictionary()
+
+
 def load_inventories(camel: Camel) -> list[Inventory]:
-    """CAMeL's roots, Arramooz's and Tashaphyne's."""
+    """CAMeL's roots, Arramooz's and Tashaphyne's. They are kept for as long as `camel` is."""
+    if camel not in _loaded:
+        _loaded[camel] = _read_inventories(camel)
+    return _loaded[camel]
+
+
+def _read_inventories(camel: Camel) -> list[Inventory]:
     from tashaphyne import roots_const
 
     stems = (

@@ -121,3 +121,10 @@ def camel():
     from wazn.lexicon.camel import open_camel
 
     return open_camel()
+
+
+@pytest.fixture(autouse=True)
+def one_lexicon(request):
+    """While the session holds the lexicon, no command loads it again, which takes seconds."""
+    if request.node.get_closest_marker("real"):
+        request.getfixturevalue("camel")

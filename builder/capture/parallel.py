@@ -41,17 +41,18 @@ def in_parallel(
         finally:
             idle.put(worker)
 
-    with ExitStack() as stack:
-        for _ in range(width):
-            idle.put(stack.enter_context(open_worker()))
+    with ExitStack() as workers, ExitStack() as running:
+        idle.put(workers.enter_context(open_worker()))
         if width == 1:
             yield from (run(*numbered) for numbered in enumerate(jobs))
             return
         pool = ThreadPoolExecutor(width)
-        stack.callback(pool.shutdown, cancel_futures=True)  # before the contexts are freed
+        running.callback(pool.shutdown, cancel_futures=True)  # before the contexts are freed
         started: deque[Future[R]] = deque()
-        for numbered in enumerate(jobs):
-            started.append(pool.submit(run, *numbered))
+        for index, job in enumerate(jobs):
+            if 0 < index < width:  # opening one takes a while, in which the others already work
+                idle.put(workers.enter_context(open_worker()))
+            started.append(pool.submit(run, index, job))
             if len(started) > 2 * width:  # a fast worker may run this far ahead of a slow one
                 yield started.popleft().result()
         while started:

@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+import weakref
 from itertools import islice
 
 import pytest
@@ -10,6 +11,7 @@ from wazn.lexicon import download, readings
 from wazn.lexicon.camel import open_camel
 from wazn.lexicon.errors import LexiconError
 from wazn.lexicon.inflections import INFLECTIONS, Inflection, spellings
+from wazn.lexicon.inventories import load_inventories
 from wazn.lexicon.words import PARTS_OF_SPEECH, draw_words
 from wazn.packages.spelling.keys import lemma_key, root_key, strip_diacritics, word_key
 
@@ -150,6 +152,16 @@ def test_the_common_reading_is_the_frequent_lemmas_in_the_active(camel):
 def test_adjectives_that_the_database_calls_nouns_are_known(camel, lemma, expected):
     stems = [stem for stem in camel.database.lemma_hash[lemma] if stem["pos"] == "noun"]
     assert any(map(readings.has_doubtful_pos, stems)) == expected
+
+
+@pytest.mark.real
+def test_a_lexicon_is_shared_while_it_is_in_use_and_then_freed(camel, tmp_path):
+    assert open_camel() is camel
+    (copy := tmp_path / "copy.db").write_bytes(download.fetch_r13().read_bytes())
+    other = open_camel(copy)
+    assert (other is camel, load_inventories(other) is load_inventories(other)) == (False, True)
+    gone, other = weakref.ref(other), None
+    assert gone() is None
 
 
 @pytest.mark.real
