@@ -80,10 +80,10 @@ class TrainingSet:
     def predict(self, sets: Sequence[LayerSet], rows: Ints, probe: Probe) -> Ints:
         """Each set's predicted labels for `rows`, [set, row]."""
         distinct, back = np.unique(rows, return_inverse=True)
-        order = np.arange(len(sets))
+        order: Ints = np.arange(len(sets))
         if len(set(map(len, sets))) == 1:  # like sets are quicker to fit together
             order = neighbourly_order(np.array(sets))
-        answers = self._answers([sets[i] for i in order], distinct, probe, only_best=True)
+        answers = self._answers([sets[i] for i in order.tolist()], distinct, probe, only_best=True)
         best = np.concatenate(list(answers))[order.argsort()]
         return self.classes.astype(np.int32)[best][:, back]
 

@@ -9,6 +9,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import LowLevelCallable
 from scipy.linalg import cython_blas, cython_lapack
 
@@ -80,7 +81,7 @@ def _integer(value: int) -> Any:
     return ctypes.byref(ctypes.c_int64(value))  # little-endian, so it serves 32 bits too
 
 
-def _address(array: Floats) -> Any:
+def _address(array: NDArray[Any]) -> Any:
     return ctypes.byref(ctypes.c_char.from_buffer(array.data))  # refuses all but C order
 
 

@@ -90,9 +90,8 @@ def _accelerate(
         F += anderson.step(logistic.within_reach(dF), jacobian.metric, remember=step > 0)
         step += 1
         if not (going := ~done & ((step <= _PATIENCE) | (gap <= allowed))).all():
-            live, F, A, AK, b, exact, allowed = (
-                values[going] for values in (live, F, A, AK, b, exact, allowed)
-            )
+            live, exact, allowed = live[going], exact[going], allowed[going]
+            F, A, AK, b = F[going], A[going], AK[going], b[going]
             anderson.keep(going)
     return fit, solved
 
