@@ -44,13 +44,16 @@ def controls_in(report: Path) -> str:
 
 
 def small() -> None:
-    """The pilot's items with made-up states, in which the label rises and falls."""
+    """The pilot's items with made-up states."""
     header("1,416 × 12 × 32", "Import, s", "Audit, s", "Both from Python, s", "Controls")
-    labels = [json.loads(line)["pos"] for line in shared().read_bytes().splitlines()]
+    items = list(map(json.loads, shared().read_bytes().splitlines()))
+    labels = [item["pos"] for item in items]
+    word = np.unique([item["surface"] for item in items], return_inverse=True)[1]
     signal = np.eye(32)[np.unique(labels, return_inverse=True)[1], None]
     noise = np.random.default_rng(0).normal(size=(len(labels), 12, 32))
     strength = np.sin(np.linspace(0, 3, 12))[:, None]
     for title, states in [
+        ("Plain in every layer, and one state for each word", noise[word] + 6 * signal),
         ("Independent layers", noise + strength * signal),
         ("Each layer adds to the last", (noise + strength * signal).cumsum(axis=1)),
     ]:
