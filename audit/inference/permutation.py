@@ -6,6 +6,7 @@ stretched by the covariance that the other kind adds. With no such covariance it
 """
 
 from collections import defaultdict
+from collections.abc import Callable
 
 import numpy as np
 
@@ -31,14 +32,24 @@ def swap_test(
     if not draws:
         return 1.0
     observed = test.metrics(selected[None])[0, test.metric]
-    outcomes = test.outcomes(pool).T.ravel()
-    starts = np.arange(len(selected), dtype=np.int32) * len(pool)
-    null = []
+    metrics_of, null = _mixtures(test, pool), []
     for size in blocks(draws, 8 * len(selected)):
         picks = rng.integers(len(pool), size=(size, test.clusters), dtype=np.int32)
-        mixed = outcomes.take(picks.take(test.cluster, axis=1) + starts)
-        null.append(test.metrics_of_outcomes(mixed)[:, test.metric])
+        null.append(metrics_of(picks)[:, test.metric])
     return _p_value(observed, np.concatenate(null), missed)
+
+
+def _mixtures(test: HeldOut, pool: Ints) -> Callable[[Ints], Floats]:
+    """From the probe that answers for each cluster, [draw, cluster], to the draws' metrics."""
+    if len(pool) == 2:  # the picks are 0 or 1, so the tallies are one matrix product
+        first, second = map(test.cluster_tallies, test.outcomes(pool))
+        total, change = first.sum(axis=0), second - first
+        return lambda picks: test.metrics_of_tallies(total + picks.astype(np.float32) @ change)
+    outcomes = test.outcomes(pool).T.ravel()
+    starts = np.arange(pool.shape[1], dtype=np.int32) * len(pool)
+    return lambda picks: test.metrics_of_outcomes(
+        outcomes.take(picks.take(test.cluster, axis=1) + starts)
+    )
 
 
 def chance_test(

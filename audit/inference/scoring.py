@@ -114,10 +114,21 @@ class HeldOut:
 
     def metrics_of_outcomes(self, outcomes: Ints) -> Floats:
         """As `metrics`, for predictions that are already coded."""
-        count = len(self.classes)
-        cells = outcomes + (2 * count + 1) * np.arange(len(outcomes))[:, None]
-        flat = np.bincount(cells.ravel(), minlength=len(outcomes) * (2 * count + 1))
-        tally = flat.reshape(len(outcomes), -1, 1).astype(np.float64)
+        return self.metrics_of_tallies(self._tally(outcomes, np.arange(len(outcomes))[:, None]))
+
+    def cluster_tallies(self, outcomes: Ints) -> Floats:
+        """How often one probe's coded predictions have each code, [cluster, code]."""
+        return self._tally(outcomes, self.cluster).astype(np.float32)
+
+    def _tally(self, outcomes: Ints, unit: Ints) -> Ints:
+        """[unit, code], where `unit` numbers the outcomes that are counted together."""
+        codes = 2 * len(self.classes) + 1
+        cells = (outcomes + codes * unit).ravel()
+        return np.bincount(cells, minlength=codes * (unit.max(initial=-1) + 1)).reshape(-1, codes)
+
+    def metrics_of_tallies(self, tallies: Floats | Ints) -> Floats:
+        """As `metrics`, from how often each probe has each code, [probe, code]."""
+        count, tally = len(self.classes), tallies[:, :, None].astype(np.float64)
         support = np.repeat(self.class_sizes[None], len(tally), axis=0)
         return _mean_metrics(tally[:, :count], tally[:, :count] + tally[:, count:-1], support)
 

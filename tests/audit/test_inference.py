@@ -50,11 +50,12 @@ def test_reweighted_metrics_equal_scikit_learns_on_the_resampled_rows(seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_the_swap_test_equals_exact_enumeration(seed):
-    labels, clusters, pool = sample(seed, items=15, clusters=5, probes=3)
+@pytest.mark.parametrize("probes", [2, 3])
+def test_the_swap_test_equals_exact_enumeration(seed, probes):
+    labels, clusters, pool = sample(seed, items=15, clusters=5, probes=probes)
     observed = macro_f1(labels, pool[0])
     mixed = (
-        pool[np.array(picks)[clusters], np.arange(15)] for picks in product(range(3), repeat=5)
+        pool[np.array(picks)[clusters], np.arange(15)] for picks in product(range(probes), repeat=5)
     )
     exact = np.mean([macro_f1(labels, answers) >= observed - 1e-12 for answers in mixed])
     ours = swap_test(HeldOut(labels, clusters), pool[0], pool, 100_000, np.random.default_rng(0))
