@@ -47,7 +47,7 @@ def patch_nonce(
     *,
     model: str | Path,
     trials: int = TRIALS,
-    erase_at: Sequence[int] = (),
+    erase_at: int | Sequence[int] = (),
     study: Mapping[str, Any] | None = None,
     seed: int | None = None,
     lexicon: str | Path | None = None,
@@ -62,7 +62,8 @@ def patch_nonce(
     """
     destination = _output(Path(output), str(model), shard)
     design = design_nonce(dict(study or {}), trials, seed, lexicon)
-    pose = partial(pose_nonce, design=design, erase_at=erase_at, bos=bos)
+    layers = [erase_at] if isinstance(erase_at, int) else erase_at
+    pose = partial(pose_nonce, design=design, erase_at=layers, bos=bos)
     return _run(str(model), pose, destination, threads)
 
 

@@ -83,13 +83,14 @@ def read_roots(path: Path, scheme: str | None = None) -> dict[str, str]:
 
 
 def check_roots(
-    roots: Sequence[str],
+    roots: str | Sequence[str],
     *,
     scheme: str | None = None,
     patterns: PatternChoice = DEFAULT_PATTERNS,
     lexicon: str | Path | None = None,
 ) -> list[RootReport]:
     """Look roots up in CAMeL, Arramooz and Tashaphyne. See `parse_root` for the spellings."""
+    roots = [roots] if isinstance(roots, str) else roots
     parsed, chosen = [parse_root(text, scheme) for text in roots], load_patterns(patterns)
     camel = open_camel(lexicon)
     inventories, reports = load_inventories(camel), []

@@ -87,7 +87,7 @@ def test_a_self_patch_changes_nothing_and_patching_everything_gives_the_source(t
         base, source = (model.tokenizer.encode(text) for text in PAIRS[0][:2])
         branches = [Branch(base[:2], (Piece(base, 2),)), Branch((), (Piece(source, 0),))]
         run = Run("", range(model.layers), [Query(branch, (7,)) for branch in branches])
-        (scores,) = run_jobs(model, list(layout.pack_trials([Trial(0, [run])])), 1)
+        (scores,) = run_jobs(model, layout.pack_trials([Trial(0, [run])]), 1)
         plain = Decoder(model, 64, False, 1).predict([(base, (7,)), (source, (7,))])
         expected = [prediction.answer_logprob for (prediction,) in plain]
     assert abs(np.diff(expected)) > 0.02

@@ -146,7 +146,7 @@ def test_shards_with_and_without_erasures_give_the_same_bundle(tiny, tmp_path, m
     ("options", "message"),
     [
         ({"trials": 40}, "Ask for more roots with --nonce"),
-        ({"trials": 4, "erase_at": [4]}, "the layers are 0 to 3"),
+        ({"trials": 4, "erase_at": 4}, "the layers are 0 to 3"),
         ({"study": STUDY | {"patterns": "fa3ala"}}, "at least two patterns"),
     ],
 )

@@ -194,6 +194,11 @@ def test_nonce_roots_are_unknown_to_a_fourth_inventory_and_not_heavy_in_rare_let
 
 
 @pytest.mark.real
+def test_one_root_serves_where_a_list_is_allowed():
+    assert [(report.root, report.attested) for report in check_roots("k-t-b")] == [("كتب", True)]
+
+
+@pytest.mark.real
 def test_the_nonce_command_is_seeded_and_knows_its_limit(wazn, drawn, tmp_path):
     assert "attested in Arramooz" in wazn("nonce", "-n", 20, "-o", tmp_path / "a.tsv").stdout
     lines = (tmp_path / "a.tsv").read_text("utf-8").splitlines()
