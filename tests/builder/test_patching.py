@@ -11,6 +11,7 @@ from wazn.builder.patching import layout
 from wazn.builder.patching.branches import Branch, Piece, Query, Run, Trial
 from wazn.builder.patching.command import patch_pairs
 from wazn.builder.patching.engine import run_jobs
+from wazn.builder.patching.pairs import Pair
 from wazn.packages.bundle import BundleWriter, load_bundle
 from wazn.packages.bundle.merging import merge_shards
 from wazn.packages.errors import InputError
@@ -169,3 +170,12 @@ def test_a_model_that_goes_wrong_after_a_skipped_block_is_refused(tiny, tmp_path
     monkeypatch.setattr("wazn.builder.capture.native.tensor_write", lambda *_: None)
     with pytest.raises(InputError, match="patching a prompt with its own states moves"):
         patch_pairs(write_pairs(tmp_path), tmp_path / "x.h5", model=tiny("qwen3")[1])
+
+
+@pytest.mark.parametrize(("count", "sizes"), [(1, [1]), (16, [8, 8]), (40, [10] * 4)])
+def test_a_few_jobs_are_even_in_size_and_in_number(count, sizes):
+    pairs = (Pair((n, 1, *range(5)), (n, 2, *range(5)), (1, 2)) for n in range(count))
+    trials = [Trial(n, pair.runs(2, True, ("base", "source"))) for n, pair in enumerate(pairs)]
+    jobs = layout.pack_trials(trials)
+    assert [len(job.trials) for job in jobs] == sizes
+    assert [trial for job in jobs for trial in job.trials] == trials
