@@ -117,6 +117,15 @@ def test_like_sets_reach_their_own_optima_with_one_jacobian(classes, c, signal, 
     assert max(left_to_newton) < 0.1
 
 
+def test_like_sets_share_a_jacobian_where_their_layers_are_held_as_features(left_to_newton):
+    X, train, labels, test = problem(0, 110, 50, 3, depth=10)
+    assert TrainingSet(X.__getitem__, [0], train, labels).kernels.explicit
+    sets = list(combinations(range(10), 3))
+    assert_same_scores(X, train, labels, test, sets, Probe("logistic", 0.01), slice(None, None, 17))
+    assert len(left_to_newton) == 2
+    assert max(left_to_newton) < 0.1
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("c", [1, 100])
 def test_sets_that_are_too_unlike_are_handed_to_newtons_method(c, left_to_newton):

@@ -28,7 +28,7 @@ _NEAR = 1e-5
 _HISTORY = 6
 _PATIENCE, _DECADES_A_STEP = 8, 0.25
 """After so many steps, the gap must have fallen this fast."""
-_OWN_SHARE = 0.1
+_UNEXPLAINED = 0.1
 """Roughly the share of a row's K that the other rows don't explain."""
 
 
@@ -73,7 +73,7 @@ def _accelerate(
         P = np.exp(log_softmax(F))
         A, previous = Y - w * P, A
         AK += kernels.times(member[live], (A - previous).astype(np.float32))
-        h = (w * (1 - np.einsum("gcn,gcn->gn", P, P)))[:, None]
+        h = _trace(w, P)[:, None]
         R = AK + b - F
         dF, db = jacobian.solve(R, A.sum(axis=2), h)
         b, R = b + db, R + db
@@ -87,13 +87,19 @@ def _accelerate(
             allowed = np.maximum(gap, _NEAR * scale)
         elif step > _PATIENCE:
             allowed = allowed / 10**_DECADES_A_STEP
-        F += anderson.step(logistic.within_reach(dF), jacobian.metric, remember=step > 0)
+        dF = logistic.within_reach(dF)
+        F += anderson.step(dF, jacobian.metric) if step else dF
         step += 1
         if not (going := ~done & ((step <= _PATIENCE) | (gap <= allowed))).all():
             live, exact, allowed = live[going], exact[going], allowed[going]
             F, A, AK, b = F[going], A[going], AK[going], b[going]
             anderson.keep(going)
     return fit, solved
+
+
+def _trace(w: Floats, P: Floats) -> Floats:
+    """Of each row's H, for probabilities P [..., class, row]."""
+    return w * (1 - np.einsum("...cn,...cn->...n", P, P))
 
 
 class _Jacobian:
@@ -112,7 +118,7 @@ class _Jacobian:
             matrix[of_class, a - free] = -1
         matrix[-free:] = np.hstack([H.reshape(free, -1), np.zeros((free, free))])
         self._factors = LowerUpper(matrix)
-        self._own, self._h = _OWN_SHARE * K.diagonal() / free, w * (1 - (P * P).sum(axis=0))
+        self._unexplained, self._h = _UNEXPLAINED * K.diagonal() / free, _trace(w, P)
         self.least_curvature = self._h.mean() / 100
         self.metric = np.sqrt(self._h + self.least_curvature).astype(np.float32)
 
@@ -122,7 +128,7 @@ class _Jacobian:
         right = np.hstack([(basis @ R.astype(np.float32)).reshape(len(R), -1), sums @ basis.T])
         solved = self._factors.solve(right)
         dF = basis.T @ solved[:, :-free].reshape(len(R), free, -1)
-        dF *= (1 + self._own * self._h) / (1 + self._own * h)
+        dF *= (1 + self._unexplained * self._h) / (1 + self._unexplained * h)
         return dF, (solved[:, -free:] @ basis)[:, :, None]
 
 
@@ -134,10 +140,8 @@ class _Anderson:
         self._last: tuple[Floats, Floats] | None = None
         self._count = 0
 
-    def step(self, dF: Floats, metric: Floats, remember: bool) -> Floats:
+    def step(self, dF: Floats, metric: Floats) -> Floats:
         """The step to take in place of dF. `metric` weighs the rows."""
-        if not remember:
-            return dF
         step, residual = dF.reshape(len(dF), -1), (dF * metric).reshape(len(dF), -1)
         correction = np.zeros_like(step)
         if self._last:

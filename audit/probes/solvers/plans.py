@@ -48,7 +48,7 @@ class Plan:
         return np.array_split(member, count + count % 2 * (len(member) > count))
 
 
-class _Halving(Plan):
+class _NeighboursPlan(Plan):
     """Its jobs are the halves, quarters and so on of `neighbourly_order`."""
 
     def jobs(self, member: NDArray[np.bool_]) -> list[NDArray[np.bool_]]:
@@ -80,7 +80,7 @@ def logistic_plan(kernels: Kernels, Y: Floats, c: float, member: NDArray[np.bool
         return _dual_plan(kernels, partial(_solve_in_turn, Y=Y), _LAYERS_IN_TURN, Y)
     if kernels.dense and len(member) >= 2 * FEWEST_SETS and Y.size - rows <= _LARGEST_JACOBIAN:
         solve, matrix = partial(solve_neighbours, Y=Y), 8 * Y.size**2
-        return _Halving(**vars(_dual_plan(kernels, solve, _NEIGHBOURS, Y, matrix)))
+        return _NeighboursPlan(**vars(_dual_plan(kernels, solve, _NEIGHBOURS, Y, matrix)))
     start = None
     if (one := _starting_set(member)) is not None:
         start = logits_of(kernels, one, solve_logistic(kernels, one, Y))
