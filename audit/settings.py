@@ -1,11 +1,12 @@
 """The choices of an audit. A report records them all."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 
+from wazn.packages.arguments import one_or_more
 from wazn.packages.errors import InputError
 from wazn.packages.runtime.digests import seeded_hash
 
@@ -99,8 +100,7 @@ class Settings:
 def _several(given: Any) -> tuple[Any, ...]:
     if given is None:
         return ()
-    values = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    return tuple(dict.fromkeys(map(_plain, values)))
+    return tuple(dict.fromkeys(map(_plain, one_or_more(given))))
 
 
 def _number(name: str, given: Any) -> Any:

@@ -17,6 +17,7 @@ from wazn.audit.inference.scoring import metric_named
 from wazn.audit.inference.summaries import compare
 from wazn.audit.settings import Settings
 from wazn.audit.tasks.loading import Paths, as_paths
+from wazn.packages.arguments import one_or_more
 from wazn.packages.errors import InputError, first_few
 from wazn.packages.report.findings import Contender, Notice, Predictions, Selection
 from wazn.packages.tables.choosing import as_list
@@ -54,7 +55,7 @@ def compare_predictions(
     """
     settings, paths = settings or Settings(), as_paths(predictions)
     metric = _metric(metric, correctness)
-    controls = [controls] if isinstance(controls, str) else controls
+    controls = one_or_more(controls)
     if not paths:
         raise InputError("Give at least one file of predictions.")
     given = read_predictions(paths, Layout(label, group, columns or {}, keep or {}, correctness))

@@ -21,6 +21,7 @@ from wazn.audit.tasks.design_flaws import find_flaws
 from wazn.audit.tasks.loading import Paths, described, open_bundles, usual_target
 from wazn.audit.tasks.stored import stored_predictions
 from wazn.audit.workload import curve_work, search_work
+from wazn.packages.arguments import one_or_more
 from wazn.packages.bundle import Bundle
 from wazn.packages.errors import InputError, first_few
 from wazn.packages.report.findings import Findings, Notice, ProbeName
@@ -54,7 +55,7 @@ def contrast_conditions(
     settings, sets, metric = settings or Settings(), layer_sets(layers), metric_named(metric)
     settings = replace(settings, position=positions or settings.position)
     sites = sites or settings.site or ()
-    sites = [sites] if isinstance(sites, str) else list(sites)
+    sites = one_or_more(sites)
     _check_settings(settings, BEST in sets)
     with open_bundles(bundles) as opened:
         plans, notices = _plan(opened, sets, sites, settings)

@@ -15,6 +15,7 @@ from wazn.audit.settings import Settings
 from wazn.audit.tasks.loading import load_task
 from wazn.audit.tasks.states import States
 from wazn.audit.tasks.task import Task
+from wazn.packages.arguments import one_or_more
 from wazn.packages.arrays import Ints
 from wazn.packages.bundle import Bundle, Site
 from wazn.packages.errors import InputError
@@ -44,7 +45,7 @@ class Fitted(NamedTuple):
 def layer_sets(given: Layers | Iterable[Layers]) -> list[Any]:
     """Each is `BEST` or a list of numbers. One may be given as `6`, `[6, 7]` or `"6,7"`."""
     sets: list[Any] = []
-    for one in given if isinstance(given, Iterable) and not isinstance(given, str) else [given]:
+    for one in one_or_more(given):
         try:
             if not isinstance(one, str):
                 sets.append(list(map(index, one if isinstance(one, Iterable) else [one])))

@@ -7,6 +7,7 @@ from typing import Any
 
 from wazn.audit.tasks.states import States
 from wazn.audit.tasks.task import Task
+from wazn.packages.arguments import one_or_more
 from wazn.packages.bundle import Bundle, View, open_bundle
 from wazn.packages.errors import InputError
 
@@ -15,7 +16,7 @@ Paths = str | Path | Sequence[str | Path]
 
 def as_paths(paths: Paths) -> list[Path]:
     """One path serves where a list is allowed."""
-    return list(map(Path, [paths] if isinstance(paths, str | Path) else paths))
+    return list(map(Path, one_or_more(paths)))
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from wazn.packages import sealing, splits
+from wazn.packages.arguments import one_or_more
 from wazn.packages.bundle import View
 from wazn.packages.errors import InputError, first_few
 from wazn.packages.lora_plan import (
@@ -74,7 +75,7 @@ def plan_pilot(
     if is_report:
         found, dev_scores = _from_report(Path(source), k, bundle)
         values |= found
-    if stated := [layers] if isinstance(layers, int) else layers:
+    if layers is not None and (stated := one_or_more(layers)):
         values |= {"layers": sorted(stated), "selection": "Stated by the plan's author."}
     values |= {name: value for name, value in (changes or {}).items() if value is not None}
     if model or is_report:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from wazn.packages.arguments import one_or_more
 from wazn.packages.errors import InputError, first_few
 from wazn.packages.splits import SPLITS, UNUSED, split_name
 from wazn.packages.tables.files import read_tables
@@ -17,7 +18,7 @@ log = logging.getLogger(__name__)
 
 def listed(values: Paths | None) -> list[str]:
     """One string or path, or several, as a list of strings."""
-    return [str(value) for value in ([values] if isinstance(values, str | Path) else values or ())]
+    return [] if values is None else list(map(str, one_or_more(values)))
 
 
 def listed_paths(paths: Paths | None) -> list[Path]:

@@ -17,6 +17,7 @@ from wazn.builder.patching.nonce import TRIALS, design_nonce, pose_nonce
 from wazn.builder.patching.pairs import pose_pairs, read_pairs
 from wazn.builder.patching.recording import record_experiment
 from wazn.builder.patching.soundness import check_kind
+from wazn.packages.arguments import one_or_more
 from wazn.packages.bundle.shards import Shard
 from wazn.packages.runtime.publish import check_folder, check_new, file_name
 
@@ -62,8 +63,7 @@ def patch_nonce(
     """
     destination = _output(Path(output), str(model), shard)
     design = design_nonce(dict(study or {}), trials, seed, lexicon)
-    layers = [erase_at] if isinstance(erase_at, int) else erase_at
-    pose = partial(pose_nonce, design=design, erase_at=layers, bos=bos)
+    pose = partial(pose_nonce, design=design, erase_at=one_or_more(erase_at), bos=bos)
     return _run(str(model), pose, destination, threads)
 
 

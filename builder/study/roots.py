@@ -11,6 +11,7 @@ from wazn.lexicon.inventories import Evidence, attest, load_inventories
 from wazn.lexicon.nonce import Draw, draw_nonce_roots, is_legal, real_forms
 from wazn.lexicon.patterns import DEFAULT_PATTERNS, Pattern, built_in_patterns
 from wazn.lexicon.transliteration import parse_root, to_latin
+from wazn.packages.arguments import one_or_more
 from wazn.packages.errors import InputError
 from wazn.packages.runtime.publish import check_new, published
 from wazn.packages.tables.files import read_saved_text, read_table
@@ -90,7 +91,7 @@ def check_roots(
     lexicon: str | Path | None = None,
 ) -> list[RootReport]:
     """Look roots up in CAMeL, Arramooz and Tashaphyne. See `parse_root` for the spellings."""
-    roots = [roots] if isinstance(roots, str) else roots
+    roots = one_or_more(roots)
     parsed, chosen = [parse_root(text, scheme) for text in roots], load_patterns(patterns)
     camel = open_camel(lexicon)
     inventories, reports = load_inventories(camel), []

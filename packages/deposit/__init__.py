@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from wazn.packages import progress, sealing
+from wazn.packages.arguments import one_or_more
 from wazn.packages.bundle import Bundle, open_bundle
 from wazn.packages.bundle.float16 import write_float16
 from wazn.packages.deposit.card import data_card
@@ -48,8 +49,8 @@ def pack_deposit(
     check_new(output := Path(output), folder=True)
     if url is not None and not re.fullmatch(r"https?://\S+", url):
         raise InputError(f"The deposit's address must start with https://, which {url!r} doesn't.")
-    paths = list(dict.fromkeys(map(Path, [parts] if isinstance(parts, str | Path) else parts)))
-    authors = [a for a in ([authors] if isinstance(authors, str) else authors) if a.strip(", ")]
+    paths = list(dict.fromkeys(map(Path, one_or_more(parts))))
+    authors = [a for a in one_or_more(authors) if a.strip(", ")]
     names, reports = _file_names(paths), [path for path in paths if path.is_dir()]
     with ExitStack() as stack:
         bundles = {
