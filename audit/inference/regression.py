@@ -1,4 +1,4 @@
-"""Cluster-robust least squares, by statsmodels."""
+"""Least squares, with statsmodels' cluster-robust standard errors."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -35,14 +35,18 @@ def clustered_fit(
 
 def _fit(values: Floats, design: Floats, groups: Ints) -> tuple[float, float]:
     """The first coefficient and its standard error, which is 0 where there is none."""
-    from statsmodels.regression.linear_model import OLS
+    # statsmodels' own OLS would take half a second longer to import.
+    from statsmodels.stats.sandwich_covariance import cov_cluster, cov_cluster_2groups
 
-    model = OLS(values, design)
-    estimate = round(float(model.fit().params[0]), 14) + 0.0
+    inverse = np.linalg.pinv(design)
+    coefficients = inverse @ values
+    estimate = round(float(coefficients[0]), 14) + 0.0
     if not groups.max(axis=0).all():
         return estimate, 0.0
-    with np.errstate(divide="ignore", invalid="ignore"):
-        error = float(model.fit(cov_type="cluster", cov_kwds={"groups": groups}).bse[0])
+    sandwich = design * (values - design @ coefficients)[:, None], inverse @ inverse.T
+    two_way = groups.ndim == 2
+    covariance = cov_cluster_2groups(sandwich, groups)[0] if two_way else cov_cluster(sandwich, groups)
+    error = max(float(covariance[0, 0]), 0.0) ** 0.5
     return estimate, error if error > _NO_ERROR else 0.0
 
 

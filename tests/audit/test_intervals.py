@@ -176,6 +176,17 @@ def test_luck_by_the_sentence_is_no_gain(by_sentence):
     assert "only 20 sentences" in why_inconclusive(found.gain, 0.02)
 
 
+@pytest.mark.parametrize("columns", [1, 4])
+def test_a_clustered_fit_equals_statsmodels_whole_regression(columns):
+    rng = np.random.default_rng(0)
+    groups, design = rng.integers(15, size=90), rng.normal(size=(90, columns))
+    values = design[:, 0] / 4 + rng.normal(size=15)[groups] + rng.normal(size=90)
+    theirs = OLS(values, design).fit(cov_type="cluster", cov_kwds={"groups": groups}, use_t=True)
+    estimate, interval, p = clustered_fit(values, design, groups)
+    expected = theirs.params[0], *theirs.conf_int()[0], theirs.pvalues[0]
+    assert (estimate, *interval, p) == pytest.approx(expected, rel=1e-10)
+
+
 def test_the_two_way_variance_is_cameron_gelbach_and_millers():
     rng = np.random.default_rng(0)
     roots, sentence = rng.integers(60, size=(2, 900))
