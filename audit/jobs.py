@@ -115,7 +115,8 @@ def _describe(found: Findings, job: Job, jobs: Sequence[Job], family: Settings) 
 
 
 def _run(job: Job, workers: Workers) -> Findings:
-    task, settings = replace(job.task, workers=workers), job.settings
+    task = replace(job.task, states=job.task.states.held(), workers=workers)
+    settings = job.settings
     found = analyse(task, settings)
     if settings.resplits:
         found.resplits = resplit(task, settings)

@@ -12,14 +12,11 @@ import numpy as np
 
 from wazn.audit.beyond_text.baselines import TextBaseline
 from wazn.audit.probes.fitting import LayerSet, TrainingSet
-from wazn.audit.probes.kinds import KINDS, Probe
-from wazn.audit.probes.penalties import DevScore, best_penalty, dev_score
+from wazn.audit.probes.kinds import KINDS, TEXT, Probe
+from wazn.audit.probes.penalties import best_penalty, dev_score
 from wazn.audit.settings import Settings
 from wazn.audit.tasks.task import Task
 from wazn.packages.arrays import Floats, Ints
-
-_TEXT = -1
-"""The text's features are one more layer to the solver."""
 
 
 @dataclass(frozen=True)
@@ -40,8 +37,8 @@ def fit_joint_probes(
     """For each selected set of layers, and for every single layer at `best_layer`'s penalty."""
     joint = _JointTask(task, text)
     singles = [(layer,) for layer in range(task.layers)]
-    probe = Probe("logistic", settings.c or joint.tune((best_layer,), settings).probe.penalty)
-    fitted = joint.fit(singles, probe)
+    c = settings.c or joint.tune((best_layer,), settings).probe.penalty
+    fitted = joint.fit(singles, c)
     for layers in selected:
         if layers not in fitted:
             fitted[layers] = joint.tune(layers, settings)
@@ -58,31 +55,33 @@ class _JointTask:
 
     def tune(self, layers: LayerSet, settings: Settings) -> JointProbe:
         """The probe on these layers whose penalty is the best on dev."""
-        dev, rows = self._task.held_out("dev"), self._rows[self._task.split("dev")]
-        test, sets, tried = self._rows[self._task.split("test")], [(_TEXT, *layers)], {}
-
-        def score(c: float) -> DevScore:
-            training, probe = self._training(layers, c), Probe("logistic", c)
-            tried[c] = JointProbe(probe, training.predict(sets, test, probe)[0])
-            return dev_score(training, sets, probe, dev, rows)
-
+        training, sets = self._training(layers), [(TEXT, *layers)]
+        dev, rows = self._task.held_out("dev"), self._rows_of("dev")
         penalties = [settings.c] if settings.c else KINDS["logistic"].penalties
-        return tried[best_penalty(penalties, score)[0]]
+        c, _ = best_penalty(
+            penalties, lambda c: dev_score(training, sets, self._probe(c), dev, rows)
+        )
+        probe = self._probe(c)
+        return JointProbe(probe, training.predict(sets, self._rows_of("test"), probe)[0])
 
-    def fit(self, sets: Sequence[LayerSet], probe: Probe) -> dict[LayerSet, JointProbe]:
-        training = self._training(sorted(set().union(*sets)), probe.penalty)
-        rows = self._rows[self._task.split("test")]
-        answers = training.predict([(_TEXT, *layers) for layers in sets], rows, probe)
+    def fit(self, sets: Sequence[LayerSet], c: float) -> dict[LayerSet, JointProbe]:
+        training, probe = self._training(sorted(set().union(*sets))), self._probe(c)
+        answers = training.predict([(TEXT, *s) for s in sets], self._rows_of("test"), probe)
         return {s: JointProbe(probe, a) for s, a in zip(sets, answers, strict=True)}
 
-    def _training(self, layers: Sequence[int], c: float) -> TrainingSet:
-        # Features scaled by s under C are the unscaled ones under s²C.
-        text = self._features * np.sqrt(self._text.probe.penalty / c)
+    def _probe(self, c: float) -> Probe:
+        return Probe("logistic", c, text_c=self._text.probe.penalty)
+
+    def _rows_of(self, split: str) -> Ints:
+        return self._rows[self._task.split(split)]
+
+    def _training(self, layers: Sequence[int]) -> TrainingSet:
+        task = self._task
 
         def read(layer: int) -> Floats:
-            return text if layer == _TEXT else self._task.states.read(layer)[self._state_rows]
+            return self._features if layer == TEXT else task.states.read(layer)[self._state_rows]
 
-        task, train = self._task, self._task.split("train")
+        labels = task.labels[task.split("train")]
         return TrainingSet(
-            read, [_TEXT, *layers], self._rows[train], task.labels[train], workers=task.workers
+            read, [TEXT, *layers], self._rows_of("train"), labels, workers=task.workers
         )

@@ -45,7 +45,9 @@ def _fit(values: Floats, design: Floats, groups: Ints) -> tuple[float, float]:
         return estimate, 0.0
     sandwich = design * (values - design @ coefficients)[:, None], inverse @ inverse.T
     two_way = groups.ndim == 2
-    covariance = cov_cluster_2groups(sandwich, groups)[0] if two_way else cov_cluster(sandwich, groups)
+    covariance = (
+        cov_cluster_2groups(sandwich, groups)[0] if two_way else cov_cluster(sandwich, groups)
+    )
     error = max(float(covariance[0, 0]), 0.0) ** 0.5
     return estimate, error if error > _NO_ERROR else 0.0
 

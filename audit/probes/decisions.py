@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from wazn.audit.probes.passes import Solved
 from wazn.audit.probes.solvers.fits import DualFit, Fit
 from wazn.audit.probes.solvers.kernels import Kernels
-from wazn.audit.probes.solvers.layers import Gram, Kernel
+from wazn.audit.probes.solvers.layers import Gram, Kernel, Weighted
 from wazn.packages.arrays import Floats
 
 
@@ -50,4 +50,5 @@ def _dual_weights(kernel: Kernel, A: Floats, X: Floats | None) -> Floats:
     if isinstance(kernel, Gram):
         assert X is not None
         return A @ X
+    assert not isinstance(kernel, Weighted)
     return kernel.weights(A)

@@ -12,7 +12,8 @@ from scipy import sparse
 from wazn.audit.parallel.workers import Threads, Workers
 from wazn.audit.probes.decisions import add_scores, layer_weights
 from wazn.audit.probes.effort import TEXT_WIDTH, Effort
-from wazn.audit.probes.kinds import KINDS, Probe
+from wazn.audit.probes.features import LayerFeatures
+from wazn.audit.probes.kinds import KINDS, TEXT, Probe
 from wazn.audit.probes.passes import Solved, in_passes
 from wazn.audit.probes.solvers.kernels import Kernels
 from wazn.audit.probes.solvers.layers import Gram
@@ -48,13 +49,14 @@ class TrainingSet:
         workers: Workers | None = None,
     ) -> None:
         self._workers = workers or Threads()
-        self._read, self._standardise, self.layers = read, standardise, list(layers)
+        self._read, self.layers = read, list(layers)
         self._rows, row = np.unique(rows, return_inverse=True)
         self.classes, label = np.unique(labels, return_inverse=True)
         self.counts = np.zeros((len(self.classes), len(self._rows)))
         """[class, row]: repeated rows are merged into weights."""
         np.add.at(self.counts, (label, row), 1)
-        self._scaling: dict[int, tuple[Floats, Floats]] = {}
+        w = self.counts.sum(axis=0)
+        self._features = LayerFeatures(read, self.layers, self._rows, w, standardise)
         self._alone: dict[tuple[LayerSet, Probe], list[Solved]] = {}
 
     @cached_property
@@ -69,13 +71,11 @@ class TrainingSet:
     @cached_property
     def digest(self) -> str:
         """Of all that its probes' answers depend on."""
-        states = (checkpoints.digest(*_arrays(self._read(layer))) for layer in self.layers)
-        given = self.layers, self._rows, self.counts, self._standardise
-        return checkpoints.digest(_versions(), *given, *states)
+        return checkpoints.digest(_versions(), self.counts, self._features.digest())
 
     def features(self, layer: int, *others: Ints) -> list[Floats]:
         """A layer's features for the distinct training rows, and then for each of `others`."""
-        return self._scaled(layer, self._rows, *others)
+        return self._features(layer, self._rows, *others)
 
     def predict(self, sets: Sequence[LayerSet], rows: Ints, probe: Probe) -> Ints:
         """Each set's predicted labels for `rows`, [set, row]."""
@@ -110,17 +110,20 @@ class TrainingSet:
         ((member, fit),) = self.fit([(layer,)], probe)
         X = self.features(layer)[0]
         W = layer_weights(self.kernels, self.layers.index(layer), fit, member, X)
-        mean, scale = self._scaling.get(layer, (np.zeros(X.shape[1]), 1))
+        mean, scale = self._features.scaling.get(layer, (np.zeros(X.shape[1]), 1))
         return W / scale, fit.b.ravel() - W / scale @ mean
 
     def _solve(self, sets: Sequence[LayerSet], probe: Probe, done: int) -> Iterator[Solved]:
         member = np.array([[layer in layer_set for layer in self.layers] for layer_set in sets])
-        plan = KINDS[probe.kind].plan(self.kernels, self.counts, probe.penalty, member)
+        kernels = self.kernels
+        if probe.text_weight != 1:
+            kernels = kernels.weighted(self.layers.index(TEXT), probe.text_weight)
+        plan = KINDS[probe.kind].plan(kernels, self.counts, probe.penalty, member)
         jobs = plan.jobs(member)
         finished = int((np.cumsum([len(job) for job in jobs]) <= done).sum())
         # A lone job would get more of BLAS's threads, and so another rounding, than it had.
         first = max(0, min(finished, len(jobs) - 2))
-        fits = self._workers.map(plan.solve, self.kernels, jobs[first:], plan.memory)
+        fits = self._workers.map(plan.solve, kernels, jobs[first:], plan.memory)
         yield from islice(zip(jobs[first:], fits, strict=True), finished - first, None)
 
     def _answers(
@@ -128,7 +131,7 @@ class TrainingSet:
     ) -> Iterator[NDArray[Any]]:
         def score(fits: Sequence[Solved]) -> NDArray[Any]:
             with blas_threads(1):
-                scores = self._score(fits, rows, many=len(sets) > _MANY_SETS)
+                scores = self._score(fits, rows, probe, many=len(sets) > _MANY_SETS)
             kind = np.min_scalar_type(len(self.classes))
             return scores.argmax(axis=1).astype(kind) if only_best else scores
 
@@ -147,41 +150,18 @@ class TrainingSet:
         width = TEXT_WIDTH if sparse.issparse(last) else last.shape[1]
         return Effort(int(self.counts.sum()), width, len(self.classes))
 
-    def _score(self, fits: Sequence[Solved], rows: Ints, many: bool) -> Floats:
+    def _score(self, fits: Sequence[Solved], rows: Ints, probe: Probe, many: bool) -> Floats:
         """Each layer is read once for all these jobs."""
         totals = [np.repeat(fit.b, len(rows), axis=2) for _, fit in fits]
         for index, layer in enumerate(self.layers):
             if any(member[:, index].any() for member, _ in fits):
                 needed = [self._rows] * isinstance(self.kernels.layers[index], Gram)
-                new, *X = self._scaled(layer, rows, *needed)
+                new, *X = self._features(layer, rows, *needed)
+                new = new * probe.text_weight if layer == TEXT else new
                 add_scores(totals, fits, self.kernels, index, new, X[0] if X else None, many)
         return np.concatenate(totals)
-
-    def _scaled(self, layer: int, *rows: Ints) -> list[Floats]:
-        """Features of any rows. The first time, the training rows must come first."""
-        states = self._read(layer)
-        parts: list[Floats] = [states[taken].astype(np.float64) for taken in rows]
-        if self._standardise and not sparse.issparse(states):
-            if layer not in self._scaling:
-                self._scaling[layer] = mean_and_scale(parts[0], self.counts.sum(axis=0))
-            for part in parts:
-                part -= self._scaling[layer][0]
-                part /= self._scaling[layer][1]
-        return parts
 
 
 @cache
 def _versions() -> dict[str, str]:
     return describe_environment("scipy")
-
-
-def _arrays(states: Any) -> list[NDArray[Any]]:
-    return [states.data, states.indices, states.indptr] if sparse.issparse(states) else [states]
-
-
-def mean_and_scale(X: Floats, w: Floats) -> tuple[Floats, Floats]:
-    """Each feature's mean and standard deviation under row weights w."""
-    mean = w @ X / w.sum()
-    scale = np.sqrt(w @ (X - mean) ** 2 / w.sum())
-    # A constant feature's spread is rounding error, which must not be scaled up.
-    return mean, np.where((X[0] == X).all(axis=0), 1, scale)

@@ -10,6 +10,9 @@ from wazn.audit.probes.solvers.kernels import Kernels
 from wazn.audit.probes.solvers.plans import Plan, logistic_plan, ridge_plan
 from wazn.packages.arrays import Floats
 
+TEXT = -1
+"""In a joint probe, the text's features are one more layer."""
+
 
 @dataclass(frozen=True)
 class ProbeKind:
@@ -37,6 +40,13 @@ class Probe:
 
     kind: str = "logistic"
     penalty: float = 1.0
+    text_c: float | None = None
+    """The C of the layer `TEXT`, where it has one of its own."""
+
+    @property
+    def text_weight(self) -> float:
+        """A kernel that is multiplied by s, under C, poses the same problem as under s C."""
+        return self.text_c / self.penalty if self.text_c else 1.0
 
     def value_of(self, parameter: str) -> float | None:
         """The penalty, if this kind of probe calls it by that name."""

@@ -5,7 +5,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from wazn.audit.probes.fitting import mean_and_scale
+from wazn.audit.probes.features import mean_and_scale
 from wazn.audit.settings import Settings
 from wazn.audit.tasks.task import Task
 from wazn.packages.arrays import Floats

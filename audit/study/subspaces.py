@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from wazn.audit.inference.summaries import score
-from wazn.audit.probes.fitting import mean_and_scale
+from wazn.audit.probes.features import mean_and_scale
 from wazn.audit.probes.solvers.ridge import solve_regularised
 from wazn.audit.settings import Settings
 from wazn.audit.tasks.task import Task

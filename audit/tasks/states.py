@@ -11,6 +11,8 @@ from wazn.audit.probes.solvers.matrix_store import MatrixStore, StoredMatrix
 from wazn.packages.arrays import Floats
 from wazn.packages.bundle import Bundle, View
 
+_FEW_BYTES = 125_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class States:
@@ -32,6 +34,19 @@ class States:
     @cached_property
     def width(self) -> int:
         return int(self.read(0).shape[1])
+
+    @property
+    def are_few(self) -> bool:
+        """Whether all the layers take little memory."""
+        return 4 * self.layers * self.rows * self.width <= _FEW_BYTES
+
+    def held(self) -> Self:
+        """The same, read once and for all if they are few."""
+        if not self.are_few:
+            return self
+        layers = np.stack([self.read(layer) for layer in range(self.layers)])
+        layers.flags.writeable = False
+        return replace(self, read=layers.__getitem__)
 
     def followed_by(self, other: Self) -> Self:
         """With another bundle's rows after these."""

@@ -14,7 +14,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wazn.audit.parallel.workers import stop_if_abandoned
-from wazn.audit.probes.solvers.layers import Dense, Features, kernel_of, single_gram
+from wazn.audit.probes.solvers.layers import (
+    Dense,
+    Features,
+    Kernel,
+    Weighted,
+    kernel_of,
+    single_gram,
+)
 from wazn.audit.probes.solvers.matrix_store import MatrixStore
 from wazn.audit.probes.solvers.moments import Moments
 from wazn.audit.probes.solvers.nystrom import Nystrom
@@ -28,7 +35,8 @@ class Kernels:
     def __init__(self, features: Iterable[Floats], count: int, w: Floats, rank: int) -> None:
         """From `count` layers' features [row, width], one at a time, and the rows' weights."""
         store = MatrixStore()
-        self.layers = layers = [kernel_of(X, count, store) for X in features]
+        layers = [kernel_of(X, count, store) for X in features]
+        self.layers: list[Kernel] = layers
         dense = [layer for layer in layers if isinstance(layer, Dense)]
         self.dense = dense if len(dense) == len(layers) else []
         """All of the layers, or none."""
@@ -49,6 +57,15 @@ class Kernels:
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_summed": {}}
+
+    def weighted(self, index: int, weight: float) -> Self:
+        """A copy in which one layer's K is multiplied by `weight`. It shares the matrices."""
+        other = copy(self)
+        other.layers, other.dense, other.explicit = self.layers.copy(), [], []
+        other.layers[index] = Weighted(self.layers[index], weight)
+        other.diagonals = np.stack([layer.diagonal for layer in other.layers])
+        vars(other).pop("nystrom", None)
+        return other
 
     def features(self, member: NDArray[np.bool_]) -> list[Features]:
         """The layers of one set, where they are held as features."""

@@ -116,8 +116,20 @@ class SparseFeatures:
         return (self._matrices[W.dtype.char] @ W.T).T
 
 
+class Weighted:
+    """Another kernel times a number, for the logistic probe's dual only."""
+
+    def __init__(self, kernel: "Kernel", weight: float) -> None:
+        self._kernel, self._weight = kernel, weight
+        self.diagonal: Floats = weight * kernel.diagonal
+
+    def times(self, V: Floats) -> Floats:
+        """V K for V [any, row], in the precision of V."""
+        return self._weight * self._kernel.times(V)
+
+
 Dense = Gram | Features
-Kernel = Dense | SparseFeatures
+Kernel = Dense | SparseFeatures | Weighted
 
 
 def single_gram(layers: Sequence[Features]) -> Floats:
