@@ -17,6 +17,7 @@ from wazn.packages.runtime.options import (
     together,
     values_by_name,
 )
+from wazn.packages.runtime.second_process import second_process
 from wazn.packages.runtime.terminal import Commands, printable
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ _report_options = together(
     click.option("--draws", type=int, help="Permutation and bootstrap draws.  [default: 9999]"),
     click.option("--seed", type=int, help="Seed of controls and resampling.  [default: 17]"),
 )
+_FIGURES = "wazn.reports.render.drawing:rehearse", "wazn.reports.folder"
 _SITE = choice("embed", "attn", "mlp")
 _target_option = click.option(
     "--target", "targets", multiple=True, help="Label columns.  [default: the recipe's]"
@@ -75,6 +77,7 @@ def audit() -> None:
     "--test-on", metavar="COLUMN=VALUE|BUNDLE", help="Test them on these, with new roots."
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Fit the probes on this Dask cluster.")
+@second_process("wazn.audit.analysis", *_FIGURES)
 def run(
     bundles: tuple[Path, ...], output: Path, key: Path | None, scheduler: str | None, **options: Any
 ) -> None:
@@ -96,6 +99,7 @@ def run(
 @click.option("--k", type=Numbers(int), help="How many layers `best` chooses on dev.  [default: 1]")
 @_metric_option
 @_penalty_options
+@second_process(*_FIGURES)
 def contrast(bundles: tuple[Path, ...], output: Path, key: Path | None, **options: Any) -> None:
     """Is one layer, position, site or model of BUNDLES better than another?"""
     from wazn.audit.contrast.command import contrast_conditions
@@ -130,6 +134,7 @@ def claims(
 @click.option("--correctness", is_flag=True, help="Each system's column says right or wrong.")
 @column_option
 @keep_option
+@second_process(*_FIGURES)
 def compare(predictions: tuple[Path, ...], output: Path, **options: Any) -> None:
     """Test PREDICTIONS from any other tool: one table, or a file for each system."""
     from wazn.audit.compare import compare_predictions

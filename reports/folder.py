@@ -10,6 +10,7 @@ from wazn.packages.report.loading import read_findings, write_findings
 from wazn.packages.runtime import checkpoints
 from wazn.packages.runtime.environment import describe_environment
 from wazn.packages.runtime.publish import check_new
+from wazn.packages.runtime.second_process import aside
 from wazn.packages.runtime.workspace import open_workspace
 from wazn.packages.sealing import seal
 from wazn.packages.sealing.signatures import load_signer
@@ -56,16 +57,21 @@ def write_report(found: Findings, folder: Path) -> None:
         (folder / name).parent.mkdir(exist_ok=True)
         return folder / name
 
-    outline, pictures = outline_of(found), {}
+    outline = outline_of(found)
+    # A check of printed numbers has no figure, and is spared the time to import matplotlib.
+    drawn = aside(_figure_files, found) if outline.charts else dict
     for name, table in outline.tables.items():
         write_csv(table, file(f"tables/{name}.csv"))
         write_latex(table, file(f"tables/{name}.tex"))
-    for name, chart in outline.charts.items():
-        # A check of printed numbers has no figure, and is spared the time to import matplotlib.
-        from wazn.reports.render.drawing import picture_files
-
-        files = picture_files(chart)
-        pictures[name] = files["svg"]
+    figures = drawn()
+    for name, files in figures.items():
         for kind, content in files.items():
             file(f"figures/{name}.{kind}").write_bytes(content)
+    pictures = {name: files["svg"] for name, files in figures.items()}
     file("report.html").write_text(render_page(found, outline, pictures), encoding="utf-8")
+
+
+def _figure_files(found: Findings) -> dict[str, dict[str, bytes]]:
+    from wazn.reports.render.drawing import picture_files
+
+    return {name: picture_files(chart) for name, chart in outline_of(found).charts.items()}

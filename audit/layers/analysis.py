@@ -1,6 +1,6 @@
 """Turn the layers' predictions into findings."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -22,11 +22,7 @@ from wazn.packages.splits import held_out_units
 
 
 def analyse_layers(
-    task: Task,
-    curve: Curve,
-    by_size: Sequence[LayerSets],
-    baselines: Mapping[str, Ints],
-    settings: Settings,
+    task: Task, curve: Curve, by_size: Sequence[LayerSets], settings: Settings
 ) -> Findings:
     """Score every layer, and test each selected set. Verdicts wait for the whole family."""
     test, about = task.held_out("test"), (task.bundle, task.target)
@@ -50,23 +46,21 @@ def analyse_layers(
     with progress.task("Testing", len(by_size)) as advance:
         for sets in by_size:
             found.comparisons.append(_comparison(task, test, sets, quality, settings))
-            selected = sets.predictions[sets.selected]
-            others = {name: sets.predictions[layers] for name, layers in sets.rivals.items()}
-            found.rivals += [
-                rival(
-                    about,
-                    test,
-                    sets.k,
-                    name,
-                    sets.rivals.get(name, ()),
-                    selected,
-                    answers,
-                    settings,
-                )
-                for name, answers in {**baselines, **others}.items()
-            ]
             advance(1)
     return found
+
+
+def against_rivals(
+    task: Task, by_size: Sequence[LayerSets], baselines: Mapping[str, Ints], settings: Settings
+) -> Iterator[findings.Rival]:
+    """Each selected set's lead over the baselines, and over other ways to choose layers."""
+    test, about = task.held_out("test"), (task.bundle, task.target)
+    for sets in by_size:
+        selected = sets.predictions[sets.selected]
+        others = {name: sets.predictions[layers] for name, layers in sets.rivals.items()}
+        for name, answers in {**baselines, **others}.items():
+            layers = sets.rivals.get(name, ())
+            yield rival(about, test, sets.k, name, layers, selected, answers, settings)
 
 
 def _comparison(

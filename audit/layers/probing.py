@@ -10,8 +10,8 @@ import numpy as np
 
 from wazn.audit.inference.scoring import MACRO_F1
 from wazn.audit.layers.controls import ControlRule
-from wazn.audit.layers.selection import Curve, choose_probe, fit_curve, top_layers
-from wazn.audit.probes.fitting import LayerSet
+from wazn.audit.layers.selection import Curve, choose_probe, top_layers
+from wazn.audit.probes.fitting import LayerSet, TrainingSet
 from wazn.audit.probes.kinds import Probe
 from wazn.audit.probes.solvers.plans import spread
 from wazn.audit.settings import DEFAULT_K, Settings
@@ -54,12 +54,10 @@ def control_rule(task: Task, settings: Settings) -> ControlRule:
 
 
 def fit_layer_sets(
-    task: Task, settings: Settings, rivals: bool = True
-) -> tuple[Curve, list[LayerSets]]:
-    """The layer curve, and the sets of layers for each K."""
-    training, test = task.training(), task.held_out("test")
-    curve = fit_curve(task, training, settings)
-    known, rows = curve.by_set(), task.rows[task.split("test")]
+    task: Task, training: TrainingSet, curve: Curve, settings: Settings, rivals: bool = True
+) -> list[LayerSets]:
+    """The sets of layers for each K."""
+    known, test, rows = curve.by_set(), task.held_out("test"), task.rows[task.split("test")]
     # A penalty suits a set's size, and a rival may be of another size than k.
     probe_for = cache(
         lambda k: curve.probe if k == 1 else choose_probe(task, training, k, settings)
@@ -89,7 +87,7 @@ def fit_layer_sets(
         exhaustive = len(controls) == math.comb(task.layers, k)
         return LayerSets(k, selected, tied, controls, exhaustive, others, predictions, probes)
 
-    return curve, list(map(of_size, set_sizes(task, settings)))
+    return list(map(of_size, set_sizes(task, settings)))
 
 
 def _rivals(curve: Curve, k: int, settings: Settings) -> dict[str, LayerSet]:

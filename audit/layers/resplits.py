@@ -12,6 +12,7 @@ from wazn.audit.inference.resampling import t_quantile
 from wazn.audit.inference.scoring import MACRO_F1
 from wazn.audit.layers.controls import STAGES
 from wazn.audit.layers.probing import fit_layer_sets
+from wazn.audit.layers.selection import fit_curve
 from wazn.audit.parallel.workers import WORKING_BYTES
 from wazn.audit.probes.fitting import LayerSet
 from wazn.audit.settings import Settings
@@ -87,7 +88,9 @@ def _one_split(task: Task, index: int, settings: Settings) -> Run:
             f"Re-split {index + 1} failed, so leave out --resplits. {error}"
         ) from error
     test, outcomes = redrawn.held_out("test"), {}
-    for sets in fit_layer_sets(redrawn, replace(settings, seed=seed), rivals=False)[1]:
+    training, settings = redrawn.training(), replace(settings, seed=seed)
+    curve = fit_curve(redrawn, training, settings)
+    for sets in fit_layer_sets(redrawn, training, curve, settings, rivals=False):
         score = test.metrics(sets.predictions[sets.selected][None])[0, MACRO_F1]
         mean = test.metrics(sets.control_predictions())[:, MACRO_F1].mean()
         outcomes[sets.k] = sets.selected, float(score - mean)

@@ -11,7 +11,7 @@ from wazn.audit.probes.solvers.matrix_store import MatrixStore, StoredMatrix
 from wazn.packages.arrays import Floats
 from wazn.packages.bundle import Bundle, View
 
-_FEW_BYTES = 125_000_000
+_FEW_BYTES = 150_000_000
 
 
 @dataclass(frozen=True, eq=False)

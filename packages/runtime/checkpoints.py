@@ -7,12 +7,12 @@ fails its checksum, and is computed again.
 import hashlib
 import logging
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,8 @@ from wazn.packages.runtime.publish import check_space
 from wazn.packages.runtime.workspace import Workspace
 
 log = logging.getLogger(__name__)
+
+R = TypeVar("R")
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,15 @@ def kept_in(workspace: Workspace) -> Iterator[Checkpoints]:
     token = _current.set(checkpoints := Checkpoints(workspace))
     try:
         yield checkpoints
+    finally:
+        _current.reset(token)
+
+
+def call_with(checkpoints: Checkpoints | None, call: Callable[[], R]) -> R:
+    """For another process, which then keeps and recalls what this one would."""
+    token = _current.set(checkpoints)
+    try:
+        return call()
     finally:
         _current.reset(token)
 

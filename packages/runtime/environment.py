@@ -5,6 +5,9 @@ import platform
 from contextlib import suppress
 from importlib import metadata
 
+SELDOM = 100_000
+"""A threshold for garbage collection, which the scientific stack's many objects make slow."""
+
 
 def describe_environment(*distributions: str) -> dict[str, str]:
     """The platform, and the versions of Python, wazn and those distributions that are there."""

@@ -14,6 +14,7 @@ import click
 
 from wazn.packages import progress
 from wazn.packages.errors import InputError
+from wazn.packages.runtime.environment import SELDOM
 from wazn.packages.runtime.options import Numbers
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -46,11 +47,9 @@ class Commands(click.Group):
         logger.handlers = [_Messages()]
         # A scheduler's SIGTERM should clear drafts away as Ctrl-C does.
         previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-        # Importing the scientific stack makes so many objects that garbage collection is slow.
-        # So collect seldom, and not at exit, where it frees nothing of use.
-        atexit.register(gc.freeze)
+        atexit.register(gc.freeze)  # a collection at exit is slow, and frees nothing of use
         thresholds = gc.get_threshold()
-        gc.set_threshold(100_000)
+        gc.set_threshold(SELDOM)
         try:
             with progress.showing():
                 return self.run(ctx)
