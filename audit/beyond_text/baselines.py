@@ -8,7 +8,7 @@ from scipy import sparse
 
 from wazn.audit.probes.fitting import TrainingSet
 from wazn.audit.probes.kinds import Probe
-from wazn.audit.probes.penalties import DevScore, best_penalty, dev_score
+from wazn.audit.probes.penalties import DevScore, search_penalty
 from wazn.audit.probes.text_features import (
     feature_matrix,
     neighbour_features,
@@ -105,12 +105,8 @@ def _fit(name: str, features: Sequence[Features], task: Task, settings: Settings
     train, dev, test = map(task.split, ("train", "dev", "test"))
     matrix = without_twins(feature_matrix(list(distinct), rows[train]), rows[train])
     training = TrainingSet(lambda _: matrix, [0], rows[train], task.labels[train])
-
-    def score(c: float) -> DevScore:
-        return dev_score(training, [(0,)], Probe("logistic", c), task.held_out("dev"), rows[dev])
-
-    c, best = best_penalty([settings.c] if settings.c else _PENALTIES, score)
-    probe = Probe("logistic", c)
+    probes = [Probe("logistic", c) for c in ([settings.c] if settings.c else _PENALTIES)]
+    probe, best = search_penalty(training, [(0,)], probes, task.held_out("dev"), rows[dev])
     return TextBaseline(
         name, matrix, rows, probe, best, training.predict([(0,)], rows[test], probe)[0]
     )

@@ -13,7 +13,7 @@ import numpy as np
 from wazn.audit.beyond_text.baselines import TextBaseline
 from wazn.audit.probes.fitting import LayerSet, TrainingSet
 from wazn.audit.probes.kinds import KINDS, TEXT, Probe
-from wazn.audit.probes.penalties import best_penalty, dev_score
+from wazn.audit.probes.penalties import search_penalty
 from wazn.audit.settings import Settings
 from wazn.audit.tasks.task import Task
 from wazn.packages.arrays import Floats, Ints
@@ -58,10 +58,7 @@ class _JointTask:
         training, sets = self._training(layers), [(TEXT, *layers)]
         dev, rows = self._task.held_out("dev"), self._rows_of("dev")
         penalties = [settings.c] if settings.c else KINDS["logistic"].penalties
-        c, _ = best_penalty(
-            penalties, lambda c: dev_score(training, sets, self._probe(c), dev, rows)
-        )
-        probe = self._probe(c)
+        probe, _ = search_penalty(training, sets, list(map(self._probe, penalties)), dev, rows)
         return JointProbe(probe, training.predict(sets, self._rows_of("test"), probe)[0])
 
     def fit(self, sets: Sequence[LayerSet], c: float) -> dict[LayerSet, JointProbe]:

@@ -9,7 +9,7 @@ from wazn.audit.layers.controls import draw_controls
 from wazn.audit.probes.fitting import LayerSet, TrainingSet
 from wazn.audit.probes.geometry import label_cka, separation
 from wazn.audit.probes.kinds import KINDS, Probe
-from wazn.audit.probes.penalties import DevScore, best_penalty, dev_score
+from wazn.audit.probes.penalties import search_penalty
 from wazn.audit.settings import Settings
 from wazn.audit.tasks.task import Task
 from wazn.packages import progress
@@ -75,9 +75,6 @@ def choose_probe(task: Task, training: TrainingSet, k: int, settings: Settings) 
     rng = settings.rng(f"{kind.parameter} {k}")
     sets = draw_controls(range(task.layers), k, sets_tried(task, settings), rng)
     dev, rows = task.held_out("dev"), task.rows[task.split("dev")]
-
-    def score(penalty: float) -> DevScore:
-        return dev_score(training, sets, Probe(settings.probe, penalty), dev, rows)
-
+    probes = [Probe(settings.probe, penalty) for penalty in kind.penalties]
     with progress.task(f"Choosing the penalty for K = {k}"):
-        return Probe(settings.probe, best_penalty(kind.penalties, score)[0])
+        return search_penalty(training, sets, probes, dev, rows)[0]

@@ -1,6 +1,6 @@
 """Fit probes on sets of layers, and score other rows with them."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from functools import cache, cached_property, partial
 from itertools import groupby, islice
 from typing import Any
@@ -57,6 +57,7 @@ class TrainingSet:
         np.add.at(self.counts, (label, row), 1)
         w = self.counts.sum(axis=0)
         self._features = LayerFeatures(read, self.layers, self._rows, w, standardise)
+        self._starts: dict[tuple[tuple[LayerSet, ...], Probe], Floats] = {}
         self._alone: dict[tuple[LayerSet, Probe], list[Solved]] = {}
 
     @cached_property
@@ -91,6 +92,24 @@ class TrainingSet:
         """Decision values [set, class, row] for consecutive runs of sets, in bounded memory."""
         return self._answers(sets, rows, probe, only_best=False)
 
+    def path(
+        self, sets: Sequence[LayerSet], rows: Ints, probes: Iterable[Probe]
+    ) -> Iterator[Floats]:
+        """A few sets' decision values under `probes`, whose penalties weaken by equal ratios.
+
+        Logits follow the penalty's logarithm nearly in a straight line, so each fit starts where
+        the last two point. Those are read off their scores, which a checkpoint restores exactly.
+        """
+        logits: list[Floats] = []
+        for probe in probes:
+            if logits:
+                self._starts[tuple(sets), probe] = 2 * logits[-1] - logits[0]
+            asked = [rows, self._rows] if KINDS[probe.kind].gives_logits else [rows]
+            scores = np.concatenate(list(self.scores(sets, np.concatenate(asked), probe)))
+            if asked[1:]:
+                logits = [*logits[-1:], scores[:, :, len(rows) :]]
+            yield scores[:, :, : len(rows)]
+
     def fit(
         self, sets: Sequence[LayerSet], probe: Probe, done: int = 0
     ) -> Generator[Solved, None, None]:
@@ -119,6 +138,8 @@ class TrainingSet:
         if probe.text_weight != 1:
             kernels = kernels.weighted(self.layers.index(TEXT), probe.text_weight)
         plan = KINDS[probe.kind].plan(kernels, self.counts, probe.penalty, member)
+        if (start := self._starts.get((tuple(sets), probe))) is not None:
+            plan = plan.starting_from(member, start)
         jobs = plan.jobs(member)
         finished = int((np.cumsum([len(job) for job in jobs]) <= done).sum())
         # A lone job would get more of BLAS's threads, and so another rounding, than it had.
@@ -135,10 +156,11 @@ class TrainingSet:
             kind = np.min_scalar_type(len(self.classes))
             return scores.argmax(axis=1).astype(kind) if only_best else scores
 
+        start = self._starts.get((tuple(sets), probe))
         return in_passes(
             partial(self.fit, sets, probe),
             score,
-            lambda: checkpoints.digest(self.digest, list(sets), rows, probe, only_best),
+            lambda: checkpoints.digest(self.digest, list(sets), rows, probe, only_best, start),
             len(sets),
             _VALUES_A_PASS // (len(self.classes) * (len(self._rows) + len(rows))),
             self._effort(len(sets[0]), len(sets)),

@@ -13,7 +13,7 @@ from tests import sklearn_oracle, synthetic
 from wazn.audit.layers.controls import draw_controls
 from wazn.audit.layers.selection import top_layers
 from wazn.audit.probes.kinds import Probe
-from wazn.audit.probes.penalties import best_penalty
+from wazn.audit.probes.penalties import best_score
 from wazn.audit.run import run_audit
 from wazn.audit.settings import Settings
 from wazn.packages.bundle import open_bundle
@@ -147,8 +147,9 @@ def test_logistic_regression_chooses_its_penalty_on_dev_for_selected_and_control
 
 
 def test_the_search_for_a_penalty_crosses_a_plateau_and_stops_past_the_peak():
-    scores = {1: (0.3, -9), 2: (0.3, -8), 3: (0.8, -5), 4: (0.9, -6), 5: (0.7, -7)}
-    assert best_penalty(range(1, 9), scores.__getitem__) == (4, (0.9, -6))
+    scores = iter([(0.3, -9), (0.3, -8), (0.8, -5), (0.9, -6), (0.7, -7), (1.0, -1)])
+    assert best_score(scores) == (3, (0.9, -6))
+    assert list(scores) == [(1.0, -1)]
 
 
 def test_ridge_chooses_its_penalty_on_dev(tmp_path):

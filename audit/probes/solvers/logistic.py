@@ -25,7 +25,7 @@ TOLERANCE = 1e-7
 
 # For the first steps the loss is expanded about logits that may lag behind the weights, moving at
 # most `_REACH` a row. That tames Newton's overshoot row by row, where a line search shortens all.
-LEAD_IN = 5
+_LEAD_IN, _WARM_LEAD_IN = 5, 2
 _REACH = 3
 _FORCING = 0.03**2
 _ROUGH_FORCING = 0.02
@@ -43,10 +43,10 @@ def solve_logistic(
 ) -> DualFit:
     """Fit each set of `member` [set, layer].
 
-    `start` [class, row] may hold a similar probe's logits, which saves a third of the work.
+    `start` may hold logits that are near the optimum's, for each set or for all of them.
     """
     w, tolerance = Y.sum(axis=0), TOLERANCE * loss_scale(Y)
-    F = np.repeat(first_logits(Y, start)[None], len(member), axis=0)
+    F, lead_in = first_logits(Y, len(member), start)
     A, b = Y - w * np.exp(log_softmax(F)), np.zeros((*F.shape[:2], 1))
     # The free intercept moves as a feature of variance `s` whose penalty is centred on its
     # current value (an augmented Lagrangian), so the optimum is that of no penalty.
@@ -62,20 +62,20 @@ def solve_logistic(
         residual = Y - q - A_
         # Zero but for the intercept's constraint, and for the logits' lag during the lead-in.
         offset = s_ * A_.sum(axis=2, keepdims=True) + AK[live] + b[live] - F_
-        is_rough = step + 1 < LEAD_IN
+        is_rough = step + 1 < lead_in
         dA = _newton_direction(
             kernels, unsolved, [sketch.Z[g] for g in live], sketch.rest[live], tolerance,
             _ROUGH_FORCING if is_rough else _FORCING,
             *(x.astype(precision(step)) for x in (q, residual, offset, s_)),
         )  # fmt: skip
         dAK: Floats
-        if step + 1 == LEAD_IN:  # from here on, A K is exact
+        if step + 1 == lead_in:  # from here on, A K is exact
             dAK = kernels.times(unsolved, A + dA) - AK
         else:
             dAK = kernels.times(unsolved, dA.astype(np.float32) if is_rough else dA)
         db = s_ * (A_ + dA).sum(axis=2, keepdims=True)
         dF = dAK + db
-        if step < LEAD_IN:
+        if step < lead_in:
             t, decrement = np.ones_like(s_), np.full(len(live), np.inf)
         else:
             t = step_length(Y, log_P, dF, dot(dA, AK[live]), dot(dA, dAK))
@@ -143,10 +143,14 @@ def logits_of(kernels: Kernels, single: NDArray[np.bool_], fit: DualFit) -> Floa
     return np.asarray((kernels.times(single, fit.A) + fit.b)[0])
 
 
-def first_logits(Y: Floats, start: Floats | None) -> Floats:
-    """By default each row's labels get 99%, as they nearly do from a probe on wide states."""
-    start = np.log(Y / Y.sum(axis=0) + 0.01 / len(Y)) if start is None else start
-    return start - start.mean(axis=0)
+def first_logits(Y: Floats, sets: int, start: Floats | None) -> tuple[Floats, int]:
+    """With the steps of their lead-in.
+
+    By default each row's labels get 99%, as they nearly do from a probe on wide states.
+    """
+    F = np.log(Y / Y.sum(axis=0) + 0.01 / len(Y)) if start is None else start
+    F = np.broadcast_to(F, (sets, *Y.shape))
+    return F - F.mean(axis=1, keepdims=True), _LEAD_IN if start is None else _WARM_LEAD_IN
 
 
 def within_reach(change: Floats) -> Floats:

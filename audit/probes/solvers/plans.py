@@ -4,8 +4,9 @@ Only shapes decide, never a clock or the number of processors.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,6 +47,11 @@ class Plan:
             return [member]
         count = max(-(-len(member) // self.sets), min(2, len(member)))
         return np.array_split(member, count + count % 2 * (len(member) > count))
+
+    def starting_from(self, member: NDArray[np.bool_], logits: Floats) -> Self:
+        """The same for a few logistic probes, each of which has logits of its own to start from."""
+        starts = dict(zip(map(bytes, member), logits, strict=True))
+        return replace(self, solve=partial(_solve_from, starts, self.solve))
 
 
 class _NeighboursPlan(Plan):
@@ -120,18 +126,31 @@ def _starting_set(member: NDArray[np.bool_]) -> NDArray[np.bool_] | None:
     return typical(member) if len(member) > 16 else None
 
 
-def _solve_in_turn(kernels: Kernels, member: NDArray[np.bool_], Y: Floats) -> DualFit:
-    """Fit the sets one by one, each starting from the logits of the one before."""
-    fits, start = [], None
-    for single in member[:, None]:
-        fits.append(solve_logistic(kernels, single, Y, start))
-        start = logits_of(kernels, single, fits[-1])
+def _solve_from(
+    starts: dict[bytes, Floats],
+    solve: Callable[..., Fit],
+    kernels: Kernels,
+    member: NDArray[np.bool_],
+) -> Fit:
+    return solve(kernels, member, start=np.stack([starts[bytes(layers)] for layers in member]))
+
+
+def _solve_in_turn(
+    kernels: Kernels, member: NDArray[np.bool_], Y: Floats, start: Floats | None = None
+) -> DualFit:
+    """Fit the sets one by one, by default each starting from the logits of the one before."""
+    fits, last = [], None
+    for index, single in enumerate(member[:, None]):
+        fits.append(solve_logistic(kernels, single, Y, last if start is None else start[index]))
+        last = logits_of(kernels, single, fits[-1])
     return DualFit(np.concatenate([fit.A for fit in fits]), np.concatenate([fit.b for fit in fits]))
 
 
-def _solve_by_gram(kernels: Kernels, member: NDArray[np.bool_], Y: Floats) -> DualFit:
+def _solve_by_gram(
+    kernels: Kernels, member: NDArray[np.bool_], Y: Floats, start: Floats | None = None
+) -> DualFit:
     """For one set with far more features than rows, whose products are cheaper with its own K."""
-    return solve_logistic(kernels.summed(member[0]), member, Y)
+    return solve_logistic(kernels.summed(member[0]), member, Y, start)
 
 
 def _width(kernels: Kernels, layers: NDArray[np.bool_]) -> int:

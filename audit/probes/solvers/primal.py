@@ -27,7 +27,6 @@ _STALE = 1.0
 """The curvatures' relative change at which a preconditioner is made anew."""
 _ROUGH, _FINE = 0.04, 1e-3
 """The share of a step's gain that may be left, far from the optimum and near it."""
-_WARM_LEAD_IN = 2
 
 
 def solve_primal(
@@ -37,9 +36,8 @@ def solve_primal(
     X, w, sets = Design(kernels.explicit, member), Y.sum(axis=0), np.arange(len(member))
     # Under a weak penalty, little holds the weights that the training rows don't need.
     scale = logistic.loss_scale(Y) / max(1.0, float(w.min()))
-    lead_in = logistic.LEAD_IN if start is None else _WARM_LEAD_IN
     # `about` is where the loss is expanded. During the lead-in it lags behind the logits F.
-    about = np.repeat(logistic.first_logits(Y, start)[None], len(sets), axis=0)
+    about, lead_in = logistic.first_logits(Y, len(sets), start)
     solved, F = np.zeros((len(sets), len(Y), X.width)), np.zeros_like(about)
     W, penalty = solved.copy(), np.r_[np.ones(X.width - 1), 0]
     M = [_Preconditioner(X, index) for index in sets.tolist()]
