@@ -23,6 +23,7 @@ from wazn.packages.runtime.environment import SELDOM, usable_processors
 
 R = TypeVar("R")
 
+_ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OPENBLAS", "MKL", "OMP")}
 _Send = Callable[[Callable[[], Any]], Callable[[], Any]]
 _send: ContextVar[_Send | None] = ContextVar("second process", default=None)
 
@@ -47,7 +48,7 @@ def second_process(*preparations: str) -> Iterator[None]:
         return
     process = subprocess.Popen(
         [sys.executable, "-P", "-m", __name__, *preparations],
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+        env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
@@ -94,12 +95,9 @@ def _serve(preparations: list[str]) -> None:
     for name in preparations:
         if callable(prepare := pkgutil.resolve_name(name)):
             prepare()
-    from wazn.packages.runtime.blas import blas_threads
-
     while True:
         call = pickle.load(sys.stdin.buffer)
-        with blas_threads(1):
-            pickle.dump(call(), answers, pickle.HIGHEST_PROTOCOL)
+        pickle.dump(call(), answers, pickle.HIGHEST_PROTOCOL)
         answers.flush()
 
 

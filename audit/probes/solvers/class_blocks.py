@@ -6,21 +6,19 @@ full matrix; the others share one number.
 """
 
 from collections.abc import Sequence
-from functools import lru_cache, reduce
+from functools import reduce
 
 import numpy as np
 from scipy import linalg
 
 from wazn.audit.parallel.workers import stop_if_abandoned
-from wazn.audit.probes.solvers.lapack import Cholesky
+from wazn.audit.probes.solvers.curvature import class_curvatures
 from wazn.audit.probes.solvers.layers import Features
-from wazn.audit.probes.solvers.preconditioners import SLACK
+from wazn.audit.probes.solvers.sampled_rows import SampledRows, penalised_factor
 from wazn.packages.arrays import Floats
 
 _ROW_WEIGHT = 2.0
-"""What a sampled row adds to a block's trace. Rows that add more by themselves are all kept."""
 _ROWS_A_DIRECTION = 5
-_ROWS_AT_ONCE = 2_048
 
 
 class ClassBlocks:
@@ -28,7 +26,7 @@ class ClassBlocks:
 
     def __init__(self, layers: Sequence[Features], rank: int) -> None:
         stop_if_abandoned()
-        rows, width = len(layers[0].diagonal), sum(layer.width for layer in layers)
+        width = sum(layer.width for layer in layers)
         # Finding directions costs more than a few further features do.
         self._basis = _leading_directions(layers, rank) if width > 1.3 * rank else None
         self.is_whole = self._basis is None
@@ -39,12 +37,13 @@ class ClassBlocks:
             rest = sum(layer.diagonal for layer in layers) - np.vecdot(Z, Z)
             self._rest = rest.clip(min=0)[:, None] / (width - len(self._basis))
             """Each row's mean square in the other directions."""
-        self._Z = np.hstack([*parts, np.ones((rows, 1), np.float32)])
-        self._norms = np.vecdot(self._Z, self._Z)
+        self._rows = SampledRows(parts, _ROW_WEIGHT)
 
-    def update(self, h: Floats) -> None:
-        """For the curvatures h [class, row]."""
-        self._factors = [self._factor(weights) for weights in h.astype(np.float32)]
+    def update(self, q: Floats) -> None:
+        """For the weighted probabilities q [class, row]."""
+        h = class_curvatures(q)
+        grams = map(self._rows.gram, h.astype(np.float32))
+        self._factors = [penalised_factor(gram, len(gram)) for gram in grams]
         if not self.is_whole:
             self._scale = (1 / (1 + h @ self._rest)).astype(np.float32)
 
@@ -63,27 +62,6 @@ class ClassBlocks:
     def _solve_blocks(self, R: Floats) -> None:
         for factor, residual in zip(self._factors, R, strict=True):
             factor.solve_in_place(residual)
-
-    def _factor(self, h: Floats) -> Cholesky:
-        stop_if_abandoned()
-        chance = np.minimum(h * self._norms / _ROW_WEIGHT, 1)
-        kept = np.flatnonzero(_luck(len(h)) < chance)
-        total = np.eye(self._Z.shape[1], dtype=np.float32)
-        total[-1, -1] = 0  # the intercept has no penalty
-        for start in range(0, len(kept), _ROWS_AT_ONCE):
-            rows = kept[start : start + _ROWS_AT_ONCE]
-            U = self._Z[rows]
-            U *= np.sqrt(h[rows] / chance[rows])[:, None]
-            total += U.T @ U
-        total[-1, -1] = max(total[-1, -1], h.sum())
-        np.einsum("ii->i", total)[...] *= 1 + SLACK * np.finfo(np.float32).eps
-        return Cholesky(total)
-
-
-@lru_cache(8)
-def _luck(rows: int) -> Floats:
-    """It decides which rows are sampled, and so the solver's speed, but never its answer."""
-    return np.random.default_rng(0).random(rows, np.float32)
 
 
 def _leading_directions(layers: Sequence[Features], rank: int) -> Floats:

@@ -24,3 +24,8 @@ class Curvature:
         # A confident row's own class loses its digits above; its entry is minus the others' sum.
         HV -= self.share * HV.sum(axis=1, keepdims=True)
         return HV
+
+
+def class_curvatures(q: Floats) -> Floats:
+    """The diagonal of each row's H, for one set's q [class, row]."""
+    return np.maximum(q * (1 - q / q.sum(axis=0)), 1e-12)

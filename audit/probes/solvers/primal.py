@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from wazn.audit.probes.solvers import logistic
 from wazn.audit.probes.solvers.class_blocks import ClassBlocks
-from wazn.audit.probes.solvers.curvature import Curvature
+from wazn.audit.probes.solvers.class_pairs import ClassPairs
+from wazn.audit.probes.solvers.curvature import Curvature, class_curvatures
 from wazn.audit.probes.solvers.design import Design
 from wazn.audit.probes.solvers.fits import PrimalFit
 from wazn.audit.probes.solvers.kernels import Kernels
@@ -23,6 +24,7 @@ RANK = 640
 """The directions that the preconditioner starts with. It gets more if a step proves slow."""
 _LARGEST_BLOCKS = 1 << 26
 _SLOW_STEP = 60
+_FEW_CLASSES = 4
 _STALE = 1.0
 """The curvatures' relative change at which a preconditioner is made anew."""
 _ROUGH, _FINE = 0.04, 1e-3
@@ -40,13 +42,13 @@ def solve_primal(
     about, lead_in = logistic.first_logits(Y, len(sets), start)
     solved, F = np.zeros((len(sets), len(Y), X.width)), np.zeros_like(about)
     W, penalty = solved.copy(), np.r_[np.ones(X.width - 1), 0]
-    M = [_Preconditioner(X, index) for index in sets.tolist()]
+    M = [_Preconditioner(X, index, len(Y)) for index in sets.tolist()]
     for step in range(logistic.MAX_STEPS):
         log_P = log_softmax(about)
         q = w * np.exp(log_P)
         H = Curvature.of(np.maximum(q, 1e-12).astype(logistic.precision(step)))
-        for blocks, h in zip(M, H.q * (1 - H.share), strict=True):
-            blocks.suit(h)
+        for blocks, of_set in zip(M, H.q, strict=True):
+            blocks.suit(of_set)
         if step < lead_in:
             pull = (Y - q).astype(np.float32) - H((F - about).astype(np.float32))
         descent = X.weights(sets, pull if step < lead_in else Y - q) - penalty * W
@@ -72,15 +74,16 @@ def solve_primal(
 class _Preconditioner:
     """One set's blocks, which are kept for as long as they serve."""
 
-    def __init__(self, X: Design, index: int) -> None:
+    def __init__(self, X: Design, index: int, classes: int) -> None:
         self._layers, self._rank = X.layers_of(index), RANK
-        self.blocks = ClassBlocks(self._layers, RANK)
+        is_small = classes <= _FEW_CLASSES and (classes - 1) * X.width <= 1.3 * RANK
+        self.blocks = ClassPairs(self._layers) if is_small else ClassBlocks(self._layers, RANK)
         self._made_for: Floats | None = None
         self.products = 0
         """Those of the last step."""
 
-    def suit(self, h: Floats) -> None:
-        h = np.maximum(h, 1e-12)
+    def suit(self, q: Floats) -> None:
+        h = class_curvatures(q)
         wider = min(2 * self._rank, int((_LARGEST_BLOCKS / len(h)) ** 0.5), h.shape[1])
         if self.products > _SLOW_STEP and not self.blocks.is_whole and wider > 1.2 * self._rank:
             self._rank, self._made_for = wider, None
@@ -90,7 +93,7 @@ class _Preconditioner:
             old is None
             or (abs(h - old).sum(axis=1) > _STALE * np.minimum(h, old).sum(axis=1)).any()
         ):
-            self.blocks.update(h)
+            self.blocks.update(q)
             self._made_for = h
         self.products = 0
 
