@@ -31,7 +31,7 @@ _report_options = together(
     click.option("--draws", type=int, help="Permutation and bootstrap draws.  [default: 9999]"),
     click.option("--seed", type=int, help="Seed of controls and resampling.  [default: 17]"),
 )
-_FIGURES = "wazn.reports.render.drawing:rehearse", "wazn.reports.folder"
+_FIGURES = "wazn.reports.render.drawing:rehearse", "wazn.reports.figures"
 _SITE = choice("embed", "attn", "mlp")
 _target_option = click.option(
     "--target", "targets", multiple=True, help="Label columns.  [default: the recipe's]"

@@ -14,6 +14,7 @@ from wazn.packages.runtime.second_process import aside
 from wazn.packages.runtime.workspace import open_workspace
 from wazn.packages.sealing import seal
 from wazn.packages.sealing.signatures import load_signer
+from wazn.reports.figures import figure_files
 from wazn.reports.outline import outline_of
 from wazn.reports.render.page import render_page
 from wazn.reports.render.table_formats import write_csv, write_latex
@@ -57,9 +58,7 @@ def write_report(found: Findings, folder: Path) -> None:
         (folder / name).parent.mkdir(exist_ok=True)
         return folder / name
 
-    outline = outline_of(found)
-    # A check of printed numbers has no figure, and is spared the time to import matplotlib.
-    drawn = aside(_figure_files, found) if outline.charts else dict
+    drawn, outline = aside(figure_files, found), outline_of(found)
     for name, table in outline.tables.items():
         write_csv(table, file(f"tables/{name}.csv"))
         write_latex(table, file(f"tables/{name}.tex"))
@@ -69,9 +68,3 @@ def write_report(found: Findings, folder: Path) -> None:
             file(f"figures/{name}.{kind}").write_bytes(content)
     pictures = {name: files["svg"] for name, files in figures.items()}
     file("report.html").write_text(render_page(found, outline, pictures), encoding="utf-8")
-
-
-def _figure_files(found: Findings) -> dict[str, dict[str, bytes]]:
-    from wazn.reports.render.drawing import picture_files
-
-    return {name: picture_files(chart) for name, chart in outline_of(found).charts.items()}

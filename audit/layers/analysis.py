@@ -1,6 +1,7 @@
 """Turn the layers' predictions into findings."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from wazn.audit.inference.summaries import against_chance, compare, rival, score
 from wazn.audit.layers import capacity
 from wazn.audit.layers.probing import LayerSets
 from wazn.audit.layers.selection import Curve
+from wazn.audit.meanwhile import meanwhile
 from wazn.audit.probes.fitting import LayerSet
 from wazn.audit.probes.kinds import KINDS, Probe
 from wazn.audit.settings import Settings
@@ -26,10 +28,24 @@ def analyse_layers(
 ) -> Findings:
     """Score every layer, and test each selected set. Verdicts wait for the whole family."""
     test, about = task.held_out("test"), (task.bundle, task.target)
-    with progress.task("Measuring chance and the online code"):
-        quality = _quality(task, test, curve, by_size, settings)
+    predictions = curve.by_set()
+    probes = dict.fromkeys(predictions, curve.probe)
+    for sets in by_size:
+        predictions[sets.selected] = sets.predictions[sets.selected]
+        probes[sets.selected] = sets.probes[sets.selected]
+    measured = meanwhile(_quality, task, settings, probes, predictions)
     found = Findings(samples=[_sample(task, test, curve)])
-    for layer, predictions in enumerate(curve.test_predictions):
+    comparisons = []
+    with progress.task("Testing", len(by_size)) as advance:
+        for sets in by_size:
+            comparisons.append(_comparison(task, test, sets, settings))
+            advance(1)
+    with progress.task("Measuring chance and the online code"):
+        quality = measured()
+    for one in comparisons:
+        selection = replace(one.selection, quality=quality[one.selection.layers])
+        found.comparisons.append(replace(one, selection=selection))
+    for layer, answers in enumerate(curve.test_predictions):
         rankings = (float(curve.rankings[name][layer]) for name in ("dev", "separation", "cka"))
         dev_macro_f1, separation, cka = rankings
         found.layers.append(
@@ -39,14 +55,10 @@ def analyse_layers(
                 dev_macro_f1,
                 separation,
                 cka,
-                score(test, predictions),
+                score(test, answers),
                 quality[layer,],
             )
         )
-    with progress.task("Testing", len(by_size)) as advance:
-        for sets in by_size:
-            found.comparisons.append(_comparison(task, test, sets, quality, settings))
-            advance(1)
     return found
 
 
@@ -64,11 +76,7 @@ def against_rivals(
 
 
 def _comparison(
-    task: Task,
-    test: HeldOut,
-    sets: LayerSets,
-    quality: Mapping[LayerSet, findings.Quality],
-    settings: Settings,
+    task: Task, test: HeldOut, sets: LayerSets, settings: Settings
 ) -> findings.Comparison:
     probe = sets.probes[sets.selected]
     return compare(
@@ -85,20 +93,18 @@ def _comparison(
             sets.tied,
             alpha=probe.value_of("alpha"),
             c=probe.value_of("c"),
-            quality=quality[sets.selected],
         ),
     )
 
 
 def _quality(
-    task: Task, test: HeldOut, curve: Curve, by_size: Sequence[LayerSets], settings: Settings
+    task: Task,
+    settings: Settings,
+    probes: Mapping[LayerSet, Probe],
+    predictions: Mapping[LayerSet, Ints],
 ) -> dict[LayerSet, findings.Quality]:
-    """Chance, the control task and the online code, for each layer and each selected set."""
-    predictions = curve.by_set()
-    probes = dict.fromkeys(predictions, curve.probe)
-    for sets in by_size:
-        predictions[sets.selected] = sets.predictions[sets.selected]
-        probes[sets.selected] = sets.probes[sets.selected]
+    """Chance, the control task and the online code, for each of these sets."""
+    test = task.held_out("test")
     stack, rows = np.stack(list(predictions.values())), task.rows[task.split("test")]
     chance = against_chance(test, stack, rows, settings)
     control = capacity.control_accuracies(task, probes, settings.seed)

@@ -11,7 +11,7 @@ import pkgutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -21,11 +21,15 @@ from typing import IO, Any, TypeVar
 
 from wazn.packages.runtime.environment import SELDOM, usable_processors
 
+J = TypeVar("J")
 R = TypeVar("R")
 
+_MOST_COPIES = 8
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OPENBLAS", "MKL", "OMP")}
 _Send = Callable[[Callable[[], Any]], Callable[[], Any]]
 _send: ContextVar[_Send | None] = ContextVar("second process", default=None)
+_is_second = ContextVar("is the second process", default=False)
+_copied: list[Callable[[], Any]] = []
 
 
 def aside(function: Callable[..., R], *arguments: Any) -> Callable[[], R]:
@@ -47,7 +51,7 @@ def second_process(*preparations: str) -> Iterator[None]:
         yield
         return
     process = subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__, *preparations],
+        [sys.executable, "-P", "-c", f"from {__name__} import serve; serve({preparations})"],
         env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
@@ -81,16 +85,43 @@ def _exchange(calls: IO[bytes], answers: IO[bytes], call: bytes) -> list[Any]:
         return []
 
 
-def _serve(preparations: list[str]) -> None:
+def map_in_copies(function: Callable[[J], R], jobs: Sequence[J]) -> list[R]:
+    """In the second process, share the jobs among copies of it. Elsewhere, do them in turn.
+
+    Only there is it known that no other thread holds a lock, and only Linux forks safely.
+    """
+    count = min(usable_processors(), len(jobs), _MOST_COPIES)
+    if not (_is_second.get() and sys.platform == "linux" and count > 1):
+        return list(map(function, jobs))
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    _copied[:] = (partial(function, job) for job in jobs)  # inherited, so they need no pickling
+    with ProcessPoolExecutor(count, get_context("fork"), _end_with_parent) as copies:
+        return list(copies.map(_call_copied, range(len(jobs))))
+
+
+def _call_copied(index: int) -> Any:
+    return _copied[index]()
+
+
+def _end_with_parent() -> None:
+    """Even if the parent is killed."""
     parent = os.getppid()
 
-    def end_with_parent() -> None:
+    def watch() -> None:
         while os.getppid() == parent:
             time.sleep(0.1)
         os._exit(1)
 
+    Thread(target=watch, daemon=True).start()
+
+
+def serve(preparations: Sequence[str]) -> None:
+    """Be the second process."""
+    _is_second.set(True)
+    _end_with_parent()
     gc.set_threshold(SELDOM)
-    Thread(target=end_with_parent, daemon=True).start()
     answers, sys.stdout = sys.stdout.buffer, sys.stderr
     for name in preparations:
         if callable(prepare := pkgutil.resolve_name(name)):
@@ -99,7 +130,3 @@ def _serve(preparations: list[str]) -> None:
         call = pickle.load(sys.stdin.buffer)
         pickle.dump(call(), answers, pickle.HIGHEST_PROTOCOL)
         answers.flush()
-
-
-if __name__ == "__main__":
-    _serve(sys.argv[1:])

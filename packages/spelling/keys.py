@@ -5,6 +5,7 @@ Keys err towards merging: a false merge only makes a split coarser, a missed one
 
 import re
 import unicodedata
+from functools import lru_cache
 from itertools import product
 
 _ROOTLESS = frozenset({"ntws", "o", "foreign", "digit", "punc", "noan", "oov", "noroot"})
@@ -24,6 +25,7 @@ _WEAK = str.maketrans("ءاوي", "####")
 _SENSE = re.compile(r"(?<=[\u0621-\u0671])(-[a-z]*)?(_\d+)?$")
 
 
+@lru_cache(1 << 16)
 def word_key(word: str, keep: str = "") -> str:
     """A word without hamza seats, tatweel, invisible signs, case, or diacritics but `keep`."""
     letters = (

@@ -56,13 +56,14 @@ def picture_files(chart: Chart) -> dict[str, bytes]:
     """SVG for the page and PDF for a paper."""
     figure = draw(chart)
     svg = saved(figure, "svg")
-    figure.set_layout_engine("none")  # it is laid out by now
+    with _house_style():  # in which no engine is the default
+        figure.set_layout_engine(None)  # it is laid out by now
     return {"svg": svg, "pdf": saved(figure, "pdf")}
 
 
 def rehearse() -> None:
     """The first figure takes longest, since matplotlib loads its fonts and back ends for it."""
-    picture_files(Chart("", "", (1, 1), lambda figure: figure.subplots()))
+    picture_files(Chart("", "", (1, 1), lambda figure: figure.text(0, 0, "0")))
 
 
 @contextmanager
