@@ -3,22 +3,22 @@
 import hashlib
 import logging
 import shutil
-import urllib.request
 from collections.abc import Sequence
 from dataclasses import asdict, astuple, dataclass, fields, replace
-from http.client import HTTPException
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from platformdirs import user_cache_path
 
-from wazn.builder.recipes import Data
 from wazn.packages import progress
 from wazn.packages.errors import InputError
 from wazn.packages.runtime.digests import file_sha256
 from wazn.packages.runtime.publish import cached
 from wazn.packages.tables.table import Table
+
+if TYPE_CHECKING:
+    from wazn.builder.recipes import Data
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +53,7 @@ class Words:
     """If `data` stands for several files, each of them."""
 
     @classmethod
-    def from_files(cls, table: Table, paths: Sequence[Path], known: Data | None = None) -> "Words":
+    def from_files(cls, table: Table, paths: Sequence[Path], known: "Data | None" = None) -> "Words":
         """Several files count as one source, whose digest is that of their `sha256sum` listing."""
         files = tuple(file_source(path, known) for path in paths)
         if len(files) == 1:
@@ -71,7 +71,7 @@ class Words:
         }
 
 
-def file_source(path: Path, known: Data | None = None) -> Source:
+def file_source(path: Path, known: "Data | None" = None) -> Source:
     """A file takes the recipe's licence and credit only if it is the recipe's own."""
     sha256 = file_sha256(path)
     if known and (known.sha256 == sha256 or (known.path and Path(known.path) == path)):
@@ -79,7 +79,7 @@ def file_source(path: Path, known: Data | None = None) -> Source:
     return Source(path.name, sha256)
 
 
-def data_file(data: Data) -> Path:
+def data_file(data: "Data") -> Path:
     """The file of a recipe's `[data]`, downloaded the first time if it has a URL."""
     path = Path(data.path) if data.path else _download(data)
     if data.sha256 and file_sha256(path) != data.sha256:
@@ -111,7 +111,10 @@ def lexicon_words(count: int, seed: int, lexicon: str | Path | None) -> Words:
     return Words(Table(columns, f"the words of {camel.name}"), lexicons=(Source.of(camel),))
 
 
-def _download(data: Data) -> Path:
+def _download(data: "Data") -> Path:
+    import urllib.request
+    from http.client import HTTPException
+
     url = str(data.url)
 
     def fetch(draft: Path) -> None:

@@ -50,6 +50,8 @@ def second_process(*preparations: str) -> Iterator[None]:
     if usable_processors() < 2:
         yield
         return
+    # Or OpenBLAS's idle threads would spin on that processor for a tenth of a second at a time.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     process = subprocess.Popen(
         [sys.executable, "-P", "-c", f"from {__name__} import serve; serve({preparations})"],
         env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},

@@ -13,6 +13,8 @@ MANY_ROWS = 2_000
 """With fewer, even the dual's worst case is quick."""
 
 _GRAM_ROWS = 512
+_ONE_BY_ONE = 3
+"""So few vectors are multiplied quicker in turn, since BLAS then doesn't copy the matrix."""
 _THIN = 8
 _THIN_ROWS = 64
 _VALUES_A_BLOCK = 1 << 18
@@ -32,7 +34,8 @@ class Gram:
 
     def times(self, V: Floats) -> Floats:
         """V K for V [any, row], in the precision of V."""
-        return V @ (self.single_gram if V.dtype == np.float32 else self.gram)()
+        K = (self.single_gram if V.dtype == np.float32 else self.gram)()
+        return _product(V, K.T) if len(V) <= _ONE_BY_ONE else V @ K
 
 
 class Features:
@@ -154,6 +157,8 @@ def _sparse_gram(X: Floats) -> Floats:
 
 def _product(V: Floats, X: Floats) -> Floats:
     """BLAS takes a quarter longer for 15 vectors than for 16."""
+    if len(V) <= _ONE_BY_ONE:
+        return np.vecmat(V, X)
     if len(V) <= _THIN or not len(V) % 4 or X.size <= _VALUES_A_BLOCK:
         return V @ X
     return (np.vstack([V, V[: -len(V) % 4]]) @ X)[: len(V)]
