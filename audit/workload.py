@@ -67,7 +67,9 @@ def check_disks(audited: Iterable[tuple[Task, Settings]]) -> None:
         probes = 3 * task.layers + sum(rule.stages(k)[-1] for k in sizes)
         # Predictions go to a checkpoint and to the report, and some probes' scores to a checkpoint.
         size += _BYTES_A_TASK + len(task.split("test")) * (4 * probes + _BYTES_AN_ITEM)
-        size += 8 * len(task.classes) * len(task.items) * (task.layers + 10 * len(sizes))
+        searched = (len(sizes) + 1) * sets_tried(task, settings) + len(sizes) + _TEXT_BASELINES
+        scored = task.layers + _PENALTIES_TRIED * searched
+        size += 8 * len(task.classes) * len(task.items) * scored
         matrix_store.check_room(task.layers * train * min(4 * task.states.width, 12 * train))
     if kept := checkpoints.current():
         kept.check_room(size)

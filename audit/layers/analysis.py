@@ -11,7 +11,6 @@ from wazn.audit.inference.summaries import against_chance, compare, rival, score
 from wazn.audit.layers import capacity
 from wazn.audit.layers.probing import LayerSets
 from wazn.audit.layers.selection import Curve
-from wazn.audit.meanwhile import meanwhile
 from wazn.audit.probes.fitting import LayerSet
 from wazn.audit.probes.kinds import KINDS, Probe
 from wazn.audit.settings import Settings
@@ -23,25 +22,53 @@ from wazn.packages.report.findings import Findings
 from wazn.packages.splits import held_out_units
 
 
-def analyse_layers(
-    task: Task, curve: Curve, by_size: Sequence[LayerSets], settings: Settings
-) -> Findings:
-    """Score every layer, and test each selected set. Verdicts wait for the whole family."""
-    test, about = task.held_out("test"), (task.bundle, task.target)
-    predictions = curve.by_set()
-    probes = dict.fromkeys(predictions, curve.probe)
-    for sets in by_size:
-        predictions[sets.selected] = sets.predictions[sets.selected]
-        probes[sets.selected] = sets.probes[sets.selected]
-    measured = meanwhile(_quality, task, settings, probes, predictions)
-    found = Findings(samples=[_sample(task, test, curve)])
-    comparisons = []
+def compare_with_controls(
+    task: Task, by_size: Sequence[LayerSets], settings: Settings
+) -> list[findings.Comparison]:
+    """Test each selected set. Verdicts wait for the whole family."""
+    test, comparisons = task.held_out("test"), []
     with progress.task("Testing", len(by_size)) as advance:
         for sets in by_size:
             comparisons.append(_comparison(task, test, sets, settings))
             advance(1)
-    with progress.task("Measuring chance and the online code"):
-        quality = measured()
+    return comparisons
+
+
+def measure_quality(
+    task: Task, settings: Settings, curve: Curve, by_size: Sequence[LayerSets]
+) -> dict[LayerSet, findings.Quality]:
+    """Chance, the control task and the online code, for each layer and each selected set."""
+    test, predictions = task.held_out("test"), curve.by_set()
+    probes = dict.fromkeys(predictions, curve.probe)
+    for sets in by_size:
+        predictions[sets.selected] = sets.predictions[sets.selected]
+        probes[sets.selected] = sets.probes[sets.selected]
+    stack, rows = np.stack(list(predictions.values())), task.rows[task.split("test")]
+    chance = against_chance(test, stack, rows, settings)
+    control = capacity.control_accuracies(task, probes, settings.seed)
+    if not KINDS[settings.probe].gives_logits:  # a code needs probabilities
+        probes = dict.fromkeys(probes, Probe("logistic", settings.c or 1.0))
+    compression = capacity.compression(task, probes, settings.seed)
+    accuracy = (stack == test.labels).mean(axis=1)
+    return {
+        layers: findings.Quality(
+            *chance[i],
+            compression=compression[layers],
+            selectivity=float(accuracy[i] - control[layers]) if control else None,
+        )
+        for i, layers in enumerate(probes)
+    }
+
+
+def describe_layers(
+    task: Task,
+    curve: Curve,
+    comparisons: Sequence[findings.Comparison],
+    quality: Mapping[LayerSet, findings.Quality],
+) -> Findings:
+    """Every layer's scores and the comparisons, each with its probe's quality."""
+    test, about = task.held_out("test"), (task.bundle, task.target)
+    found = Findings(samples=[_sample(task, test, curve)])
     for one in comparisons:
         selection = replace(one.selection, quality=quality[one.selection.layers])
         found.comparisons.append(replace(one, selection=selection))
@@ -95,31 +122,6 @@ def _comparison(
             c=probe.value_of("c"),
         ),
     )
-
-
-def _quality(
-    task: Task,
-    settings: Settings,
-    probes: Mapping[LayerSet, Probe],
-    predictions: Mapping[LayerSet, Ints],
-) -> dict[LayerSet, findings.Quality]:
-    """Chance, the control task and the online code, for each of these sets."""
-    test = task.held_out("test")
-    stack, rows = np.stack(list(predictions.values())), task.rows[task.split("test")]
-    chance = against_chance(test, stack, rows, settings)
-    control = capacity.control_accuracies(task, probes, settings.seed)
-    if not KINDS[settings.probe].gives_logits:  # a code needs probabilities
-        probes = dict.fromkeys(probes, Probe("logistic", settings.c or 1.0))
-    compression = capacity.compression(task, probes, settings.seed)
-    accuracy = (stack == test.labels).mean(axis=1)
-    return {
-        layers: findings.Quality(
-            *chance[i],
-            compression=compression[layers],
-            selectivity=float(accuracy[i] - control[layers]) if control else None,
-        )
-        for i, layers in enumerate(probes)
-    }
 
 
 def _sample(task: Task, test: HeldOut, curve: Curve) -> findings.Sample:

@@ -53,7 +53,9 @@ class Words:
     """If `data` stands for several files, each of them."""
 
     @classmethod
-    def from_files(cls, table: Table, paths: Sequence[Path], known: "Data | None" = None) -> "Words":
+    def from_files(
+        cls, table: Table, paths: Sequence[Path], known: "Data | None" = None
+    ) -> "Words":
         """Several files count as one source, whose digest is that of their `sha256sum` listing."""
         files = tuple(file_source(path, known) for path in paths)
         if len(files) == 1:

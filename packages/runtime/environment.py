@@ -3,7 +3,6 @@
 import os
 import platform
 from contextlib import suppress
-from importlib import metadata
 
 SELDOM = 100_000
 """A threshold for garbage collection, which the scientific stack's many objects make slow."""
@@ -11,6 +10,8 @@ SELDOM = 100_000
 
 def describe_environment(*distributions: str) -> dict[str, str]:
     """The platform, and the versions of Python, wazn and those distributions that are there."""
+    from importlib import metadata  # slow to import, and `--help` never needs it
+
     found = {
         "platform": f"{platform.system()} {platform.machine()}",
         "python": platform.python_version(),
