@@ -4,9 +4,11 @@ from wazn.packages.report.findings import Findings
 from wazn.packages.runtime.second_process import map_in_copies
 from wazn.reports.outline import outline_of
 
+Figures = dict[str, dict[str, bytes]]
+"""By each figure's name, its file of each kind."""
 
-def figure_files(found: Findings) -> dict[str, dict[str, bytes]]:
-    """By each figure's name, its file of each kind."""
+
+def figure_files(found: Findings) -> Figures:
     if not (charts := outline_of(found).charts):
         return {}  # as for a check of printed numbers, which is spared matplotlib's import
     from wazn.reports.render.drawing import picture_files

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from wazn.packages import progress
@@ -58,13 +59,11 @@ def write_report(found: Findings, folder: Path) -> None:
         (folder / name).parent.mkdir(exist_ok=True)
         return folder / name
 
-    drawn, outline = aside(figure_files, found), outline_of(found)
+    figures, outline = cache(aside(figure_files, found)), outline_of(found)
     for name, table in outline.tables.items():
         write_csv(table, file(f"tables/{name}.csv"))
         write_latex(table, file(f"tables/{name}.tex"))
-    figures = drawn()
-    for name, files in figures.items():
+    file("report.html").write_text(render_page(found, outline, figures), encoding="utf-8")
+    for name, files in figures().items():
         for kind, content in files.items():
             file(f"figures/{name}.{kind}").write_bytes(content)
-    pictures = {name: files["svg"] for name, files in figures.items()}
-    file("report.html").write_text(render_page(found, outline, pictures), encoding="utf-8")

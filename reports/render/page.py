@@ -2,33 +2,39 @@
 
 import base64
 import re
-from collections.abc import Mapping
+from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from wazn.packages.report.findings import Findings
+from wazn.reports.figures import Figures
 from wazn.reports.names import stated
 from wazn.reports.outline import Outline
 from wazn.reports.section import COLUMN
+
+if TYPE_CHECKING:
+    from jinja2 import Template
 
 _LETTER = r"[\u0620-\u06ff\u0750-\u077f\ufb50-\ufdff\ufe70-\ufefc]"
 _ARABIC = re.compile(rf"((?:[#\d][#.\d]*)?{_LETTER}(?:[ .#\d]*{_LETTER})*(?:\.?#|\d)*)")
 
 
-def render_page(found: Findings, outline: Outline, pictures: Mapping[str, bytes]) -> str:
-    """The page's HTML. `pictures` has each chart's SVG."""
-    return _render("report.html", found=found, outline=outline, pictures=pictures)
+def render_page(found: Findings, outline: Outline, figures: Callable[[], Figures]) -> str:
+    """The page's HTML. Its figures, which may still be being drawn, are asked for last."""
+    return _template("report.html").render(found=found, outline=outline, figures=figures())
 
 
 def render_summary(outline: Outline) -> str:
     """A fragment for a notebook, with the answers alone."""
-    return _render("summary.html", outline=outline)
+    return _template("summary.html").render(outline=outline)
 
 
-def _render(template: str, **values: object) -> str:
+def _template(name: str) -> "Template":
     """All text is escaped."""
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
     jinja = Environment(
         loader=FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=True,
@@ -38,7 +44,7 @@ def _render(template: str, **values: object) -> str:
     )
     jinja.filters["text"] = _mark_arabic
     jinja.filters["base64"] = lambda data: base64.b64encode(data).decode()
-    return jinja.get_template(template).render(stated=stated, column_width=COLUMN, **values)
+    return jinja.get_template(name, globals={"stated": stated, "column_width": COLUMN})
 
 
 def _mark_arabic(value: object) -> Markup:

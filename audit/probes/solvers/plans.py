@@ -24,7 +24,7 @@ from wazn.packages.arrays import Floats
 
 _SETS_A_JOB = 128
 _LAYERS_IN_TURN = 3
-_LARGE = 10_000
+_LARGE, _LIGHT = 10_000, 100_000
 _VALUES_A_JOB = 1 << 20
 _WORK_A_JOB = 2e10
 _BYTES_A_JOB = 600_000_000
@@ -40,10 +40,12 @@ class Plan:
     solve: Callable[[Kernels, NDArray[np.bool_]], Fit]
     sets: int
     memory: int
+    is_light: bool = False
+    """Whether its sets are mostly the interpreter's work, which threads can't share."""
 
     def jobs(self, member: NDArray[np.bool_]) -> list[NDArray[np.bool_]]:
         """An even number of them, where there are sets enough, and work enough for threads."""
-        if len(member) == self.sets and self.memory < SMALL_BYTES:
+        if len(member) == self.sets and (self.is_light or self.memory < SMALL_BYTES):
             return [member]
         count = max(-(-len(member) // self.sets), min(2, len(member)))
         return np.array_split(member, count + count % 2 * (len(member) > count))
@@ -111,7 +113,7 @@ def _primal_plan(kernels: Kernels, Y: Floats, member: NDArray[np.bool_]) -> Plan
     shares_products = member[0].sum() > 1 or Y.size <= _LARGE
     size = int(np.clip(_BYTES_A_JOB // memory, 1, _SETS_A_JOB)) if shares_products else 1
     size = min(size, len(member))
-    return Plan(partial(solve_primal, Y=Y, start=start), size, size * memory)
+    return Plan(partial(solve_primal, Y=Y, start=start), size, size * memory, rows * width < _LIGHT)
 
 
 def _dual_plan(
