@@ -148,6 +148,7 @@ def compare(predictions: tuple[Path, ...], output: Path, **options: Any) -> None
 @click.argument("results", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @_report_options
 @click.option("--plan", type=click.Path(exists=True), help="The plan as it was published before.")
+@second_process(*_FIGURES)
 def adapt(results: Path, output: Path, plan: str | None, key: Path | None, **options: Any) -> None:
     """Judge RESULTS, the output of `wazn adapt run`."""
     from wazn.audit.adapt import judge_pilot
@@ -158,6 +159,7 @@ def adapt(results: Path, output: Path, plan: str | None, key: Path | None, **opt
 @audit.command()
 @click.argument("path", metavar="DIR", type=click.Path(exists=True, path_type=Path))
 @click.option("--bundle", "bundles", type=FILE, multiple=True, help="A bundle to refit from.")
+@second_process(*_FIGURES)
 def reproduce(path: Path, bundles: tuple[Path, ...]) -> None:
     """Recompute the statistics of DIR, a report or a deposit, and refit its probes."""
     from wazn.audit.reproduce import reproduce_reports

@@ -1,7 +1,7 @@
 """All of a report's figures. They are the slowest part of it to write."""
 
 from wazn.packages.report.findings import Findings
-from wazn.packages.runtime.second_process import map_in_copies
+from wazn.packages.runtime.forks import map_in_forks
 from wazn.reports.outline import outline_of
 
 Figures = dict[str, dict[str, bytes]]
@@ -13,4 +13,4 @@ def figure_files(found: Findings) -> Figures:
         return {}  # as for a check of printed numbers, which is spared matplotlib's import
     from wazn.reports.render.drawing import picture_files
 
-    return dict(zip(charts, map_in_copies(picture_files, list(charts.values())), strict=True))
+    return dict(zip(charts, map_in_forks(picture_files, list(charts.values())), strict=True))

@@ -10,26 +10,54 @@ import pickle
 import pkgutil
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
-from threading import Thread
-from typing import IO, Any, TypeVar
+from typing import Any, TypeVar
 
+from wazn.packages.runtime import forks
 from wazn.packages.runtime.environment import SELDOM, usable_processors
 
-J = TypeVar("J")
 R = TypeVar("R")
 
-_MOST_COPIES = 8
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OPENBLAS", "MKL", "OMP")}
-_Send = Callable[[Callable[[], Any]], Callable[[], Any]]
-_send: ContextVar[_Send | None] = ContextVar("second process", default=None)
-_is_second = ContextVar("is the second process", default=False)
-_copied: list[Callable[[], Any]] = []
+_READY = b"An answer follows.\n"
+"""A user's Python may print something as it starts."""
+
+
+class _Process:
+    """Makes its calls in the order in which they are sent."""
+
+    def __init__(self, preparations: Sequence[str]) -> None:
+        self._process: Any = subprocess.Popen(
+            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve({preparations})"],
+            env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        )
+        self._courier = ThreadPoolExecutor(1)
+
+    def send(self, call: Callable[[], R]) -> Callable[[], R]:
+        answer = self._courier.submit(self._exchange, pickle.dumps(call, pickle.HIGHEST_PROTOCOL))
+        return lambda: call() if answer.exception() else answer.result()
+
+    def end(self) -> None:
+        self._process.kill()
+        self._courier.shutdown(cancel_futures=True)
+        with suppress(OSError), self._process:  # which closes the pipes, and waits for it
+            pass
+
+    def _exchange(self, call: bytes) -> Any:
+        self._process.stdin.write(call)
+        self._process.stdin.flush()
+        next(line for line in self._process.stdout if line.endswith(_READY))
+        return pickle.load(self._process.stdout)
+
+
+_current: ContextVar[_Process | None] = ContextVar("second process", default=None)
 
 
 def aside(function: Callable[..., R], *arguments: Any) -> Callable[[], R]:
@@ -38,7 +66,7 @@ def aside(function: Callable[..., R], *arguments: Any) -> Callable[[], R]:
     Without such a process, that function makes the call itself.
     """
     call = partial(function, *arguments)
-    return send(call) if (send := _send.get()) else call
+    return process.send(call) if (process := _current.get()) else call
 
 
 @contextmanager
@@ -47,88 +75,27 @@ def second_process(*preparations: str) -> Iterator[None]:
 
     It begins with `preparations`, each a module to import or a `module:function` to call.
     """
-    if usable_processors() < 2:
+    with ExitStack() as stack:
+        if usable_processors() > 1:
+            # Or OpenBLAS's idle threads would spin on that processor after each product.
+            os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
+            with suppress(OSError):
+                stack.callback((process := _Process(preparations)).end)
+                stack.callback(_current.reset, _current.set(process))
         yield
-        return
-    # Or OpenBLAS's idle threads would spin on that processor for a tenth of a second at a time.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
-    process = subprocess.Popen(
-        [sys.executable, "-P", "-c", f"from {__name__} import serve; serve({preparations})"],
-        env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-    )
-    assert process.stdin and process.stdout  # noqa: PT018
-    courier, exchange = ThreadPoolExecutor(1), partial(_exchange, process.stdin, process.stdout)
-
-    def send(call: Callable[[], R]) -> Callable[[], R]:
-        answer = courier.submit(exchange, pickle.dumps(call, pickle.HIGHEST_PROTOCOL))
-        return lambda: results[0] if (results := answer.result()) else call()
-
-    token = _send.set(send)
-    try:
-        yield
-    finally:
-        _send.reset(token)
-        process.kill()
-        courier.shutdown(cancel_futures=True)
-        with suppress(OSError), process:  # which closes the pipes, and waits for it
-            pass
-
-
-def _exchange(calls: IO[bytes], answers: IO[bytes], call: bytes) -> list[Any]:
-    """The call's result, or nothing if the process has ended, as it does on any error."""
-    try:
-        calls.write(call)
-        calls.flush()
-        return [pickle.load(answers)]
-    except (OSError, EOFError, pickle.UnpicklingError):
-        return []
-
-
-def map_in_copies(function: Callable[[J], R], jobs: Sequence[J]) -> list[R]:
-    """In the second process, share the jobs among copies of it. Elsewhere, do them in turn.
-
-    Only there is it known that no other thread holds a lock, and only Linux forks safely.
-    """
-    count = min(usable_processors(), len(jobs), _MOST_COPIES)
-    if not (_is_second.get() and sys.platform == "linux" and count > 1):
-        return list(map(function, jobs))
-    from concurrent.futures import ProcessPoolExecutor
-    from multiprocessing import get_context
-
-    _copied[:] = (partial(function, job) for job in jobs)  # inherited, so they need no pickling
-    with ProcessPoolExecutor(count, get_context("fork"), _end_with_parent) as copies:
-        return list(copies.map(_call_copied, range(len(jobs))))
-
-
-def _call_copied(index: int) -> Any:
-    return _copied[index]()
-
-
-def _end_with_parent() -> None:
-    """Even if the parent is killed."""
-    parent = os.getppid()
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.1)
-        os._exit(1)
-
-    Thread(target=watch, daemon=True).start()
 
 
 def serve(preparations: Sequence[str]) -> None:
-    """Be the second process."""
-    _is_second.set(True)
-    _end_with_parent()
+    """Be the second process, until the first error or the end of the input."""
+    forks.end_with_parent()
+    forks.allow()
     gc.set_threshold(SELDOM)
-    answers, sys.stdout = sys.stdout.buffer, sys.stderr
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
     for name in preparations:
         if callable(prepare := pkgutil.resolve_name(name)):
             prepare()
     while True:
-        call = pickle.load(sys.stdin.buffer)
-        pickle.dump(call(), answers, pickle.HIGHEST_PROTOCOL)
+        result = pickle.load(sys.stdin.buffer)()
+        answers.write(_READY + pickle.dumps(result, pickle.HIGHEST_PROTOCOL))
         answers.flush()

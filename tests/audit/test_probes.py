@@ -1,9 +1,9 @@
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from itertools import combinations
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
@@ -16,6 +16,7 @@ from wazn.audit.probes.fitting import TrainingSet
 from wazn.audit.probes.geometry import label_cka, separation
 from wazn.audit.probes.kinds import Probe
 from wazn.audit.probes.solvers import layers, logistic, matrix_store, neighbours, plans, primal
+from wazn.audit.probes.solvers.class_pairs import ClassPairs
 from wazn.audit.probes.text_features import without_twins
 from wazn.audit.tasks.loading import load_task
 from wazn.builder.build import build_bundle
@@ -40,15 +41,28 @@ def assert_same_scores(X, train, labels, test, groups, probe, check=slice(None))
     training = TrainingSet(X.__getitem__, range(len(X)), train, labels)
     ours = np.concatenate(list(training.scores(groups, test, probe)))
     for group, scores in list(zip(groups, ours, strict=True))[check]:
-        features = np.hstack(X[list(group)]).astype(float)
-        theirs = sklearn_oracle.fit(features[train], labels, probe).decision_function(
-            features[test]
-        )
-        if theirs.ndim == 1:
-            scores = scores[1] - scores[0] if probe.kind == "logistic" else scores[1]
-        elif probe.kind == "logistic":
-            theirs -= theirs.mean(axis=1, keepdims=True)
-        np.testing.assert_allclose(scores.T, theirs, atol=2e-5, rtol=1e-5)
+        assert_optimal(scores, X, train, labels, test, group, probe)
+
+
+def assert_optimal(scores, X, train, labels, test, group, probe):
+    features = np.hstack(X[list(group)]).astype(float)
+    theirs = sklearn_oracle.fit(features[train], labels, probe).decision_function(features[test])
+    if theirs.ndim == 1:
+        scores = scores[1] - scores[0] if probe.kind == "logistic" else scores[1]
+    elif probe.kind == "logistic":
+        theirs -= theirs.mean(axis=1, keepdims=True)
+    np.testing.assert_allclose(scores.T, theirs, atol=2e-5, rtol=1e-5)
+
+
+@contextmanager
+def as_if_large():
+    """Layers stay features, and the primal's preconditioner has room for only a few directions."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(plans, "MANY_ROWS", 0)
+        patch.setattr(layers, "MANY_ROWS", 0)
+        patch.setattr(layers, "Gram", layers.Features)
+        patch.setattr(primal, "RANK", 10)
+        yield
 
 
 @given(
@@ -92,6 +106,23 @@ def test_the_solvers_for_many_rows_reach_the_same_optimum(seed, shape, classes, 
     with as_if_large():
         data = problem(seed, *shape, classes, signal)
         assert_same_scores(*data, [(1,), (0, 2), (0, 1, 2, 3)], probe)
+
+
+@given(
+    st.integers(0, 999),
+    st.sampled_from([(12, 3), (40, 60), (150, 8), (90, 300)]),
+    st.sampled_from([2, 3, 7]),
+    st.sampled_from([0, 0.3, 30]),
+    st.sampled_from([nullcontext, as_if_large]),
+)
+@settings(max_examples=25)
+def test_every_fit_along_the_penalties_path_is_at_its_optimum(seed, shape, classes, signal, size):
+    X, train, labels, test = problem(seed, *shape, classes, signal)
+    sets, probes = [(0, 1), (2, 3)], [Probe("logistic", 10.0**power) for power in range(-4, 3)]
+    with size():
+        path = list(TrainingSet(X.__getitem__, range(4), train, labels).path(sets, test, probes))
+    for probe, scores in list(zip(probes, path, strict=True))[2::2]:
+        assert_optimal(scores[1], X, train, labels, test, sets[1], probe)
 
 
 @pytest.fixture
@@ -148,17 +179,6 @@ def test_predictions_come_in_the_order_of_their_sets_though_like_ones_are_fitted
     np.testing.assert_array_equal(together[::10], alone)
 
 
-@contextmanager
-def as_if_large():
-    """Layers stay features, and the primal's preconditioner has room for only a few directions."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(plans, "MANY_ROWS", 0)
-        patch.setattr(layers, "MANY_ROWS", 0)
-        patch.setattr(layers, "Gram", layers.Features)
-        patch.setattr(primal, "RANK", 10)
-        yield
-
-
 @pytest.mark.parametrize("width", [30, 200])
 def test_they_solve_layers_of_low_rank_or_none(width):
     X, train, labels, test = problem(0, 120, width, 3)
@@ -169,7 +189,12 @@ def test_they_solve_layers_of_low_rank_or_none(width):
 
 
 @pytest.mark.parametrize("c", [1e-3, 10])
-def test_a_sparse_text_goes_beside_the_layers_and_its_twins_change_nothing(c, monkeypatch):
+@pytest.mark.parametrize(
+    ("text_c", "size"), [(None, as_if_large), (1, as_if_large), (1, nullcontext)]
+)
+def test_a_sparse_text_goes_beside_the_layers_and_its_twins_change_nothing(
+    c, text_c, size, monkeypatch
+):
     monkeypatch.setattr(logistic, "MAX_STEPS", 20)  # so float32's products must be right too
     X, train, labels, test = problem(0, 150, 12, 4)
     marks = np.random.default_rng(0).random((X.shape[1], 400)) < 0.01
@@ -177,15 +202,15 @@ def test_a_sparse_text_goes_beside_the_layers_and_its_twins_change_nothing(c, mo
     merged = without_twins(sparse.csr_array(text), train)
     assert merged.shape[1] < 400
     merged = merged @ sparse.eye_array(merged.shape[1])  # which leaves its indices unsorted
-    probe, sets = Probe("logistic", c), [(-1,), (-1, 0, 1), (-1, 1, 3)]
-    with as_if_large():
+    probe, sets = Probe("logistic", c, text_c), [(-1,), (-1, 0, 1), (-1, 1, 3)]
+    with size():
         training = TrainingSet(lambda i: merged if i < 0 else X[i], range(-1, 4), train, labels)
         ours = np.concatenate(list(training.scores(sets, test, probe)))
     for (_, *own), scores in zip(sets, ours, strict=True):
         scaled = (
             StandardScaler().fit(X[i][train].astype(float)).transform(X[i] + [0.0]) for i in own
         )
-        features = np.hstack([text, *scaled])
+        features = np.hstack([text * np.sqrt((text_c or c) / c), *scaled])
         model = LogisticRegression(C=c, solver="newton-cg", tol=1e-12, max_iter=1_000)
         theirs = model.fit(features[train], labels).decision_function(features[test])
         np.testing.assert_allclose(scores.T, theirs - theirs.mean(axis=1, keepdims=True), atol=5e-5)
@@ -208,6 +233,21 @@ def test_layers_on_disk_give_the_same_scores(probe, shape, monkeypatch, tmp_path
     last = training.kernels.layers[-1]
     assert isinstance(getattr(last, "matrix", None) or last.gram, matrix_store._Spilled)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("classes", [2, 3, 4])
+def test_the_pairs_of_classes_add_up_to_the_hessian(classes):
+    rng = np.random.default_rng(0)
+    X, q = rng.normal(size=(80, 5)), 10 * rng.dirichlet(np.full(classes, 9), 80).T
+    hessian = np.kron(np.eye(classes), np.diag([1, 1, 1, 1, 1, 0.0]))
+    for x, row in zip(np.c_[X, np.ones(80)], q.T, strict=True):
+        hessian += np.kron(np.diag(row) - np.outer(row, row) / row.sum(), np.outer(x, x))
+    W = rng.normal(size=(classes, 6))
+    W -= W.mean(axis=0)
+    pairs = ClassPairs([layers.Features(X, matrix_store.MatrixStore())])
+    pairs.update(q)
+    pairs.solve_in_place(solved := (hessian @ W.ravel()).reshape(W.shape).astype(np.float32))
+    np.testing.assert_allclose(solved, W, atol=1e-4)
 
 
 def test_results_do_not_depend_on_the_processor_count():
