@@ -7,10 +7,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import psutil
 from platformdirs import user_cache_path
 
 GPT2 = "openai-community/gpt2"
@@ -75,7 +78,23 @@ def in_turns(timers: Mapping[Any, Callable[[], Any]], rounds: int) -> dict[Any, 
 
 def command(*arguments: object) -> Cost:
     """Run a program, of this environment if it has one so named."""
-    return Cost(*map(float, _python("-S", "-c", _MEASURE, *map(str, arguments)).split()))
+    with ThreadPoolExecutor(1) as pool:
+        running, peak = pool.submit(_python, "-S", "-c", _MEASURE, *map(str, arguments)), 0.0
+        while not wait([running], 0.25).done:
+            peak = max(peak, _gb_in_use())
+    cost = Cost(*map(float, running.result().split()))
+    return cost._replace(peak_gb=max(cost.peak_gb, peak))
+
+
+def _gb_in_use() -> float:
+    """By the measured program and its own processes. Their forks share their memory."""
+    with suppress(psutil.Error):
+        for starter in psutil.Process().children():
+            if _MEASURE in starter.cmdline():
+                programs = starter.children()
+                own = [child for program in programs for child in program.children()]
+                return sum(process.memory_info().rss for process in programs + own) / 1e9
+    return 0.0
 
 
 def call(function: Callable[..., object], *arguments: object, **options: object) -> float:

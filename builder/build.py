@@ -143,7 +143,8 @@ def _outputs(
     """The file for each pair of a model and a prompt. `label` follows each model's name."""
     if not recipe.model:
         raise InputError(f"The recipe {recipe.name} names no model. Give one with --model.")
-    prompts: list[str | None] = [*dict.fromkeys(recipe.prompt)] or [None]
+    named = (p.lower() if p.lower() in recipe.conditions else p for p in recipe.prompt)
+    prompts: list[str | None] = [*dict.fromkeys(named)] or [None]
     pairs = list(product(dict.fromkeys(recipe.model), prompts))
     into_folder = len(pairs) > 1 or (shard and output.suffix != ".h5")
     if into_folder:

@@ -67,7 +67,7 @@ def import_states(
     table = table.with_columns(**{_INDEX: list(map(str, range(len(table))))})
     words = choose_words(Words.from_files(table, paths), reading)
     check_items(words.table, None if plan.target == HoldOut.target else plan.target)
-    words = fill_gaps(words, reading, ["root", "lemma", plan.target, *by.split("+")])
+    words = fill_gaps(words, reading, plan.columns)
     items = used_items(prepare_items(words.table, **asdict(plan)))
     indices = list(map(int, items[_INDEX]))
     items = replace(items, columns={n: cells for n, cells in items.columns.items() if n != _INDEX})

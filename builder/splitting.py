@@ -37,7 +37,7 @@ def split_file(
         words = choose_words(Words(table), reading)
         words = Words(words.table.with_columns(split=[""] * len(words.table)))
         check_items(words.table, None if plan.target == HoldOut.target else plan.target)
-        table = fill_gaps(words, reading, ["root", "lemma", *by.split("+")]).table
+        table = fill_gaps(words, reading, plan.columns).table
         items = prepare_items(table, **asdict(plan))
         added = ("source_group", "group", "split", "held_out")
         table = table.with_columns(**{name: items[name] for name in added if name in items})

@@ -37,6 +37,11 @@ class HoldOut:
             raise InputError(f"The shares {first_few(self.shares)} are not three positive numbers.")
 
     @property
+    def columns(self) -> list[str]:
+        """Those that the split goes by."""
+        return ["root", "lemma", self.target, *self.by.split("+")]
+
+    @property
     def grouped_by(self) -> str:
         return self.by.partition("+")[0]
 

@@ -79,9 +79,7 @@ def workbook_records(path: Path, header: Sequence[str] = ()) -> Records:
             sheets = {}
             for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
                 sheet.reset_dimensions()  # a formatted sheet may claim a million empty rows
-                # A row ends at its last value. The empty cell keeps a row with a single value from
-                # being refused, as a line without a delimiter is.
-                rows = [[*map(_text, row), ""] for row in sheet.iter_rows(values_only=True)]
+                rows = [list(map(_text, row)) for row in sheet.iter_rows(values_only=True)]
                 if sheet.sheet_state == "visible" and any(map(_filled, rows)):
                     sheets[sheet.title] = rows
     except (
@@ -96,7 +94,11 @@ def workbook_records(path: Path, header: Sequence[str] = ()) -> Records:
         raise InputError(
             f"{path} has tables on several sheets ({first_few(tables)}). Save one by itself."
         )
-    return _under_header(list(enumerate(next(iter(tables.values()), []), 1)), path, header)
+    rows = next(iter(tables.values()), [])
+    # A row ends at its last value. With only one, it would pass for a line that lacks a delimiter.
+    least = min(2, max(map(len, rows), default=0))
+    padded = (row + [""] * (least - len(row)) for row in rows)
+    return _under_header(list(enumerate(padded, 1)), path, header)
 
 
 def _under_header(rows: Rows, path: Path, given: Sequence[str]) -> Records:

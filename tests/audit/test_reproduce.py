@@ -65,6 +65,11 @@ def test_an_honest_report_is_reproduced_whatever_its_bundle_is_called_now(home, 
     assert result.files == len([f for f in (home / "report").rglob("*") if f.is_file()]) - 3
 
 
+@pytest.mark.usefixtures("two_processes", "blank_figures")
+def test_the_second_process_draws_the_very_same_figures(home, audit):
+    assert ": reproduced" in audit("reproduce", home / "report", "--bundle", home / "x.h5").stdout
+
+
 def test_a_forgery_with_pages_to_match_fails_the_command(home, audit, tmp_path):
     forged = edited_findings(home / "report", tmp_path / "r", lambda f: f.warnings.clear(), True)
     printed = audit("reproduce", forged, "--bundle", home / "x.h5", status=1).stdout

@@ -153,6 +153,16 @@ def test_the_pilot_recipe_keeps_the_pilots_split_prompt_and_licence(build, tmp_p
     assert "leaks" not in result.stderr
 
 
+def test_a_condition_names_its_bundle_in_any_letter_case(build, tmp_path):
+    prompts = ["Word", "word", "Say {surface}"]
+    options = [part for prompt in prompts for part in ("--prompt", prompt)]
+    build(*options, "-o", tmp_path / "all", recipe="geometry-pilot")
+    assert sorted(path.name for path in (tmp_path / "all").iterdir()) == [
+        "qwen3-2.h5",
+        "qwen3-word.h5",
+    ]
+
+
 def test_a_recipe_fetches_its_pinned_data_once(wazn, tiny, tmp_path, monkeypatch):
     model = tiny("qwen3")[1]
     monkeypatch.setattr("wazn.builder.data.sources.user_cache_path", lambda _: tmp_path / "cache")

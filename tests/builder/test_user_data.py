@@ -108,6 +108,16 @@ def test_a_treebank_of_real_words_is_read_filled_in_and_split(camel, tmp_path):
 
 
 @pytest.mark.real
+def test_a_split_looks_up_the_patterns_that_it_is_to_balance(tmp_path):
+    rows = [("كاتب", "ك.ت.ب"), ("مشروب", "ش.ر.ب"), ("استخرجوا", "خ.ر.ج")]
+    path = synthetic.write_jsonl(
+        tmp_path / "w.jsonl", [{"surface": w, "lemma": w, "root": root} for w, root in rows]
+    )
+    assert "pattern" not in split_file(path, tmp_path / "a.jsonl")
+    assert any(split_file(path, tmp_path / "b.jsonl", target="pattern")["pattern"])
+
+
+@pytest.mark.real
 def test_ambiguous_and_unknown_words_are_listed_and_never_guessed(wazn, tmp_path):
     words = ["استخرجوا", "وجد", "قخضظ", "يتجدد", "موجود", "المدرسة", "اجتماعات"]
     (tmp_path / "w.csv").write_text("\n".join(["Word", *words]), "utf-8")

@@ -74,6 +74,17 @@ def test_a_bad_file_is_refused_with_the_cause(tmp_path, name, content, message):
         read(tmp_path, name, content)
 
 
+def test_a_workbook_takes_as_many_names_as_it_has_columns(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["كتب", "VERB"])
+    book.active.append(["قلم"])
+    book.save(path := tmp_path / "a.xlsx")
+    table = read_table(path, header=["surface", "pos"])
+    assert table.columns == {"surface": ["كتب", "قلم"], "pos": ["VERB", ""]}
+    with pytest.raises(InputError, match=r"names 3 columns, but .* has 2"):
+        read_table(path, header=["surface", "root", "pos"])
+
+
 def test_a_workbook_with_a_damaged_sheet_is_refused(tmp_path):
     openpyxl.Workbook().save(path := tmp_path / "a.xlsx")
     with zipfile.ZipFile(path) as archive:
