@@ -32,6 +32,7 @@ class LayerFeatures:
         self.scaling: dict[int, tuple[Floats, Floats]] = {}
         """The mean and scale of each layer that has been standardised."""
         self._kept: dict[tuple[int, bytes], Floats] = {}
+        self._room = _KEPT_BYTES
 
     def __call__(self, layer: int, *rows: Ints) -> list[Floats]:
         """Features of any rows, not to be written to. At first the training rows must lead.
@@ -47,7 +48,9 @@ class LayerFeatures:
             for key, taken in zip(keys, rows, strict=True)
         ]
         if 8 * states.size * len(self._layers) <= _KEPT_BYTES:
-            self._kept.update(zip(keys, parts, strict=True))
+            for key, part in zip(keys, parts, strict=True):
+                if key not in self._kept and 8 * part.size <= self._room:
+                    self._kept[key], self._room = part, self._room - 8 * part.size
         return parts
 
     def digest(self) -> str:

@@ -1,6 +1,6 @@
 """Fit probes on sets of layers, and score other rows with them."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from functools import cache, cached_property, partial
 from itertools import groupby, islice
 from typing import Any
@@ -93,7 +93,7 @@ class TrainingSet:
         return self._answers(sets, rows, probe, only_best=False)
 
     def path(
-        self, sets: Sequence[LayerSet], rows: Ints, probes: Iterable[Probe]
+        self, sets: Sequence[LayerSet], rows: Ints, probes: Sequence[Probe]
     ) -> Iterator[Floats]:
         """A few sets' decision values under `probes`, whose penalties weaken by equal ratios.
 
@@ -104,10 +104,10 @@ class TrainingSet:
         for probe in probes:
             if logits:
                 self._starts[tuple(sets), probe] = 2 * logits[-1] - logits[0]
-            asked = [rows, self._rows] if KINDS[probe.kind].gives_logits else [rows]
-            scores = np.concatenate(list(self.scores(sets, np.concatenate(asked), probe)))
-            if asked[1:]:
-                logits = [*logits[-1:], scores[:, :, len(rows) :]]
+            leads_on = KINDS[probe.kind].gives_logits and probe != probes[-1]
+            asked = np.concatenate([rows, self._rows]) if leads_on else rows
+            scores = np.concatenate(list(self.scores(sets, asked, probe)))
+            logits = [*logits[-1:], scores[:, :, len(rows) :]] if leads_on else []
             yield scores[:, :, : len(rows)]
 
     def fit(
