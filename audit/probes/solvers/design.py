@@ -52,7 +52,8 @@ class Design:
         stop_if_abandoned()
         if (key := sets.tobytes()) not in self._known_uses:
             member, places = self._member[sets], self._places[sets]
-            users = {i: member[:, i].nonzero()[0] for i in member.any(axis=0).nonzero()[0].tolist()}
+            used = np.flatnonzero(member.any(axis=0)).tolist()
+            users = {i: np.flatnonzero(member[:, i]) for i in used}
             self._known_uses[key] = [(self._layers[i], u, places[u, i]) for i, u in users.items()]
         return self._known_uses[key]
 
