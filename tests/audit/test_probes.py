@@ -125,6 +125,22 @@ def test_every_fit_along_the_penalties_path_is_at_its_optimum(seed, shape, class
         assert_optimal(scores[1], X, train, labels, test, sets[1], probe)
 
 
+@pytest.mark.parametrize(
+    ("shape", "classes", "c", "scale", "seed"),
+    [((60, 20), 7, 100, 300, 0), ((60, 20), 2, 0.01, 300, 1), ((150, 8), 7, 100, 300, 0)],
+)
+def test_a_start_that_is_confidently_wrong_still_leads_to_the_optimum(
+    shape, classes, c, scale, seed
+):
+    X, train, labels, test = problem(seed, *shape, classes, signal=0)
+    training, probe = TrainingSet(X.__getitem__, range(4), train, labels), Probe("logistic", c)
+    start = scale * np.random.default_rng(seed).normal(size=(1, *training.counts.shape))
+    training._starts[((0,),), probe] = start
+    assert_optimal(
+        next(training.scores([(0,)], test, probe))[0], X, train, labels, test, (0,), probe
+    )
+
+
 @pytest.fixture
 def left_to_newton(monkeypatch):
     """For each job of like sets, the share that the common Jacobian didn't solve."""

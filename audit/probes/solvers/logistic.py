@@ -32,6 +32,8 @@ _ROUGH_FORCING = 0.02
 """Until the lead-in's last step, the model is too far off to be worth solving well."""
 _FLOAT32_STEPS = 25
 MAX_STEPS = 200
+_WARM_STEPS = 20
+"""A start that is confidently wrong leaves Newton's method crawling, so then it begins afresh."""
 MAX_PRODUCTS = 2_000
 
 
@@ -55,7 +57,7 @@ def solve_logistic(
     sketch = kernels.nystrom.sketch(member, s)
     live = np.arange(len(A))
     AK: Floats = kernels.times(member, A.astype(np.float32)).astype(np.float64)
-    for step in range(MAX_STEPS):
+    for step in steps_from(start):
         unsolved, A_, F_, s_ = member[live], A[live], F[live], s[live]
         log_P = log_softmax(F_)
         q = w * np.exp(log_P)
@@ -79,7 +81,8 @@ def solve_logistic(
             t, decrement = np.ones_like(s_), np.full(len(live), np.inf)
         else:
             t = step_length(Y, log_P, dF, dot(dA, AK[live]), dot(dA, dAK))
-            decrement = dot(dA, dAK) + dot(dF, Curvature.of(q)(dF))
+            # Saturated logits have no curvature, and then only its own term shows the intercept.
+            decrement = dot(dA, dAK) + dot(db, db / s_) + dot(dF, Curvature.of(q)(dF))
         A[live] += t * dA
         AK[live] += t * dAK
         b[live] += t * db
@@ -88,7 +91,10 @@ def solve_logistic(
         live = live[~(decrement <= tolerance)]
         if not len(live):
             return DualFit(A, b)
-    raise ArithmeticError(f"{len(live)} logistic probes did not converge.")
+    check_start_was_at_fault(start, len(live))
+    afresh = solve_logistic(kernels, member[live], Y)
+    A[live], b[live] = afresh.A, afresh.b
+    return DualFit(A, b)
 
 
 def _newton_direction(
@@ -151,6 +157,16 @@ def first_logits(Y: Floats, sets: int, start: Floats | None) -> tuple[Floats, in
     F = np.log(Y / Y.sum(axis=0) + 0.01 / len(Y)) if start is None else start
     F = np.broadcast_to(F, (sets, *Y.shape))
     return F - F.mean(axis=1, keepdims=True), _LEAD_IN if start is None else _WARM_LEAD_IN
+
+
+def steps_from(start: Floats | None) -> range:
+    return range(MAX_STEPS if start is None else _WARM_STEPS)
+
+
+def check_start_was_at_fault(start: Floats | None, unsolved: int) -> None:
+    """Only probes that were given a start get another try."""
+    if start is None:
+        raise ArithmeticError(f"{unsolved} logistic probes did not converge.")
 
 
 def within_reach(change: Floats) -> Floats:

@@ -43,7 +43,7 @@ def solve_primal(
     solved, F = np.zeros((len(sets), len(Y), X.width)), np.zeros_like(about)
     W, penalty = solved.copy(), np.r_[np.ones(X.width - 1), 0]
     M = [_Preconditioner(X, index, len(Y)) for index in sets.tolist()]
-    for step in range(logistic.MAX_STEPS):
+    for step in logistic.steps_from(start):
         log_P = log_softmax(about)
         q = w * np.exp(log_P)
         H = Curvature.of(np.maximum(q, 1e-12).astype(logistic.precision(step)))
@@ -68,7 +68,11 @@ def solve_primal(
             sets, W, M = sets[live], W[live], [M[g] for g in np.flatnonzero(live)]
         W -= W.mean(axis=1, keepdims=True)
         about = X.scores(sets, W)
-    raise ArithmeticError(f"{len(sets)} logistic probes did not converge.")
+    logistic.check_start_was_at_fault(start, len(sets))
+    del M
+    afresh = solve_primal(kernels, member[sets], Y)
+    solved[sets] = np.dstack([afresh.W, afresh.b])
+    return PrimalFit(solved[:, :, :-1], solved[:, :, -1:])
 
 
 class _Preconditioner:
