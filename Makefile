@@ -1,8 +1,13 @@
-PYTHON ?= python3
+PYTHON_VERSION := $(shell cat .python-version)
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
-# llama.cpp's multimodal tools take minutes to compile, and wazn doesn't use them.
-export CMAKE_ARGS ?= -DLLAVA_BUILD=OFF
+WITH_TOOLS := build-slim,dev
+VERSION_OF = -c 'import sys; print(*sys.version_info[:2], sep=".")' 2>/dev/null
+# With these two exceptions only ready builds are taken, so that pip notices a missing one at once.
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-warn-conflicts \
+	--only-binary :all: --no-binary llama-cpp-python,docopt
+# wazn loads neither llama.cpp's multimodal tools nor its common library, which take minutes to compile.
+override CMAKE_ARGS += -DLLAVA_BUILD=OFF '-DCMAKE_PROJECT_llama.cpp_INCLUDE=$(CURDIR)/.venv/llama.cmake'
+export CMAKE_ARGS
 
 .PHONY: quickstart test lint bench
 
@@ -32,17 +37,36 @@ lint: .venv/.dev
 bench: .venv/.dev
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks $(ONLY)
 
-$(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "wazn needs Python 3.11 or later: make PYTHON=python3.11")'
-	$(PYTHON) -m venv .venv
+# An environment of another Python is made again.
+ifneq ($(shell $(BIN)/python $(VERSION_OF)),$(PYTHON_VERSION))
+.PHONY: .venv/pyvenv.cfg
+endif
+
+.venv/pyvenv.cfg:
+	@for python in $(or $(PYTHON),python$(PYTHON_VERSION) python3 python "$$(uv python find --system $(PYTHON_VERSION) 2>/dev/null)"); do \
+		if [ "$$("$$python" $(VERSION_OF))" = $(PYTHON_VERSION) ]; then \
+			exec "$$python" -m venv --clear .venv; \
+		fi; \
+	done; \
+	echo "wazn needs Python $(PYTHON_VERSION), and $(or $(PYTHON),what is on the PATH) is another version."; \
+	echo "Get it with 'uv python install $(PYTHON_VERSION)' or 'pyenv install $(PYTHON_VERSION)', or from python.org."; \
+	echo "If you have it, name it: make PYTHON=/path/to/python$(PYTHON_VERSION)"; \
+	exit 1
 
 # camel-tools declares torch, which its morphology never imports.
-.venv/.build: setup.cfg | $(BIN)/python
-	@echo "Installing. The first time, llama.cpp compiles for about five minutes."
-	$(PIP) --no-warn-conflicts -e '.[build-slim]'
+define install
+	@command -v $(firstword $(CXX)) >/dev/null || { echo "wazn needs a C++ compiler: install g++, or name yours with CXX."; exit 1; }
+	@command -v ssh-keygen >/dev/null || { echo "wazn signs its reports with ssh-keygen: install OpenSSH's client."; exit 1; }
+	@echo "Installing. The first time, llama.cpp compiles for a few minutes."
+	@echo 'set(LLAMA_BUILD_COMMON OFF)' > .venv/llama.cmake
+	$(PIP) -e '.[$1]'
 	$(PIP) --no-deps camel-tools==1.6.0
-	touch $@
+endef
 
-.venv/.dev: .venv/.build
-	$(PIP) --no-warn-conflicts -e '.[dev]'
-	touch $@
+.venv/.build: setup.cfg .venv/pyvenv.cfg
+	$(call install,build-slim)
+	@touch $@
+
+.venv/.dev: setup.cfg .venv/pyvenv.cfg
+	$(call install,$(WITH_TOOLS))
+	@touch $@ .venv/.build
