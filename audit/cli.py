@@ -198,7 +198,7 @@ def verify(path: Path, signers: Path | None) -> None:
     raise SystemExit(status)
 
 
-def _settings(options: dict[str, Any]) -> "Settings":
+def _settings(options: dict[str, Any]) -> Settings:
     from wazn.audit.settings import Settings
 
     targets = (name.strip() for given in options.get("targets", ()) for name in given.split(","))
@@ -209,7 +209,7 @@ def _settings(options: dict[str, Any]) -> "Settings":
     return Settings(**{name: value for name, value in options.items() if value is not None})
 
 
-def _conclude(found: "Findings", output: Path) -> None:
+def _conclude(found: Findings, output: Path) -> None:
     from wazn.reports.render.terminal import print_summary
 
     print_summary(found)

@@ -5,15 +5,13 @@ Its probes are too small for threads to share, so it would otherwise keep only o
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from wazn.audit.settings import Settings
 from wazn.audit.tasks.task import Task
 from wazn.audit.workload import analysis_work
 from wazn.packages.runtime import checkpoints
 from wazn.packages.runtime.second_process import aside
-
-R = TypeVar("R")
 
 _SMALL_SECONDS = 120
 
@@ -23,7 +21,7 @@ def is_small(task: Task, settings: Settings) -> bool:
     return task.states.are_few and analysis_work(task, settings) <= _SMALL_SECONDS
 
 
-def meanwhile(
+def meanwhile[R](
     work: Callable[..., R], task: Task, settings: Settings, *others: Any
 ) -> Callable[[], R]:
     """Give a function that returns `work(task, settings, *others)`, which may have begun."""

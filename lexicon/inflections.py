@@ -47,7 +47,7 @@ def _nominal(
     ]
 
 
-# The shares are rounded from samples of two treebanks of news (see docs/recipes.md).
+# The shares are rounded from samples of two treebanks of news (see docs/reference/recipes.md).
 INFLECTIONS = {
     "NOUN": [
         *_nominal(255, 190, "singular", "", "ms"),

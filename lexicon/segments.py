@@ -24,7 +24,9 @@ def cut_word(word: str, morphemes: Sequence[str]) -> tuple[str, ...] | None:
     written = [(place, letter) for place, sign in enumerate(word) for letter in _letters(sign)]
     for spelling in (keys, _with_short_article(keys)):
         letters = "".join(spelling)
-        if len(letters) == len(written) and all(map(_is_alike, letters, (w for _, w in written))):
+        if len(letters) == len(written) and all(
+            map(_is_alike, letters, (w for _, w in written), strict=True)
+        ):
             cuts = {written[len("".join(spelling[:i]))][0] for i in range(1, len(spelling))}
             ends = sorted({0, *cuts, len(word)})
             return tuple(word[start:end] for start, end in pairwise(ends))

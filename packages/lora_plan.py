@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -20,7 +20,6 @@ Index = Annotated[int, Field(ge=0, le=2**31)]
 Name = Annotated[str, Field(pattern="^[a-z0-9-]{1,40}$")]
 Text = Annotated[str, Field(min_length=1)]
 Module = Literal["q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj"]
-S = TypeVar("S", bound=Section)
 
 
 class Shape(Section):
@@ -187,7 +186,7 @@ def check_matched(manifests: list[Manifest], source: str) -> None:
         raise InputError(f"{source}: success_rule.beats is more than there are controls.")
 
 
-def read_part(path: Path, kind: str, model: type[S]) -> S:
+def read_part[S: Section](path: Path, kind: str, model: type[S]) -> S:
     """One of the JSON files of a plan or of its results."""
     document = read_json(path, f"wazn-lora-{kind}", VERSION)
     return validate(

@@ -2,12 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from wazn.packages.report.findings import About, Findings, Notice
 from wazn.reports.render.tables import Spec
-
-Row = TypeVar("Row", bound=About)
 
 _MODELS = {
     "bert-base-multilingual-cased": "mBERT",
@@ -45,7 +43,7 @@ def tasks_of(rows: Iterable[About]) -> list[About]:
     return list({_key(row): row for row in rows}.values())
 
 
-def of_task(rows: Iterable[Row], task: About) -> list[Row]:
+def of_task[Row: About](rows: Iterable[Row], task: About) -> list[Row]:
     """The findings that are about the same bundle, target and position as `task`."""
     return [row for row in rows if _key(row) == _key(task)]
 

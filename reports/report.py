@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from wazn.packages.errors import InputError, first_few
 from wazn.packages.report.findings import Findings
@@ -16,8 +16,6 @@ from wazn.reports.render.page import render_summary
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
-
-Part = TypeVar("Part")
 
 
 @dataclass(repr=False)
@@ -34,7 +32,7 @@ class Report(Findings):
         """The names that `figure` takes."""
         return list(outline_of(self).charts)
 
-    def to_frame(self, table: str) -> "pd.DataFrame":
+    def to_frame(self, table: str) -> pd.DataFrame:
         """A table with unrounded values, where scores are fractions.
 
         `predictions` has a row for each test item of each task, and a column for each probe.
@@ -46,7 +44,7 @@ class Report(Findings):
         columns = _named(outline_of(self).tables, table, "table").value_columns()
         return pd.DataFrame({_identifier(heading): values for heading, values in columns})
 
-    def figure(self, name: str) -> "Figure":
+    def figure(self, name: str) -> Figure:
         """A new matplotlib figure, which is yours to change and to save."""
         from wazn.reports.render.drawing import draw
 
@@ -72,7 +70,7 @@ def load_report(path: str | Path) -> Report:
     return Report(**vars(load_findings(Path(path).expanduser())))
 
 
-def _named(parts: Mapping[str, Part], name: str, kind: str) -> Part:
+def _named[Part](parts: Mapping[str, Part], name: str, kind: str) -> Part:
     """`layers` finds `layers-1` if there is no `layers-2`, and `_` stands for `-`."""
     wanted = name.replace("_", "-")
     if wanted not in parts and f"{wanted}-2" not in parts:

@@ -30,7 +30,7 @@ def test_importing_loads_nothing_heavy():
 
 
 def test_every_documented_function_is_here_and_at_its_documented_path():
-    page = (Path(__file__).parents[1] / "docs/python.md").read_text("utf-8")
+    page = (Path(__file__).parents[1] / "docs/reference/python.md").read_text("utf-8")
     documented = re.findall(r"^\| `(\w+)` \|.*\| `(wazn[\w.]+)` \|$", page, re.M)
     assert {name for name, _ in documented} == set(wazn.__all__)
     for name, module in documented:

@@ -72,7 +72,9 @@ def _added_features(items: Table) -> Iterator[tuple[str, list[Features]]]:
     if any(words):
         of_word = {word: tuple(word_features(word)) for word in set(words)}
         yield "surface-text", [of_word[word] for word in words]
-    contexts = list(map(_context, words, prompts, *map(items.get, ("sentence", "start", "end"))))
+    contexts = list(
+        map(_context, words, prompts, *map(items.get, ("sentence", "start", "end")), strict=True)
+    )
     if any(contexts):
         yield "context-text", [tuple(neighbour_features(*c)) if c else () for c in contexts]
     if any(prompts):

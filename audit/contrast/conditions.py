@@ -53,7 +53,7 @@ def layer_sets(given: Layers | Iterable[Layers]) -> list[Any]:
                 sets.append(BEST)
             else:
                 sets.append(list(map(int, one.replace(",", " ").replace("+", " ").split())))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             sets.append([])
         if not sets[-1]:
             raise InputError(f"{one!r} is not a layer, layers such as 6,7, or the word {BEST}.")

@@ -1,8 +1,8 @@
-"""Verdicts on gains, judged as a family. See docs/statistics.md."""
+"""Verdicts on gains, judged as a family. See docs/reference/statistics.md."""
 
 from collections.abc import Sequence
 from dataclasses import Field, replace
-from typing import Any, ClassVar, Protocol, TypeVar
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 from scipy import special
@@ -23,10 +23,7 @@ class Judged(Protocol):
     def verdict(self) -> str: ...
 
 
-Finding = TypeVar("Finding", bound=Judged)
-
-
-def judge_family(family: Sequence[Finding], margin: float) -> list[Finding]:
+def judge_family[Finding: Judged](family: Sequence[Finding], margin: float) -> list[Finding]:
     """Give each finding its verdict, so that the chance of any false one of a kind is `ALPHA`.
 
     A gain needs both the swap test and the interval, since the swap test alone errs when the

@@ -1,4 +1,4 @@
-"""95% intervals that keep both tails in small and lumpy test sets. See docs/statistics.md.
+"""95% intervals that keep both tails in small, lumpy test sets. See docs/reference/statistics.md.
 
 Each end lies t · √(jackknife + allowance) + step + skew from the estimate. The jackknife knows only
 the disagreements that the test set happens to hold; the other terms stand for those that it lacks.

@@ -80,7 +80,9 @@ def chance_test(
         null.append(f1 / len(test.classes))
     scores = np.concatenate(null)
     missed = [_missed_by_chance(test, answers) for answers in predictions]
-    return scores.mean(axis=0), np.array(list(map(_p_value, observed, scores.T, missed)))
+    return scores.mean(axis=0), np.array(
+        list(map(_p_value, observed, scores.T, missed, strict=True))
+    )
 
 
 def _alike_clusters(cluster: Ints, rows: Ints) -> dict[tuple[int, ...], Ints]:

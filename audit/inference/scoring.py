@@ -32,8 +32,8 @@ def ratio(top: Floats, bottom: Floats) -> Floats:
 class Crossing(NamedTuple):
     """The same items clustered by sentence, and by cluster and sentence at once."""
 
-    by_sentence: "HeldOut"
-    by_both: "HeldOut"
+    by_sentence: HeldOut
+    by_both: HeldOut
 
 
 class HeldOut:
@@ -82,12 +82,12 @@ class HeldOut:
         return Crossing(by_sentence, by_both) if by_both.clusters > by_sentence.clusters else None
 
     @property
-    def ways(self) -> list["HeldOut"]:
+    def ways(self) -> list[HeldOut]:
         """These items by cluster; where sentences cross clusters, also by sentence and by both."""
         return [self, *(self.crossing or ())]
 
     @property
-    def coarsest(self) -> "HeldOut":
+    def coarsest(self) -> HeldOut:
         """These items by cluster or by sentence, whichever there are fewer of."""
         if self.crossing and self.crossing.by_sentence.clusters < self.clusters:
             return self.crossing.by_sentence

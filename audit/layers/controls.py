@@ -1,4 +1,4 @@
-"""Which sets of layers the selected one is compared with, and how many. See docs/statistics.md."""
+"""The sets of layers that the selected one is compared with. See docs/reference/statistics.md."""
 
 import math
 from collections.abc import Callable, Sequence

@@ -51,7 +51,7 @@ class Cluster:
 
     def map(
         self, work: Callable[[S, J], R], shared: S, jobs: Sequence[J], memory: int
-    ) -> Generator[R, None, None]:
+    ) -> Generator[R]:
         """As `Workers.map`. `shared` is sent once, and kept there for as long as it lives here."""
         if len(jobs) <= 2:  # sending would take longer than the work
             yield from Threads().map(work, shared, jobs, memory)

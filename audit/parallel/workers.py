@@ -6,14 +6,10 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from threading import Event
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from wazn.packages.runtime.blas import blas_threads
 from wazn.packages.runtime.environment import usable_processors
-
-S = TypeVar("S")
-J = TypeVar("J")
-R = TypeVar("R")
 
 WORKING_BYTES = 1_500_000_000
 """For all the jobs that one machine runs at once."""
@@ -26,9 +22,9 @@ _abandoned: ContextVar[Event | None] = ContextVar("abandoned", default=None)
 class Workers(Protocol):
     """Results don't depend on which workers there are, or how many."""
 
-    def map(
+    def map[S, J, R](
         self, work: Callable[[S, J], R], shared: S, jobs: Sequence[J], memory: int
-    ) -> Generator[R, None, None]:
+    ) -> Generator[R]:
         """Yield `work(shared, job)` in the jobs' order. Each needs `memory` bytes."""
         ...
 
@@ -39,9 +35,9 @@ class Threads:
 
     count: int | None = None
 
-    def map(
+    def map[S, J, R](
         self, work: Callable[[S, J], R], shared: S, jobs: Sequence[J], memory: int
-    ) -> Generator[R, None, None]:
+    ) -> Generator[R]:
         count = min(self.count or usable_processors(), WORKING_BYTES // max(memory, 1), len(jobs))
         # BLAS's rounding follows its number of threads, so that mustn't follow ours.
         with blas_threads(1 if len(jobs) > 1 or memory < SMALL_BYTES else None):

@@ -37,7 +37,7 @@ class Observed:
         """The first contrast at every layer."""
         return self._estimates(self.values[..., 0])
 
-    def long_tailed(self, *others: "Observed") -> "Observed":
+    def long_tailed(self, *others: Observed) -> Observed:
         """Allow for one more item as extreme as any of these or of the `others`, at any layer.
 
         A few words can bear most of a loss in log-probability, and a sample that happens to lack
@@ -46,7 +46,7 @@ class Observed:
         deviations = (side.values - side.values.mean(axis=0) for side in (self, *others))
         return replace(self, outlier=max(float(np.abs(d).max()) for d in deviations))
 
-    def only(self, indices: Sequence[int]) -> "Observed":
+    def only(self, indices: Sequence[int]) -> Observed:
         """At some of the layers."""
         return replace(self, values=self.values[:, list(indices)])
 

@@ -110,9 +110,7 @@ class TrainingSet:
             logits = [*logits[-1:], scores[:, :, len(rows) :]] if leads_on else []
             yield scores[:, :, : len(rows)]
 
-    def fit(
-        self, sets: Sequence[LayerSet], probe: Probe, done: int = 0
-    ) -> Generator[Solved, None, None]:
+    def fit(self, sets: Sequence[LayerSet], probe: Probe, done: int = 0) -> Generator[Solved]:
         """Solve the sets in order, a job at a time, but for the jobs of the first `done` sets."""
         if len(sets) == 1:  # whose penalty has often just been chosen, by fitting it
             if (sets[0], probe) not in self._alone:

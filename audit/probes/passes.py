@@ -19,7 +19,7 @@ SECONDS_A_PASS = 5
 
 
 def in_passes(
-    fit: Callable[[int], Generator[Solved, None, None]],
+    fit: Callable[[int], Generator[Solved]],
     score: Callable[[Sequence[Solved]], NDArray[Any]],
     key: Callable[[], str],
     sets: int,

@@ -102,7 +102,7 @@ def _reproduce(
             check()
         except InputError as error:
             result.differences.append(f"It can't be derived again. {error}")
-        except (OSError, MemoryError):
+        except OSError, MemoryError:
             raise
         except Exception as error:
             result.differences.append(f"Its parts don't fit together: {error!r}.")

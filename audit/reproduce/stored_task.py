@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +31,6 @@ from wazn.packages.report.findings import (
 )
 from wazn.packages.report.records import as_json
 
-Row = TypeVar("Row", bound=About)
 Entry = dict[str, Any]
 """Some of the keys of a row of report.json."""
 
@@ -184,7 +183,7 @@ class StoredTask:
         rows = np.array(self._stored.items["row"], int)
         return summaries.against_chance(self._test, self._answers(*probes), rows, self._settings)
 
-    def _of_task(self, rows: Sequence[Row]) -> list[Row]:
+    def _of_task[Row: About](self, rows: Sequence[Row]) -> list[Row]:
         return [row for row in rows if is_about(row, self._stored)]
 
     def _answers(self, *probes: str) -> Ints:

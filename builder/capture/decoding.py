@@ -54,9 +54,7 @@ class Decoder:
             finals = (Tokens(prompt, (len(prompt) - 1, len(prompt))) for prompt, _ in batched)
             yield Job(batch, list(zip(finals, batch.paths, strict=True))), [a for _, a in batched]
 
-    def answer(
-        self, pairs: Sequence[Pair], positions: Sequence[str]
-    ) -> Generator[Answered, None, None]:
+    def answer(self, pairs: Sequence[Pair], positions: Sequence[str]) -> Generator[Answered]:
         """For consecutive runs of pairs. At every position the state is the final token's."""
         most = self._most_prompts
         cells = self._capacity + most * self._growth

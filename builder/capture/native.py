@@ -79,7 +79,7 @@ class Tensor(ctypes.Structure):
         ("name", ctypes.c_char * 64),
     )
 
-    def operand(self, index: int) -> "Tensor":
+    def operand(self, index: int) -> Tensor:
         return Tensor.from_address(self.src[index])
 
     def is_matrix(self, *types: int) -> bool:

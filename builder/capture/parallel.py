@@ -9,16 +9,12 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack
 from queue import SimpleQueue
-from typing import TypeVar
-
-J = TypeVar("J")
-R = TypeVar("R")
 
 CONTEXTS_BYTES = 1_500_000_000
 """For all the contexts together, unless one alone needs more."""
 
 
-def in_parallel(
+def in_parallel[J, R](
     open_worker: Callable[[], AbstractContextManager[Callable[[J, int], R]]],
     jobs: Iterable[J],
     count: int,

@@ -32,7 +32,7 @@ def capture(
     positions: Sequence[str],
     batching: Batching,
     threads: int | None = None,
-) -> Generator[States, None, None]:
+) -> Generator[States]:
     """Yield the states of consecutive runs of `prompts`. The threads don't change them."""
     sizes = [len(job.prompts) for job in capture_jobs(prompts, positions, batching)]
     memory = context_bytes(model, batching.tokens, max(sizes, default=1), len(positions))

@@ -79,7 +79,7 @@ study_options = together(
 )
 
 
-def reading_of(options: dict[str, Any]) -> "Reading":
+def reading_of(options: dict[str, Any]) -> Reading:
     """Take the `reading_options`, or those of them that it has, out of a command's options."""
     from wazn.builder.data.user_data import Reading
 

@@ -48,7 +48,9 @@ def tokens(model: tuple[str, ...], data: tuple[Path, ...], as_json: bool, **opti
         rows.append(counts + [f"{getattr(result, key):.1%}" for key in shares.values()])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for name, *cells in rows:
-        click.echo("  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]))
+        click.echo(
+            "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:], strict=True)])
+        )
     known = (
         f"The percentages compare tokens with morphemes in the {first.segmented_words:,} words"
         if shares

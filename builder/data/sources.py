@@ -33,11 +33,11 @@ class Source:
     credit: str = ""
 
     @classmethod
-    def of(cls, lexicon: Any) -> "Source":
+    def of(cls, lexicon: Any) -> Source:
         """From anything with the same four fields."""
         return cls(*(getattr(lexicon, field.name) for field in fields(cls)))
 
-    def stating(self, licence: str | None, credit: str | None) -> "Source":
+    def stating(self, licence: str | None, credit: str | None) -> Source:
         """With the licence and credit that the user gave, if any."""
         return replace(self, licence=licence or self.licence, credit=credit or self.credit)
 
@@ -53,9 +53,7 @@ class Words:
     """If `data` stands for several files, each of them."""
 
     @classmethod
-    def from_files(
-        cls, table: Table, paths: Sequence[Path], known: "Data | None" = None
-    ) -> "Words":
+    def from_files(cls, table: Table, paths: Sequence[Path], known: Data | None = None) -> Words:
         """Several files count as one source, whose digest is that of their `sha256sum` listing."""
         files = tuple(file_source(path, known) for path in paths)
         if len(files) == 1:
@@ -73,7 +71,7 @@ class Words:
         }
 
 
-def file_source(path: Path, known: "Data | None" = None) -> Source:
+def file_source(path: Path, known: Data | None = None) -> Source:
     """A file takes the recipe's licence and credit only if it is the recipe's own."""
     sha256 = file_sha256(path)
     if known and (known.sha256 == sha256 or (known.path and Path(known.path) == path)):
@@ -81,7 +79,7 @@ def file_source(path: Path, known: "Data | None" = None) -> Source:
     return Source(path.name, sha256)
 
 
-def data_file(data: "Data") -> Path:
+def data_file(data: Data) -> Path:
     """The file of a recipe's `[data]`, downloaded the first time if it has a URL."""
     path = Path(data.path) if data.path else _download(data)
     if data.sha256 and file_sha256(path) != data.sha256:
@@ -113,7 +111,7 @@ def lexicon_words(count: int, seed: int, lexicon: str | Path | None) -> Words:
     return Words(Table(columns, f"the words of {camel.name}"), lexicons=(Source.of(camel),))
 
 
-def _download(data: "Data") -> Path:
+def _download(data: Data) -> Path:
     import urllib.request
     from http.client import HTTPException
 

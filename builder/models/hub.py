@@ -29,7 +29,7 @@ class HubName:
     file: str
 
     @classmethod
-    def parse(cls, model: str) -> "HubName":
+    def parse(cls, model: str) -> HubName:
         versioned, _, file = model.partition(":")
         repo, _, revision = versioned.partition("@")
         if not revision and ".gguf@" in file:

@@ -52,7 +52,7 @@ class Initialisation:
     """The constants that the conversion folded into tensors."""
 
     @classmethod
-    def of(cls, header: Header, config: Config, seed: int) -> "Initialisation":
+    def of(cls, header: Header, config: Config, seed: int) -> Initialisation:
         """`config` is empty for a GGUF, which doesn't record how its training began."""
         name = header.value("general.architecture", "")
         layers = int(header.value(f"{name}.block_count", 1))

@@ -6,13 +6,12 @@ unpatched prompts had there. The blocks below are never computed again.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from wazn.builder.capture.decoding import Ids
 from wazn.builder.capture.trie import common_length
 from wazn.packages.arrays import Floats
 
-Text = TypeVar("Text", Ids, str)
 Edit = Callable[[int, Floats], Floats]
 """From a layer and one token's state there to the state that takes its place."""
 
@@ -66,7 +65,7 @@ class Trial:
         return sum(len(run.layers) * len(run.queries) for run in self.runs)
 
 
-def shared_start(*texts: Text) -> Text:
+def shared_start[Text: (Ids, str)](*texts: Text) -> Text:
     """The tokens, or the letters, with which all of the texts begin."""
     return min(texts)[: common_length(min(texts), max(texts))]
 

@@ -22,7 +22,7 @@ from wazn.packages.runtime.environment import usable_processors
 
 def run_jobs(
     model: Model, jobs: Sequence[Job], threads: int | None = None, part: slice = slice(None)
-) -> Generator[Floats, None, None]:
+) -> Generator[Floats]:
     """Yield the log-probabilities of each job in `part`, by trial, run, layer and then query."""
     if not jobs[part]:
         return

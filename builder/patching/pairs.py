@@ -50,7 +50,7 @@ class Pair:
     """The tokens at which the base's answer and the source's then part."""
 
     @classmethod
-    def of(cls, base: Ids, source: Ids, base_answer: Ids, source_answer: Ids) -> "Pair | None":
+    def of(cls, base: Ids, source: Ids, base_answer: Ids, source_answer: Ids) -> Pair | None:
         """None if the answers never part."""
         shared = shared_start(base_answer, source_answer)
         if shared in (base_answer, source_answer):

@@ -115,7 +115,7 @@ def _states(
     prompts: Sequence[Tokens],
     advance: Callable[[int], None],
     threads: int | None,
-) -> Generator[Floats, None, None]:
+) -> Generator[Floats]:
     """[layer, prompt, width], for consecutive runs of the prompts."""
     costs = iter(_costs(model, prompts))
     with closing(capture(model, prompts, plan.positions, plan.batching, threads)) as captured:

@@ -70,7 +70,7 @@ class Study(Section):
 
 
 class Recipe(Section):
-    """The keys of a recipe file (see docs/recipes.md)."""
+    """The keys of a recipe file (see docs/reference/recipes.md)."""
 
     name: str
     model: OneOrMore = ()
@@ -89,7 +89,7 @@ class Recipe(Section):
         """That of the condition of this name, or else `prompt` itself."""
         return self.conditions.get(prompt.lower(), prompt)
 
-    def changed(self, changes: Mapping[str, Any]) -> "Recipe":
+    def changed(self, changes: Mapping[str, Any]) -> Recipe:
         """A copy with keys such as `seed` or `study.shots` replaced. None changes nothing."""
         document = self.model_dump()
         for key, value in changes.items():

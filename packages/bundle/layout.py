@@ -1,4 +1,4 @@
-"""The format's names, its limits and its content digest (see docs/bundle.md)."""
+"""The format's names, its limits and its content digest (see docs/reference/bundle.md)."""
 
 import hashlib
 import json

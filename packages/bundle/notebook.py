@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 _FIRST_COLUMNS = ("id", "surface", "split", "group")
 
 
-def items_frame(items: Table) -> "pd.DataFrame":
+def items_frame(items: Table) -> pd.DataFrame:
     """Text stays text, so that a label `NA` or `1` is kept. An empty cell is a missing value."""
     import pandas as pd
 

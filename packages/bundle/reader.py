@@ -93,7 +93,7 @@ class Bundle:
         """How many layers a view has: one for the embeddings, and otherwise `layers`."""
         return self.shape(f"states/{view}")[0]
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """A pandas DataFrame with a row for each item, in the order of `states`."""
         return items_frame(self.items)
 

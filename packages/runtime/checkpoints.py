@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,8 +21,6 @@ from wazn.packages.runtime.publish import check_space
 from wazn.packages.runtime.workspace import Workspace
 
 log = logging.getLogger(__name__)
-
-R = TypeVar("R")
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,7 @@ class Checkpoints:
         try:
             with self._file(key).open("rb") as stream, np.load(stream, allow_pickle=False) as file:
                 return np.asarray(file["values"])
-        except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile):
+        except OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile:
             return None
 
     def keep(self, key: str, values: NDArray[Any]) -> None:
@@ -73,7 +71,7 @@ def kept_in(workspace: Workspace) -> Iterator[Checkpoints]:
         _current.reset(token)
 
 
-def call_with(checkpoints: Checkpoints | None, call: Callable[[], R]) -> R:
+def call_with[R](checkpoints: Checkpoints | None, call: Callable[[], R]) -> R:
     """For another process, which then keeps and recalls what this one would."""
     token = _current.set(checkpoints)
     try:

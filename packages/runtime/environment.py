@@ -24,5 +24,4 @@ def describe_environment(*distributions: str) -> dict[str, str]:
 
 def usable_processors() -> int:
     """The processors that this process may use, up to 16: our batches can't keep more busy."""
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(usable or 1, 16)
+    return min(os.process_cpu_count() or 1, 16)

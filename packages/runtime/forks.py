@@ -11,12 +11,9 @@ from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from functools import partial
 from threading import Thread
-from typing import Any, TypeVar
+from typing import Any
 
 from wazn.packages.runtime.environment import usable_processors
-
-J = TypeVar("J")
-R = TypeVar("R")
 
 _MOST_FORKS = 8
 
@@ -29,7 +26,7 @@ def allow() -> None:
     _allowed.set(sys.platform == "linux")
 
 
-def map_in_forks(function: Callable[[J], R], jobs: Sequence[J]) -> list[R]:
+def map_in_forks[J, R](function: Callable[[J], R], jobs: Sequence[J]) -> list[R]:
     """Or in turn, where they aren't allowed. Only the results need to be picklable."""
     count = min(usable_processors(), len(jobs), _MOST_FORKS)
     if count < 2 or not _allowed.get():

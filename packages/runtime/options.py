@@ -3,11 +3,9 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -27,7 +25,7 @@ class Numbers(click.ParamType[tuple[float, ...]]):
             self.fail(f"{value!r} is not a list of numbers such as 1,2,4.", param, ctx)
 
 
-def output_option(description: str) -> Callable[[F], F]:
+def output_option[F: Callable[..., Any]](description: str) -> Callable[[F], F]:
     """The required `-o` option."""
     path = click.Path(path_type=Path)
     return click.option("-o", "--output", type=path, required=True, help=description)
@@ -38,7 +36,7 @@ def choice(*words: str) -> click.Choice[str]:
     return click.Choice(words, case_sensitive=False)
 
 
-def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
+def together[F: Callable[..., Any]](*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
     """Several options as one decorator."""
 
     def apply(command: F) -> F:

@@ -15,12 +15,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from wazn.packages.runtime import forks
 from wazn.packages.runtime.environment import SELDOM, usable_processors
-
-R = TypeVar("R")
 
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OPENBLAS", "MKL", "OMP")}
 _READY = b"An answer follows.\n"
@@ -40,7 +38,7 @@ class _Process:
         )
         self._courier = ThreadPoolExecutor(1)
 
-    def send(self, call: Callable[[], R]) -> Callable[[], R]:
+    def send[R](self, call: Callable[[], R]) -> Callable[[], R]:
         answer = self._courier.submit(self._exchange, pickle.dumps(call, pickle.HIGHEST_PROTOCOL))
         return lambda: call() if answer.exception() else answer.result()
 
@@ -60,7 +58,7 @@ class _Process:
 _current: ContextVar[_Process | None] = ContextVar("second process", default=None)
 
 
-def aside(function: Callable[..., R], *arguments: Any) -> Callable[[], R]:
+def aside[R](function: Callable[..., R], *arguments: Any) -> Callable[[], R]:
     """Start a call in the second process, and give a function that waits for its result.
 
     Without such a process, that function makes the call itself.

@@ -4,7 +4,7 @@ import tomllib
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
@@ -31,9 +31,6 @@ class Section(BaseModel):
         return check(value.lower())
 
 
-S = TypeVar("S", bound=Section)
-
-
 def locate(name: str | Path, built_in: Path) -> Path:
     """The file that a built-in name or a path stands for."""
     known = {file.stem: file for file in sorted(built_in.glob("*.toml"))}
@@ -43,7 +40,9 @@ def locate(name: str | Path, built_in: Path) -> Path:
     return path
 
 
-def read_toml(path: Path, model: type[S], parse_float: Callable[[str], Any] = float) -> S:
+def read_toml[S: Section](
+    path: Path, model: type[S], parse_float: Callable[[str], Any] = float
+) -> S:
     """Parse and validate a file. Keys may be in any letter case."""
     try:
         document = tomllib.loads(read_text(path, MAX_BYTES), parse_float=parse_float)
@@ -53,7 +52,7 @@ def read_toml(path: Path, model: type[S], parse_float: Callable[[str], Any] = fl
     return validate(document, model, str(path))
 
 
-def validate(document: Any, model: type[S], source: str) -> S:
+def validate[S: Section](document: Any, model: type[S], source: str) -> S:
     """Check parsed data against a model."""
     try:
         return model.model_validate(document)

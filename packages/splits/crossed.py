@@ -109,7 +109,7 @@ class _Placing:
                 break
 
     def split(self) -> list[str]:
-        homes = map(self.home.get, self.sentences, self.dealt)
+        homes = map(self.home.get, self.sentences, self.dealt, strict=True)
         rows = zip(homes, self.dealt, self.follows, strict=True)
         return [home if free or home == dealt else UNUSED for home, dealt, free in rows]
 

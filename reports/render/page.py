@@ -31,7 +31,7 @@ def render_summary(outline: Outline) -> str:
     return _template("summary.html").render(outline=outline)
 
 
-def _template(name: str) -> "Template":
+def _template(name: str) -> Template:
     """All text is escaped."""
     from jinja2 import Environment, FileSystemLoader, StrictUndefined
 

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
-Row = TypeVar("Row")
-Spec = tuple[str, Callable[[Row], Any], Callable[[Any], str] | None]
+type Spec[Row] = tuple[str, Callable[[Row], Any], Callable[[Any], str] | None]
 """A column's heading, how to get its value from a row, and how to show that, if it is shown."""
 Place = Literal["open", "folded", "file"]
 """On the page, behind a click there, or only in the folder of tables."""
@@ -50,7 +49,7 @@ class ReportTable:
                 yield column.heading, column.values
 
 
-def tabulate(
+def tabulate[Row](
     name: str,
     title: str,
     note: str,

@@ -1,4 +1,4 @@
-"""A quick run of the grid whose full results are in docs/statistics.md."""
+"""A quick run of the grid whose full results are in docs/reference/statistics.md."""
 
 from dataclasses import replace
 

@@ -77,7 +77,7 @@ def test_rows_have_their_own_task_and_test_size_and_repeats_are_numbered():
 @pytest.mark.parametrize("sizes", [[3, 3, 4], [2, 5], [4, 4]])
 def test_the_means_over_folds_that_hold_equal_brute_force(sizes):
     possible = {Fraction(count, sum(sizes)) for count in range(sum(sizes) + 1)} | {
-        statistics.mean(map(Fraction, counts, sizes))
+        statistics.mean(map(Fraction, counts, sizes, strict=True))
         for counts in product(*(range(size + 1) for size in sizes))
     }
     figures = [Fraction(i, 360) for i in range(361)]

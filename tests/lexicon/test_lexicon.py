@@ -66,7 +66,7 @@ def test_every_analysis_of_a_drawn_word_has_its_part_of_speech_and_root(camel, d
 
 @pytest.mark.real
 def test_nouns_and_adjectives_are_inflected_as_in_running_text(drawn):
-    """The bounds lie around the shares in two treebanks, which docs/recipes.md gives."""
+    """The bounds lie around the shares in two treebanks, which docs/reference/recipes.md gives."""
     nouns, adjectives = drawn["NOUN"], drawn["ADJ"]
     plurals = [word for word in nouns if word.number == "pl"]
     assert 0.2 < len(plurals) / len(nouns) < 0.3

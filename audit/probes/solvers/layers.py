@@ -122,7 +122,7 @@ class SparseFeatures:
 class Weighted:
     """Another kernel times a number, for the logistic probe's dual only."""
 
-    def __init__(self, kernel: "Kernel", weight: float) -> None:
+    def __init__(self, kernel: Kernel, weight: float) -> None:
         self._kernel, self._weight = kernel, weight
         self.diagonal: Floats = weight * kernel.diagonal
 

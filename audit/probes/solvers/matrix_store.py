@@ -30,7 +30,7 @@ class MatrixStore:
         self._room, self._lock = RESIDENT_BYTES if budget is None else budget, threading.Lock()
         self._file: Any = None
 
-    def keep(self, matrix: Floats) -> "StoredMatrix":
+    def keep(self, matrix: Floats) -> StoredMatrix:
         with self._lock:
             if matrix.nbytes <= self._room:
                 self._room -= matrix.nbytes

@@ -26,7 +26,7 @@ def sketch_rank(classes: int, rows: int) -> int:
     return min(96, int(np.sqrt(10 * rows * classes)) // max(classes - 1, 1))
 
 
-def precondition(Z: Sequence[Floats], d: Floats, H: Curvature) -> "FewClasses | ManyClasses":
+def precondition(Z: Sequence[Floats], d: Floats, H: Curvature) -> FewClasses | ManyClasses:
     """Whichever has the smaller matrix to factorise."""
     _, classes, rows = H.q.shape
     return (ManyClasses if classes >= _MANY and rows < classes * len(Z[0]) / 2 else FewClasses)(

@@ -29,7 +29,7 @@ class Tensor:
 
     def mapped(
         self, change: Callable[[Values], Values], shape: tuple[int, ...] | None = None
-    ) -> "Tensor":
+    ) -> Tensor:
         """The same tensor with changed values, and with `shape` if the change alters that."""
         return Tensor(self.name, shape or self.shape, lambda: change(self.load()))
 

@@ -1,4 +1,4 @@
-"""What an audit finds. Scores and differences are fractions; docs/report.md defines each field."""
+"""What an audit finds, with scores as fractions. docs/reference/report.md defines each field."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -139,12 +139,12 @@ class Findings:
     checks: list[Check] = field(default_factory=list)
     predictions: list[Predictions] = field(default_factory=list, metadata=OMIT, repr=False)
 
-    def extend(self, other: "Findings") -> None:
+    def extend(self, other: Findings) -> None:
         """Append all of another's lists to ours."""
         for name, rows in self._lists().items():
             rows += getattr(other, name)
 
-    def at(self, position: str) -> "Findings":
+    def at(self, position: str) -> Findings:
         """A copy whose findings name the position of their states."""
         placed: dict[str, Any] = {
             name: [replace(row, position=position) for row in rows]

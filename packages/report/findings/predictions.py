@@ -42,7 +42,7 @@ class Predictions(About):
         """None for another tool's predictions."""
         return View.parse(self.source["view"]) if "view" in self.source else None
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """A row for each test item, with its true `label` and a column for each probe's answer."""
         import pandas as pd
 
@@ -54,7 +54,7 @@ class Predictions(About):
         return pd.DataFrame({**about, **self.items, **answers})
 
 
-def predictions_frame(tasks: Sequence[Predictions]) -> "pd.DataFrame":
+def predictions_frame(tasks: Sequence[Predictions]) -> pd.DataFrame:
     """All tasks' rows. A probe on the embeddings is a column beside those on the layers.
 
     Rows of its own would repeat each item, with no answer from any other probe.
