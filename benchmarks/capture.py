@@ -15,10 +15,10 @@ from benchmarks.inputs import INSTRUCTION, MODELS, QWEN, gguf_of, pud_words
 from benchmarks.qwen_shape import qwen_folder
 from benchmarks.transformers_peer import Peer
 from wazn.builder.capture.batching import Batching, capture_jobs, plan_batches
-from wazn.builder.capture.model import Model, open_model
 from wazn.builder.capture.soundness import largest_error
 from wazn.builder.capture.states import capture
 from wazn.builder.data.prompts import render_prompts
+from wazn.builder.llama.model import Model, open_model
 from wazn.builder.recipes import load_recipe
 from wazn.packages.bundle import Tokens
 from wazn.packages.tables.files import read_table

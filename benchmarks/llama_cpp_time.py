@@ -11,13 +11,14 @@ from unittest import mock
 from benchmarks.capture import capture_timer, flops_a_token, tokenised
 from benchmarks.harness import header, in_turns, peak_flops, row
 from benchmarks.inputs import MODELS, gguf_of, pud_words
-from wazn.builder.capture import kernels, native, parallel, states
+from wazn.builder.capture import parallel, states
 from wazn.builder.capture.batching import Batching, capture_jobs, plan_batches
 from wazn.builder.capture.callback import StateCallback
-from wazn.builder.capture.model import Model, open_model
 from wazn.builder.capture.precision import at_precision
 from wazn.builder.capture.soundness import largest_error
 from wazn.builder.capture.states import capture
+from wazn.builder.llama import kernels, native
+from wazn.builder.llama.model import Model, open_model
 from wazn.builder.models import find_gguf
 from wazn.packages.bundle import Tokens
 from wazn.packages.runtime.environment import usable_processors

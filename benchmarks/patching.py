@@ -15,7 +15,7 @@ import torch
 
 from benchmarks import patching_peers as peers
 from benchmarks.harness import GPT2, SMOLLM2, header, row
-from wazn.builder.capture.model import Model, open_model
+from wazn.builder.llama.model import Model, open_model
 from wazn.builder.models import find_gguf
 from wazn.builder.patching.branches import Trial, shared_start
 from wazn.builder.patching.engine import run_jobs

@@ -19,9 +19,9 @@ from wazn.audit.probes.kinds import Probe
 from wazn.audit.study.curves import Question, question_task
 from wazn.builder.build import build_bundle
 from wazn.builder.capture.decoding import Decoder, Pair
-from wazn.builder.capture.model import open_model
-from wazn.builder.data.dataset import load_dataset
 from wazn.builder.data.user_data import Reading
+from wazn.builder.dataset import load_dataset
+from wazn.builder.llama.model import open_model
 from wazn.builder.models import find_gguf
 from wazn.builder.recipes import load_recipe
 from wazn.builder.study.roots import load_patterns, nonce_roots

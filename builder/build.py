@@ -7,14 +7,14 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from wazn.builder.capture.devices import find_gpus
 from wazn.builder.capture.precision import at_precision, check_precision
 from wazn.builder.capture.recording import Output, record
 from wazn.builder.capture.trial import try_gpu, try_model
 from wazn.builder.data.data_files import Paths, listed
-from wazn.builder.data.dataset import Dataset, load_dataset
 from wazn.builder.data.prompts import parse_template
 from wazn.builder.data.user_data import Reading
+from wazn.builder.dataset import Dataset, load_dataset
+from wazn.builder.llama.devices import find_gpus
 from wazn.builder.models import find_gguf
 from wazn.builder.models.hub import ModelFiles, is_local, short_name
 from wazn.builder.models.untrained import untrained_gguf

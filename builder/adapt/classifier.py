@@ -8,7 +8,7 @@ from typing import Any
 import peft
 import torch
 
-from wazn.builder.capture.trie import pack
+from wazn.builder.llama.trie import pack
 from wazn.packages.errors import InputError, first_few
 from wazn.packages.lora_plan import Manifest
 

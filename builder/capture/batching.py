@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import groupby, islice, pairwise, starmap
 from statistics import median_low
 
-from wazn.builder.capture.model import Model
 from wazn.builder.capture.survey import survey
-from wazn.builder.capture.trie import MAX_SEQUENCES, Batch, common_length, pack
+from wazn.builder.llama.model import Model
+from wazn.builder.llama.trie import MAX_SEQUENCES, Batch, common_length, pack
 from wazn.packages.bundle import Position, Tokens
 
 MAX_WORDS = 512
@@ -26,7 +26,7 @@ class Batching:
 
 
 @dataclass(frozen=True)
-class Job:
+class PromptBatch:
     """A batch, and the consecutive prompts that it serves, each with its nodes."""
 
     batch: Batch
@@ -56,7 +56,7 @@ def texts_of(prompts: Sequence[Tokens]) -> list[list[Tokens]]:
 
 def capture_jobs(
     prompts: Sequence[Tokens], positions: Sequence[str], batching: Batching
-) -> Iterator[Job]:
+) -> Iterator[PromptBatch]:
     """What `capture` evaluates. From the first prompt of any job on, the jobs are the same."""
     whole = batching.whole_prompts or Position.FINAL in positions
     texts = texts_of(prompts)
@@ -67,4 +67,4 @@ def capture_jobs(
         needed, batching.tokens, batching.shared_prefixes, batching.sequences, shares
     ):
         served = zip(islice(remaining, len(batch.paths)), batch.paths, strict=True)
-        yield Job(batch, [(word, path) for text, path in served for word in text])
+        yield PromptBatch(batch, [(word, path) for text, path in served for word in text])

@@ -5,10 +5,10 @@ from abc import ABC, abstractmethod
 import numpy as np
 from numpy.typing import NDArray
 
-from wazn.builder.capture import native
-from wazn.builder.capture.devices import original_name
-from wazn.builder.capture.model import Model
 from wazn.builder.capture.survey import survey
+from wazn.builder.llama import native
+from wazn.builder.llama.devices import original_name
+from wazn.builder.llama.model import Model
 from wazn.packages.bundle import Site
 
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from wazn.builder.capture.context import Context
-from wazn.builder.capture.trie import Batch
+from wazn.builder.llama.context import Context
+from wazn.builder.llama.trie import Batch
 
 Ids = tuple[int, ...]
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 
-from wazn.builder.capture.batching import Job
+from wazn.builder.capture.batching import PromptBatch
 from wazn.builder.capture.callback import StateCallback
-from wazn.builder.capture.context import open_context
 from wazn.builder.capture.continuing import Ids, Prediction, continue_prompts
-from wazn.builder.capture.model import Model
 from wazn.builder.capture.parallel import in_parallel
 from wazn.builder.capture.states import States, context_bytes, evaluate_job
-from wazn.builder.capture.trie import MAX_SEQUENCES, pack
+from wazn.builder.llama.context import open_context
+from wazn.builder.llama.model import Model
+from wazn.builder.llama.trie import MAX_SEQUENCES, pack
 from wazn.packages.bundle import Tokens
 from wazn.packages.runtime.environment import usable_processors
 
@@ -45,14 +45,17 @@ class Decoder:
     one_line: bool = False
     """Whether a text also ends with its first line."""
 
-    def jobs(self, pairs: Sequence[Pair]) -> Iterator[tuple[Job, list[Ids]]]:
+    def jobs(self, pairs: Sequence[Pair]) -> Iterator[tuple[PromptBatch, list[Ids]]]:
         """What `answer` evaluates first, with the expected answers."""
         remaining = iter(pairs)
         prompts = (prompt for prompt, _ in pairs)
         for batch in pack(prompts, self._capacity, True, self._most_prompts):
             batched = list(islice(remaining, len(batch.paths)))
             finals = (Tokens(prompt, (len(prompt) - 1, len(prompt))) for prompt, _ in batched)
-            yield Job(batch, list(zip(finals, batch.paths, strict=True))), [a for _, a in batched]
+            yield (
+                PromptBatch(batch, list(zip(finals, batch.paths, strict=True))),
+                [a for _, a in batched],
+            )
 
     def answer(self, pairs: Sequence[Pair], positions: Sequence[str]) -> Generator[Answered]:
         """For consecutive runs of pairs. At every position the state is the final token's."""
@@ -90,8 +93,8 @@ class Decoder:
     @contextmanager
     def _open_worker(
         self, positions: Sequence[str]
-    ) -> Iterator[Callable[[tuple[Job, list[Ids]], int], Answered]]:
-        def evaluate(asked: tuple[Job, list[Ids]], threads: int) -> Answered:
+    ) -> Iterator[Callable[[tuple[PromptBatch, list[Ids]], int], Answered]]:
+        def evaluate(asked: tuple[PromptBatch, list[Ids]], threads: int) -> Answered:
             job, expected = asked
             states = evaluate_job(context, reader, job, positions, threads)
             paths = job.batch.paths

@@ -5,18 +5,18 @@ from dataclasses import asdict, dataclass, replace
 from typing import Self
 
 from wazn.builder.capture.batching import Batching, capture_jobs
+from wazn.builder.capture.behaviour import TokenisedQuestions, tokenise_questions
 from wazn.builder.capture.decoding import Decoder
-from wazn.builder.capture.model import Model
 from wazn.builder.capture.provenance import describe_machine, describe_model, describe_tokens
 from wazn.builder.capture.soundness import sound_batching
 from wazn.builder.capture.spelling import check_spelling, misspellings
 from wazn.builder.capture.states import captured_views
 from wazn.builder.capture.survey import survey
 from wazn.builder.capture.tokenising import tokenise
-from wazn.builder.data.dataset import Dataset
 from wazn.builder.data.prompts import Prompt
+from wazn.builder.dataset import Dataset
+from wazn.builder.llama.model import Model
 from wazn.builder.models.hub import ModelFiles
-from wazn.builder.study.behaviour import TokenisedQuestions, tokenise_questions
 from wazn.packages.bundle import Contents, Tokens
 from wazn.packages.bundle.layout import MISSPELT_COLUMN
 from wazn.packages.bundle.shards import Shard
@@ -24,7 +24,7 @@ from wazn.packages.tables.table import Table
 
 
 @dataclass(frozen=True)
-class Plan:
+class BundlePlan:
     """A bundle's contents, and how its states and behaviour are to be computed."""
 
     contents: Contents
@@ -67,7 +67,7 @@ def plan_bundle(
     prompts: Sequence[Prompt],
     template: str | None,
     threads: int | None,
-) -> Plan:
+) -> BundlePlan:
     """Tokenise the prompts, and check the tokens and the batching."""
     recipe = dataset.recipe
     tokens, bos_added = tokenise(model, prompts, items, recipe.bos)
@@ -107,4 +107,4 @@ def plan_bundle(
         model.width,
         distinct,
     )
-    return Plan(contents, recipe.positions, batching, questions)
+    return BundlePlan(contents, recipe.positions, batching, questions)

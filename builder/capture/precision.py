@@ -7,9 +7,9 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from wazn.builder.capture import native
-from wazn.builder.capture.model import open_model
-from wazn.builder.capture.native import llama
+from wazn.builder.llama import native
+from wazn.builder.llama.model import open_model
+from wazn.builder.llama.native import llama
 from wazn.builder.models.files import ModelFiles
 from wazn.builder.models.hub import short_name
 from wazn.packages import progress

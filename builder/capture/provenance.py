@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from wazn.builder.capture.model import Model
-from wazn.builder.capture.native import llama
-from wazn.builder.capture.tokenizer import Tokenizer
+from wazn.builder.llama.model import Model
+from wazn.builder.llama.native import llama
+from wazn.builder.llama.tokenizer import Tokenizer
 from wazn.builder.models.hub import ModelFiles
 from wazn.builder.models.untrained import describe_weights
 from wazn.packages.bundle import Tokens

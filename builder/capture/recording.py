@@ -6,13 +6,13 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from wazn.builder.capture.model import Model, open_model
-from wazn.builder.capture.planning import Plan, plan_bundle
+from wazn.builder.capture.behaviour import record_answers
+from wazn.builder.capture.planning import BundlePlan, plan_bundle
 from wazn.builder.capture.states import capture
-from wazn.builder.data.dataset import Dataset
 from wazn.builder.data.prompts import Prompt
+from wazn.builder.dataset import Dataset
+from wazn.builder.llama.model import Model, open_model
 from wazn.builder.models.hub import ModelFiles
-from wazn.builder.study.behaviour import record_answers
 from wazn.packages import progress
 from wazn.packages.bundle import BundleWriter, write_bundle
 from wazn.packages.bundle.opening import is_written
@@ -58,7 +58,9 @@ def record(
             _record_states(model, plan, writer, threads)
 
 
-def _record_states(model: Model, plan: Plan, writer: BundleWriter, threads: int | None) -> None:
+def _record_states(
+    model: Model, plan: BundlePlan, writer: BundleWriter, threads: int | None
+) -> None:
     # Batches begin where the last stored one ended, so they are those of an unbroken run.
     pending = plan.prompts[writer.rows_written :]
     if writer.rows_written > plan.asked_rows:

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from wazn.builder.capture.batching import Batching, plan_batches, texts_of
-from wazn.builder.capture.model import Model, open_model
 from wazn.builder.capture.states import States, capture
+from wazn.builder.llama.model import Model, open_model
 from wazn.packages.bundle import Tokens
 from wazn.packages.errors import InputError
 

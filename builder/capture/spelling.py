@@ -5,9 +5,9 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 
-from wazn.builder.capture.model import Model
-from wazn.builder.capture.tokenizer import Tokenizer
 from wazn.builder.data.prompts import WORD_COLUMN, Prompt
+from wazn.builder.llama.model import Model
+from wazn.builder.llama.tokenizer import Tokenizer
 from wazn.builder.recipes import Recipe
 from wazn.packages.bundle import Tokens
 from wazn.packages.bundle.layout import MISSPELT_COLUMN

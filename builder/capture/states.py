@@ -7,13 +7,13 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from wazn.builder.capture.batching import Batching, Job, capture_jobs
+from wazn.builder.capture.batching import Batching, PromptBatch, capture_jobs
 from wazn.builder.capture.callback import StateCallback
-from wazn.builder.capture.context import Context, open_context
-from wazn.builder.capture.model import Model
 from wazn.builder.capture.parallel import CONTEXTS_BYTES, in_parallel
 from wazn.builder.capture.survey import survey
-from wazn.builder.capture.trie import MAX_SEQUENCES
+from wazn.builder.llama.context import Context, open_context
+from wazn.builder.llama.model import Model
+from wazn.builder.llama.trie import MAX_SEQUENCES
 from wazn.packages.bundle import Position, Tokens, View
 from wazn.packages.runtime.environment import usable_processors
 
@@ -57,14 +57,18 @@ def context_bytes(model: Model, tokens: int, outputs: int, positions: int) -> in
 @contextmanager
 def _open_worker(
     model: Model, positions: Sequence[str], batching: Batching
-) -> Iterator[Callable[[Job, int], States]]:
+) -> Iterator[Callable[[PromptBatch, int], States]]:
     reader = StateCallback(model)
     with open_context(model, batching.tokens, batching.sequences, 1, reader.callback) as context:
         yield lambda job, threads: evaluate_job(context, reader, job, positions, threads)
 
 
 def evaluate_job(
-    context: Context, reader: StateCallback, job: Job, positions: Sequence[str], threads: int
+    context: Context,
+    reader: StateCallback,
+    job: PromptBatch,
+    positions: Sequence[str],
+    threads: int,
 ) -> States:
     """Run a job afresh, in a context whose nodes are shown to `reader`."""
     nodes = {

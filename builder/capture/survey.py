@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-from wazn.builder.capture import native
-from wazn.builder.capture.context import open_context
-from wazn.builder.capture.devices import original_name
-from wazn.builder.capture.model import Model
-from wazn.builder.capture.native import llama
 from wazn.builder.capture.stream import Node, Stream, find_stream
-from wazn.builder.capture.trie import Batch
+from wazn.builder.llama import native
+from wazn.builder.llama.context import open_context
+from wazn.builder.llama.devices import original_name
+from wazn.builder.llama.model import Model
+from wazn.builder.llama.native import llama
+from wazn.builder.llama.trie import Batch
 from wazn.packages.errors import InputError
 
 

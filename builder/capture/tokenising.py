@@ -3,9 +3,9 @@
 import logging
 from collections.abc import Sequence
 
-from wazn.builder.capture.model import Model
 from wazn.builder.capture.survey import survey
 from wazn.builder.data.prompts import Prompt
+from wazn.builder.llama.model import Model
 from wazn.packages.bundle import Tokens
 from wazn.packages.errors import InputError
 from wazn.packages.tables.table import Table

@@ -65,9 +65,9 @@ def _trial(path: Path, vocabulary_only: bool, gpu: bool) -> None:
     import numpy as np
 
     from wazn.builder.capture.batching import Batching
-    from wazn.builder.capture.model import open_model
     from wazn.builder.capture.states import capture
     from wazn.builder.data.prompts import Prompt
+    from wazn.builder.llama.model import open_model
 
     with open_model(path, vocabulary_only, gpu) as model:
         if vocabulary_only:

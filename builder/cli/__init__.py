@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from wazn.builder.adapt.cli import adapt
+from wazn.builder.cli.adapt import adapt
 from wazn.builder.cli.options import (
     model_options,
     reading_of,
@@ -16,9 +16,9 @@ from wazn.builder.cli.options import (
     study_of,
     study_options,
 )
+from wazn.builder.cli.patch import patch
+from wazn.builder.cli.roots import nonce, roots
 from wazn.builder.cli.tokens import tokens
-from wazn.builder.patching.cli import patch
-from wazn.builder.study.cli import nonce, roots
 from wazn.lexicon.errors import LexiconError
 from wazn.packages.errors import InputError, missing_extra
 from wazn.packages.runtime.options import FILE, Numbers, choice, key_option, output_option

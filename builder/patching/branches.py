@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from wazn.builder.capture.decoding import Ids
-from wazn.builder.capture.trie import common_length
+from wazn.builder.llama.trie import common_length
 from wazn.packages.arrays import Floats
 
 Edit = Callable[[int, Floats], Floats]

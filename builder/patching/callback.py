@@ -5,9 +5,9 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from wazn.builder.capture import native
 from wazn.builder.capture.callback import StreamFollower
-from wazn.builder.capture.model import Model
+from wazn.builder.llama import native
+from wazn.builder.llama.model import Model
 from wazn.packages.arrays import Floats
 from wazn.packages.bundle import Site
 

@@ -5,11 +5,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from wazn.builder.capture.model import Model, open_model
 from wazn.builder.capture.recording import Output
 from wazn.builder.capture.trial import try_model
 from wazn.builder.data.data_files import Paths, listed_paths
 from wazn.builder.data.user_data import Reading
+from wazn.builder.llama.model import Model, open_model
 from wazn.builder.models import find_gguf
 from wazn.builder.models.hub import short_name
 from wazn.builder.patching.experiment import Experiment

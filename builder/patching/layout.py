@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from wazn.builder.capture.decoding import Ids
-from wazn.builder.capture.trie import MAX_SEQUENCES, Batch, pack
+from wazn.builder.llama.trie import MAX_SEQUENCES, Batch, pack
 from wazn.builder.patching.branches import Branch, Edit, Query, Trial, shared_start
 
 _ROOM = (512, 256, MAX_SEQUENCES)
@@ -41,7 +41,7 @@ class Trunk:
         ]
 
 
-class Crown:
+class BranchTrie:
     """The branches of some queries as one batch, whose sequences are numbered after the trunk's."""
 
     def __init__(self, trunk: Trunk, queries: Sequence[Query]) -> None:
@@ -80,12 +80,12 @@ class Crown:
 
 
 @dataclass(frozen=True)
-class Job:
+class TrialBatch:
     """Trials that are run together. The sizes are upper bounds."""
 
     trials: Sequence[Trial]
     trunk_tokens: int
-    crown_tokens: int
+    branch_tokens: int
     sequences: int
 
     @property
@@ -97,7 +97,7 @@ def queries_of(trials: Iterable[Trial]) -> list[Query]:
     return [query for trial in trials for run in trial.runs for query in run.queries]
 
 
-def pack_trials(trials: Sequence[Trial]) -> list[Job]:
+def pack_trials(trials: Sequence[Trial]) -> list[TrialBatch]:
     """Cut trials, in their order, into jobs. Neighbours gain from sharing a prefix.
 
     A few jobs are made even in size and in number, so that no processor is left waiting.
@@ -108,20 +108,20 @@ def pack_trials(trials: Sequence[Trial]) -> list[Job]:
     return list(_packed(trials, -(-len(trials) // (len(jobs) + len(jobs) % 2))))
 
 
-def _packed(trials: Sequence[Trial], most: int) -> Iterator[Job]:
+def _packed(trials: Sequence[Trial], most: int) -> Iterator[TrialBatch]:
     taken: list[Trial] = []
     total, previous = np.zeros(3, int), Ids()
     for trial in trials:
         trunk = Trunk(queries := queries_of([trial]))
-        crown = Crown(trunk, queries)
+        branches = BranchTrie(trunk, queries)
         # Another set of branches, in another order, may need a sequence for each.
         sequences = len(trunk.texts) + len({query.branch for query in queries})
-        alone = np.array([len(trunk.batch.tokens), len(crown.donors), sequences])
+        alone = np.array([len(trunk.batch.tokens), len(branches.donors), sequences])
         grown = total + alone - [len(shared_start(previous, trunk.texts[0])), 0, 0]
         if taken and (len(taken) == most or (grown > _ROOM).any()):
-            yield Job(taken, *total.tolist())
+            yield TrialBatch(taken, *total.tolist())
             taken, grown = [], alone
         taken.append(trial)
         total, previous = grown, trunk.texts[0]
     if taken:
-        yield Job(taken, *total.tolist())
+        yield TrialBatch(taken, *total.tolist())

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from wazn.builder.capture.decoding import Ids
-from wazn.builder.capture.model import Model
-from wazn.builder.data.dataset import load_dataset
 from wazn.builder.data.user_data import Reading
+from wazn.builder.dataset import load_dataset
+from wazn.builder.llama.model import Model
 from wazn.builder.patching.branches import Run, Trial, patch_final, shared_start, unpatched
 from wazn.builder.patching.couples import Couple, Stimuli, share_no_letter, share_only_the_first
 from wazn.builder.patching.erasing import Erasers, spread_layers

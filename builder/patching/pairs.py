@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from wazn.builder.capture.decoding import Ids
-from wazn.builder.capture.model import Model
 from wazn.builder.data.data_files import read_data
 from wazn.builder.data.items import item_ids
 from wazn.builder.data.prompts import Prompt
 from wazn.builder.data.sources import Words
 from wazn.builder.data.user_data import Reading
+from wazn.builder.llama.model import Model
 from wazn.builder.patching.branches import (
     Branch,
     Query,

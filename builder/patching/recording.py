@@ -10,18 +10,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wazn.builder.capture.model import Model
-from wazn.builder.capture.planning import Plan
+from wazn.builder.capture.planning import BundlePlan
 from wazn.builder.capture.provenance import describe_machine, describe_model, describe_tokens
 from wazn.builder.capture.recording import Output
 from wazn.builder.capture.soundness import sound_batching
 from wazn.builder.capture.states import capture
 from wazn.builder.capture.survey import survey
+from wazn.builder.llama.model import Model
 from wazn.builder.models.hub import ModelFiles
 from wazn.builder.patching.branches import shared_start
 from wazn.builder.patching.engine import job_cost, run_jobs
 from wazn.builder.patching.experiment import Experiment
-from wazn.builder.patching.layout import Job, pack_trials, queries_of
+from wazn.builder.patching.layout import TrialBatch, pack_trials, queries_of
 from wazn.builder.patching.soundness import check_branching
 from wazn.packages import progress
 from wazn.packages.arrays import Floats
@@ -73,7 +73,9 @@ def record_experiment(
                     writer.append({_VIEW: block})
 
 
-def _plan(model: Model, files: ModelFiles, experiment: Experiment, threads: int | None) -> Plan:
+def _plan(
+    model: Model, files: ModelFiles, experiment: Experiment, threads: int | None
+) -> BundlePlan:
     tokens = [Tokens(text, (len(text) - 1, len(text))) for text in experiment.texts]
     rows = {prompt: row for row, prompt in enumerate(sorted(set(tokens)))}
     batching = sound_batching(model, list(rows), [_VIEW.position], threads)
@@ -95,10 +97,10 @@ def _plan(model: Model, files: ModelFiles, experiment: Experiment, threads: int 
         model.width,
         list(rows),
     )
-    return Plan(contents, [_VIEW.position], batching, None)
+    return BundlePlan(contents, [_VIEW.position], batching, None)
 
 
-def _edits(job: Job) -> bool:
+def _edits(job: TrialBatch) -> bool:
     return any(query.branch.edit for query in queries_of(job.trials))
 
 
@@ -111,7 +113,7 @@ def _costs(model: Model, prompts: Sequence[Tokens]) -> list[int]:
 
 def _states(
     model: Model,
-    plan: Plan,
+    plan: BundlePlan,
     prompts: Sequence[Tokens],
     advance: Callable[[int], None],
     threads: int | None,
@@ -124,7 +126,7 @@ def _states(
             advance(sum(islice(costs, states[_VIEW].shape[1])))
 
 
-def _entries(job: Job, scores: Floats) -> dict[str, NDArray[Any]]:
+def _entries(job: TrialBatch, scores: Floats) -> dict[str, NDArray[Any]]:
     if not np.isfinite(scores).all():
         raise InputError("The model's logits are NaN or infinite under a patch.")
     items, runs, layers, answers = zip(

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from wazn.builder.capture.decoding import Decoder, Ids
-from wazn.builder.capture.model import Model
 from wazn.builder.capture.survey import survey
+from wazn.builder.llama.model import Model
 from wazn.builder.patching.branches import Branch, Piece, Query, Run, Trial
 from wazn.builder.patching.engine import run_jobs
 from wazn.builder.patching.layout import pack_trials

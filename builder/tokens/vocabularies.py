@@ -10,8 +10,8 @@ from pathlib import Path
 
 from gguf.vocab import bytes_to_unicode
 
-from wazn.builder.capture.model import open_model
 from wazn.builder.capture.trial import try_vocabulary
+from wazn.builder.llama.model import open_model
 from wazn.builder.models.convert.record import UnsupportedError
 from wazn.builder.models.convert.tokenizer import check_casing, load_tokenizer
 from wazn.builder.models.header import Header

@@ -13,8 +13,8 @@ from tests import synthetic, tiny_models
 from tests.torch_oracle import Oracle
 from wazn.builder.build import build_bundle
 from wazn.builder.capture.decoding import Decoder
-from wazn.builder.capture.model import open_model
 from wazn.builder.data.user_data import Reading
+from wazn.builder.llama.model import open_model
 from wazn.builder.models import convert_model, find_gguf
 from wazn.packages.bundle import Position
 from wazn.packages.errors import InputError

@@ -112,7 +112,7 @@ def test_an_interrupt_inside_llama_cpp_stops_the_build(build, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("wazn.builder.capture.native.tensor_copy", interrupt)
+    monkeypatch.setattr("wazn.builder.llama.native.tensor_copy", interrupt)
     assert "Interrupted" in build(status=130).stderr
 
 

@@ -18,9 +18,9 @@ from tests import gguf_only_models, synthetic
 from tests.builder.capturing import capture, item_states, relative_error, worst_error
 from tests.torch_oracle import Oracle
 from wazn.builder.capture.decoding import Decoder
-from wazn.builder.capture.model import open_model
-from wazn.builder.capture.native import llama
-from wazn.builder.capture.trie import pack
+from wazn.builder.llama.model import open_model
+from wazn.builder.llama.native import llama
+from wazn.builder.llama.trie import pack
 from wazn.builder.models import convert_model, find_gguf
 from wazn.packages.bundle import open_bundle
 from wazn.packages.errors import InputError

@@ -14,7 +14,7 @@ import transformers
 from safetensors.torch import load_file
 
 from tests import synthetic, tiny_models
-from wazn.builder.capture.model import open_model
+from wazn.builder.llama.model import open_model
 from wazn.builder.models import convert_model, find_gguf
 from wazn.packages.errors import InputError
 

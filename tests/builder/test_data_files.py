@@ -8,8 +8,8 @@ import pytest
 from tests import synthetic
 from wazn.builder.build import build_bundle
 from wazn.builder.data.data_files import read_data
-from wazn.builder.data.dataset import load_dataset
 from wazn.builder.data.user_data import Reading
+from wazn.builder.dataset import load_dataset
 from wazn.builder.recipes import load_recipe
 from wazn.builder.splitting import split_file
 from wazn.packages.bundle import open_bundle

@@ -7,9 +7,9 @@ import transformers
 
 from tests import gguf_only_models
 from wazn.builder.capture import decoding
-from wazn.builder.capture.context import Context
 from wazn.builder.capture.decoding import Decoder
-from wazn.builder.capture.model import open_model
+from wazn.builder.llama.context import Context
+from wazn.builder.llama.model import open_model
 
 STEPS = 5
 PROMPTS = [(0, 40, 50, 60 + i // 3, 70 + i) for i in range(14)]

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from wazn.builder.capture import kernels
 from wazn.builder.capture.batching import Batching
-from wazn.builder.capture.model import open_model
 from wazn.builder.capture.soundness import largest_error
 from wazn.builder.capture.states import capture
+from wazn.builder.llama import kernels
+from wazn.builder.llama.model import open_model
 from wazn.builder.models import convert_model
 from wazn.packages.bundle import Tokens
 

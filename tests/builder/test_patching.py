@@ -6,7 +6,7 @@ import pytest
 from tests import gguf_only_models, synthetic
 from tests.patching_oracle import Hooked
 from wazn.builder.capture.decoding import Decoder
-from wazn.builder.capture.model import open_model
+from wazn.builder.llama.model import open_model
 from wazn.builder.patching import layout
 from wazn.builder.patching.branches import Branch, Piece, Query, Run, Trial
 from wazn.builder.patching.command import patch_pairs
@@ -167,7 +167,7 @@ def test_an_encoder_and_a_recurrent_model_are_refused(tiny, tmp_path):
 
 
 def test_a_model_that_goes_wrong_after_a_skipped_block_is_refused(tiny, tmp_path, monkeypatch):
-    monkeypatch.setattr("wazn.builder.capture.native.tensor_write", lambda *_: None)
+    monkeypatch.setattr("wazn.builder.llama.native.tensor_write", lambda *_: None)
     with pytest.raises(InputError, match="patching a prompt with its own states moves"):
         patch_pairs(write_pairs(tmp_path), tmp_path / "x.h5", model=tiny("qwen3")[1])
 

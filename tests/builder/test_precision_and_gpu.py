@@ -7,7 +7,8 @@ import pytest
 from tests import gguf_only_models, synthetic
 from tests.builder.capturing import item_states, relative_error
 from wazn.builder import build
-from wazn.builder.capture import devices, model, native, soundness
+from wazn.builder.capture import soundness
+from wazn.builder.llama import devices, model, native
 from wazn.builder.models import convert_model
 from wazn.packages.bundle import open_bundle
 

@@ -24,9 +24,9 @@ import os, pickle, signal, time
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
 from wazn.builder import build
 from wazn.builder.capture import recording, trial
-from wazn.builder.capture.context import Context
+from wazn.builder.llama.context import Context
 from wazn.builder.cli import wazn
-from wazn.builder.data import dataset
+from wazn.builder import dataset
 build._with_alignment = lambda dataset, *_: dataset
 trial._try_once = lambda *_: None
 dataset.crossed_stimuli = lambda *_: pickle.load(open(os.environ["STIMULI"], "rb"))

@@ -11,8 +11,8 @@ from tests.torch_oracle import Oracle
 from wazn.builder.build import build_bundle
 from wazn.builder.capture import batching, recording
 from wazn.builder.capture.batching import Batching, capture_jobs
-from wazn.builder.capture.context import Context
 from wazn.builder.data.user_data import Reading
+from wazn.builder.llama.context import Context
 from wazn.packages.bundle import Position, Tokens, load_bundle
 from wazn.packages.bundle.merging import merge_shards
 

@@ -109,7 +109,7 @@ def test_the_states_that_come_with_the_answers_are_those_of_their_items(
     """Each prompt is asked twice, and batches of three part some of those pairs."""
     stimuli = crossed_stimuli(Study(nonce=4, real=0, patterns="fa3ala,maf3ūl"), 17, None)
     twice = replace(stimuli, table=stimuli.table.take([*range(8)] * 2))
-    monkeypatch.setattr("wazn.builder.data.dataset.crossed_stimuli", lambda *_: twice)
+    monkeypatch.setattr("wazn.builder.dataset.crossed_stimuli", lambda *_: twice)
     monkeypatch.setattr("wazn.builder.capture.decoding.MAX_SEQUENCES", 6)
     oracle = Oracle(tiny("qwen2")[0])
     with load_bundle(study(tmp_path, tiny("qwen2")[1])) as bundle:

@@ -9,9 +9,9 @@ from tests.builder.capturing import capture, worst_error
 from tests.gguf_only_models import edited
 from tests.torch_oracle import Oracle
 from wazn.builder.build import build_bundle
-from wazn.builder.capture.assumptions import LOWERCASE, STRIP_ACCENTS, missing_settings
-from wazn.builder.capture.model import open_model
 from wazn.builder.data.prompts import Prompt
+from wazn.builder.llama.assumptions import LOWERCASE, STRIP_ACCENTS, missing_settings
+from wazn.builder.llama.model import open_model
 from wazn.packages.bundle import load_bundle
 from wazn.packages.errors import InputError
 

@@ -12,8 +12,8 @@ from tests import synthetic
 from tests.conftest import published_data
 from wazn.builder.build import build_bundle
 from wazn.builder.data.case_clues import with_case_clues
-from wazn.builder.data.dataset import load_dataset
 from wazn.builder.data.user_data import Reading
+from wazn.builder.dataset import load_dataset
 from wazn.builder.recipes import load_recipe
 from wazn.packages.bundle import load_bundle
 from wazn.packages.errors import InputError

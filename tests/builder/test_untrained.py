@@ -127,7 +127,7 @@ def test_the_bundle_says_so_and_is_not_taken_for_the_trained_model(wazn, tiny, w
 
 
 def test_any_quantisation_and_any_parts_give_the_same_draws(tiny, tmp_path):
-    from wazn.builder.capture.native import llama
+    from wazn.builder.llama.native import llama
 
     source = convert_model(
         tiny_models.save("llama3.2", tmp_path / "wide", hidden_size=256, num_hidden_layers=1),

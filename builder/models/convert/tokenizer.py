@@ -5,7 +5,7 @@ from pathlib import Path
 from tokenizers import BertWordPieceTokenizer, Tokenizer
 from tokenizers.normalizers import BertNormalizer
 
-from wazn.builder.capture.model import open_model
+from wazn.builder.llama.model import open_model
 from wazn.builder.models.convert.record import UnsupportedError
 from wazn.builder.models.convert.tokenizer_model import read_sentencepiece
 from wazn.builder.models.files import TOKENIZER_CONFIG, read_settings, vocabulary_file

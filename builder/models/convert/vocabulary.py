@@ -10,7 +10,7 @@ import gguf
 from gguf import TokenType
 from tokenizers import Tokenizer
 
-from wazn.builder.capture.tokenizer import NFC_KEY
+from wazn.builder.llama.tokenizer import NFC_KEY
 from wazn.builder.models.convert.record import Config, UnsupportedError
 from wazn.builder.models.files import TOKENIZER_CONFIG, read_settings
 from wazn.packages.tables.files import read_text

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wazn.builder.capture import native
-from wazn.builder.capture.native import Tensor
+from wazn.builder.llama import native
+from wazn.builder.llama.native import Tensor
 
 _FEWEST_TOKENS, _FEWEST_IF_UNEVEN = 56, 8
 """With fewer, widening the weights costs more than the BLAS saves."""

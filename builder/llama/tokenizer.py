@@ -8,9 +8,9 @@ from functools import cache, cached_property, lru_cache, partial
 from itertools import accumulate
 from typing import Any
 
-from wazn.builder.capture.chat import around_a_turn
-from wazn.builder.capture.native import llama
 from wazn.builder.data.prompts import Prompt
+from wazn.builder.llama.chat import around_a_turn
+from wazn.builder.llama.native import llama
 from wazn.packages.bundle import Tokens
 from wazn.packages.errors import InputError
 

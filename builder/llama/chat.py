@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from wazn.builder.capture.native import llama
+from wazn.builder.llama.native import llama
 from wazn.packages.errors import InputError
 
 _TURN = "wazn-user-turn"

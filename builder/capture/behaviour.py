@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from wazn.builder.capture.continuing import Ids, Prediction
 from wazn.builder.capture.decoding import Decoder
-from wazn.builder.capture.model import Model
 from wazn.builder.data.prompts import Prompt
+from wazn.builder.llama.model import Model
 from wazn.builder.recipes import Study
 from wazn.lexicon.scoring import mark
 from wazn.packages import progress

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wazn.builder.capture.kernels import Kernels
-from wazn.builder.capture.model import Model
-from wazn.builder.capture.native import llama, recent_errors
-from wazn.builder.capture.trie import Batch
+from wazn.builder.llama.kernels import Kernels
+from wazn.builder.llama.model import Model
+from wazn.builder.llama.native import llama, recent_errors
+from wazn.builder.llama.trie import Batch
 from wazn.packages.errors import InputError
 from wazn.packages.runtime.blas import blas_threads
 from wazn.packages.runtime.environment import usable_processors

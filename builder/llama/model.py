@@ -9,10 +9,10 @@ from typing import Any
 
 import gguf
 
-from wazn.builder.capture.assumptions import missing_settings
-from wazn.builder.capture.devices import find_gpus
-from wazn.builder.capture.native import llama, recent_errors
-from wazn.builder.capture.tokenizer import Tokenizer
+from wazn.builder.llama.assumptions import missing_settings
+from wazn.builder.llama.devices import find_gpus
+from wazn.builder.llama.native import llama, recent_errors
+from wazn.builder.llama.tokenizer import Tokenizer
 from wazn.packages.errors import InputError
 
 MAX_PROMPT_TOKENS = 8_192

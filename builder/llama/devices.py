@@ -3,7 +3,7 @@
 import ctypes
 import re
 
-from wazn.builder.capture import native
+from wazn.builder.llama import native
 from wazn.packages.errors import InputError
 
 _DISCRETE, _INTEGRATED = 1, 2
