@@ -33,7 +33,7 @@ def scikit_learn(path: Path, sets: int, c: float = 1.0) -> float:
         y = items["pos"].to_numpy(str)[train]
         for layers in draw_controls(range(bundle.layers), 4, sets, np.random.default_rng(0)):
             X = np.hstack([bundle.states(layer) for layer in layers])
-            model = make_pipeline(StandardScaler(), LogisticRegression(C=c, max_iter=5_000))
+            model = make_pipeline(StandardScaler(), LogisticRegression(alpha=1 / c, max_iter=5_000))
             times.append(seconds(lambda m=model, X=X: m.fit(X[train], y).predict(X[test])))
     return float(np.mean(times))
 

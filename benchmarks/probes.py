@@ -25,7 +25,7 @@ RIDGE, USUAL = Probe("ridge", 1_000), Probe("logistic", 0.01)
 
 def as_usual(probe: Probe, X: Floats, y: Ints, new: Floats) -> tuple[float, Ints]:
     """scikit-learn's seconds, and its predictions."""
-    logistic = LogisticRegression(C=probe.penalty, max_iter=5_000)
+    logistic = LogisticRegression(alpha=1 / probe.penalty, max_iter=5_000)
     model = logistic if probe.kind == "logistic" else RidgeClassifier(probe.penalty)
     pipeline, answers = make_pipeline(StandardScaler(), model), []
     return seconds(lambda: answers.append(pipeline.fit(X, y).predict(new))), answers[0]

@@ -8,7 +8,7 @@ from sklearn.preprocessing import StandardScaler
 
 
 def logistic(c=1.0):
-    return LogisticRegression(C=c, solver="newton-cg", tol=1e-12, max_iter=1000)
+    return LogisticRegression(alpha=1 / c, solver="newton-cg", tol=1e-12, max_iter=1000)
 
 
 def fit(X, y, probe):

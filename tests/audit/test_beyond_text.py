@@ -155,7 +155,7 @@ def test_on_real_words_the_baseline_beats_the_ngrams_that_a_sceptic_would_try():
     words, labels = np.array(drawn["surface"]), np.array(drawn["pos"])
     train, test = np.arange(len(words)) % 5 < 3, np.arange(len(words)) % 5 == 4
     grams = TfidfVectorizer(analyzer="char_wb", ngram_range=(1, 4)).fit(words[train])
-    theirs = LogisticRegression(C=10).fit(grams.transform(words[train]), labels[train])
+    theirs = LogisticRegression(alpha=0.1).fit(grams.transform(words[train]), labels[train])
     sceptic = f1_score(labels[test], theirs.predict(grams.transform(words[test])), average="macro")
     assert text_scores(labels, surface=words.tolist())["surface-text"] > sceptic > 0.6
 

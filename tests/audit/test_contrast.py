@@ -68,7 +68,7 @@ def test_two_layers_differ_by_what_scikit_learn_finds(audit, strong, tmp_path):
     y, split = (np.array([item[name] for item in ROWS]) for name in ("pos", "split"))
     scores = []
     for X in (STRONG[:, 0], STRONG[:, 1:].reshape(len(y), -1)):
-        probe = make_pipeline(StandardScaler(), LogisticRegression(C=0.1, tol=1e-8))
+        probe = make_pipeline(StandardScaler(), LogisticRegression(alpha=10, tol=1e-8))
         answers = probe.fit(X[split == "train"], y[split == "train"]).predict(X[split == "test"])
         scores.append(f1_score(y[split == "test"], answers, average="macro"))
     assert (row["a"], row["b"]) == ("strong, layer 0", "strong, layers 1+2")

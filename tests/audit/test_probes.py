@@ -227,7 +227,7 @@ def test_a_sparse_text_goes_beside_the_layers_and_its_twins_change_nothing(
             StandardScaler().fit(X[i][train].astype(float)).transform(X[i] + [0.0]) for i in own
         )
         features = np.hstack([text * np.sqrt((text_c or c) / c), *scaled])
-        model = LogisticRegression(C=c, solver="newton-cg", tol=1e-12, max_iter=1_000)
+        model = LogisticRegression(alpha=1 / c, solver="newton-cg", tol=1e-12, max_iter=1_000)
         theirs = model.fit(features[train], labels).decision_function(features[test])
         np.testing.assert_allclose(scores.T, theirs - theirs.mean(axis=1, keepdims=True), atol=5e-5)
 
