@@ -7,6 +7,7 @@ import click
 
 from wazn.packages.runtime.options import (
     FILE,
+    CountOrWord,
     Numbers,
     choice,
     column_option,
@@ -47,7 +48,10 @@ _penalty_options = together(
 _probe_options = together(
     _penalty_options,
     click.option(
-        "--controls", metavar="N|all", help="Control sets for each K.  [default: as needed]"
+        "--controls",
+        type=CountOrWord(),
+        metavar="N|all",
+        help="Control sets for each K.  [default: as needed]",
     ),
     click.option("--rank-by", type=choice("dev", "separation", "cka"), help="[default: dev]"),
     click.option("--position", multiple=True, help="Positions to probe.  [default: word-last]"),
@@ -203,9 +207,6 @@ def _settings(options: dict[str, Any]) -> Settings:
 
     targets = (name.strip() for given in options.get("targets", ()) for name in given.split(","))
     options["targets"] = tuple(filter(None, targets))
-    if (controls := options.get("controls")) is not None:
-        digits = controls.replace(",", "")
-        options["controls"] = int(digits) if digits.isdecimal() else controls.lower()
     return Settings(**{name: value for name, value in options.items() if value is not None})
 
 

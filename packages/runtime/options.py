@@ -19,10 +19,28 @@ class Numbers(click.ParamType[tuple[float, ...]]):
         self._kind = kind
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if re.search(r"\d,0\d\d\b", value):
+            self.fail(
+                f"{value!r} could be one number or a list. Write a thousand as 1000.", param, ctx
+            )
         try:
-            return tuple(self._kind(part) for part in re.split(r"[,;\s]+", value.strip(", ")))
+            return tuple(self._kind(part) for part in re.split(r"[,;،\s]+", value.strip(", ")))
         except ValueError:
             self.fail(f"{value!r} is not a list of numbers such as 1,2,4.", param, ctx)
+
+
+class CountOrWord(click.ParamType[int | str]):
+    """One whole number, such as `1999` or `1,999`, or a word such as `all`, in lower case."""
+
+    name = "N|WORD"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        text = value.strip().lower()
+        if re.fullmatch(r"\d{1,18}|[1-9]\d{0,2}(,\d{3}){1,5}", text):
+            return int(text.replace(",", ""))
+        if not text.isalpha():
+            self.fail(f"{value!r} is not one whole number, such as 39 or 1,999.", param, ctx)
+        return text
 
 
 def output_option[F: Callable[..., Any]](description: str) -> Callable[[F], F]:
