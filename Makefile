@@ -2,9 +2,10 @@ PYTHON_VERSION := $(shell cat .python-version)
 BIN := .venv/bin
 WITH_TOOLS := build-slim,dev
 VERSION_OF = -c 'import sys; print(*sys.version_info[:2], sep=".")' 2>/dev/null
-# With these two exceptions only ready builds are taken, so that pip notices a missing one at once.
+# Only ready builds are taken, so that pip notices a missing one at once. The three exceptions have
+# none, and the last two are pure Python.
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-warn-conflicts \
-	--only-binary :all: --no-binary llama-cpp-python,docopt
+	--only-binary :all: --no-binary llama-cpp-python,docopt,jsonpath-rw
 # wazn loads neither llama.cpp's multimodal tools nor its common library, which take minutes to compile.
 override CMAKE_ARGS += -DLLAVA_BUILD=OFF '-DCMAKE_PROJECT_llama.cpp_INCLUDE=$(CURDIR)/.venv/llama.cmake'
 export CMAKE_ARGS

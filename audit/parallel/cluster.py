@@ -24,7 +24,7 @@ from weakref import WeakKeyDictionary
 
 import distributed
 
-from wazn.audit.parallel.workers import J, R, S, Threads
+from wazn.audit.parallel.workers import Threads
 from wazn.packages.errors import InputError, first_few
 from wazn.packages.runtime.blas import blas_threads
 
@@ -49,7 +49,7 @@ class Cluster:
     def __reduce__(self) -> tuple[Any, ...]:
         return Threads, (1,)  # a job that has jobs of its own stays within its worker's thread
 
-    def map(
+    def map[S, J, R](
         self, work: Callable[[S, J], R], shared: S, jobs: Sequence[J], memory: int
     ) -> Generator[R]:
         """As `Workers.map`. `shared` is sent once, and kept there for as long as it lives here."""
@@ -177,7 +177,7 @@ class _Parcel:
         return self._opened
 
 
-def _run(work: Callable[[Any, J], R], parcel: _Parcel, job: J) -> R:
+def _run[J, R](work: Callable[[Any, J], R], parcel: _Parcel, job: J) -> R:
     shared = parcel.open()
     with blas_threads(1):
         return work(shared, job)
