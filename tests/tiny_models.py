@@ -66,13 +66,13 @@ def _byte_level(specials, rule=_LLAMA3_SPLIT):
     return tokenizer
 
 
-def _framed(tokenizer, bos, eos, closes=False):
+def _framed(tokenizer, bos, eos, closes=False, **specials):
     """A tokenizer that starts each text with `bos`, and with `closes` ends it with `eos`."""
     marks = [(mark, tokenizer.token_to_id(mark)) for mark in ([bos, eos] if closes else [bos])]
     template = f"{bos} $A {eos}" if closes else f"{bos} $A"
     tokenizer.post_processor = processors.TemplateProcessing(template, special_tokens=marks)
     return transformers.PreTrainedTokenizerFast(
-        tokenizer_object=tokenizer, bos_token=bos, eos_token=eos
+        tokenizer_object=tokenizer, bos_token=bos, eos_token=eos, **specials
     )
 
 
@@ -95,10 +95,18 @@ def _tekken_tokenizer():
     return _framed(_byte_level(["<s>", "</s>"], _TEKKEN_SPLIT), "<s>", "</s>")
 
 
+def _roberta_tokenizer():
+    tokenizer = _byte_level(["<s>", "<pad>", "</s>", "<unk>", "<mask>"], rule=None)
+    model = json.loads(tokenizer.to_str())["model"]
+    merges = [tuple(pair) for pair in model["merges"]]
+    return transformers.RobertaTokenizer(vocab=model["vocab"], merges=merges)
+
+
 def _modernbert_tokenizer():
     tokenizer = _byte_level(["[CLS]", "[SEP]"], rule=None)
+    tokenizer.add_special_tokens(["[MASK]"])
     tokenizer.normalizer = normalizers.NFC()
-    return _framed(tokenizer, "[CLS]", "[SEP]", closes=True)
+    return _framed(tokenizer, "[CLS]", "[SEP]", closes=True, mask_token="[MASK]")
 
 
 def _learnt_pieces():
@@ -139,7 +147,8 @@ def _mmbert_tokenizer():
     tokenizer = _sentencepiece(_GEMMA_SPECIALS)
     tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
     tokenizer.add_tokens([tokenizers.AddedToken("\n", normalized=False)])
-    return _framed(tokenizer, "<bos>", "<eos>", closes=True)
+    tokenizer.add_special_tokens(["<mask>"])
+    return _framed(tokenizer, "<bos>", "<eos>", closes=True, mask_token="<mask>")
 
 
 def _unigram_tokenizer():
@@ -214,6 +223,7 @@ KINDS = {
     "gemma3": ("gemma3_text", _gemma_tokenizer, _GEMMA3),
     "gemma3-vision": ("gemma3_text", _gemma_tokenizer, _GEMMA3),
     "bert": ("bert", _wordpiece_tokenizer, {}),
+    "roberta": ("roberta", _roberta_tokenizer, {"type_vocab_size": 1}),
     "xlm-roberta": ("xlm-roberta", _unigram_tokenizer, {"type_vocab_size": 1}),
     "modernbert": ("modernbert", _modernbert_tokenizer, _MODERNBERT),
     "mmbert": ("modernbert", _mmbert_tokenizer, _MODERNBERT),

@@ -8,13 +8,13 @@ from pathlib import Path
 import gguf
 
 from wazn.builder.models.convert.decoders import GPT2, LLAMA, MISTRAL, QWEN2, QWEN3
-from wazn.builder.models.convert.encoders import BERT, MODERNBERT, XLM_ROBERTA
+from wazn.builder.models.convert.encoders import BERT, MODERNBERT, ROBERTA
 from wazn.builder.models.convert.gemma import GEMMA2, GEMMA3
 from wazn.builder.models.convert.record import Architecture, Config, UnsupportedError
 from wazn.builder.models.files import CONFIG, read_settings
 from wazn.packages.errors import InputError
 
-ARCHITECTURES = (BERT, XLM_ROBERTA, MODERNBERT, GPT2, LLAMA, MISTRAL, QWEN2, QWEN3, GEMMA2, GEMMA3)
+ARCHITECTURES = (BERT, ROBERTA, MODERNBERT, GPT2, LLAMA, MISTRAL, QWEN2, QWEN3, GEMMA2, GEMMA3)
 _BY_MODEL_TYPE = {name: record for record in ARCHITECTURES for name in record.model_types}
 
 

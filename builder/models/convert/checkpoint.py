@@ -27,21 +27,28 @@ _SAFE_TORCH = (2, 6)
 _NEVER_USED = re.compile(r"(^|\.)(classifier|qa_outputs|score)\.|position_ids$|inv_freq$")
 
 
-def read_tensors(folder: Path, architecture: Architecture, config: Config) -> list[Tensor]:
-    """The tensors that llama.cpp needs, under its names and in its layouts."""
+def stored_tensors(folder: Path, architecture: Architecture) -> dict[str, Tensor]:
+    """Every tensor by its key, which is its name without the prefix and with today's endings."""
     stored = [
         tensor
         for file in weight_files(folder)
         for tensor in (_safetensors if file.endswith(".safetensors") else _pickled)(folder / file)
     ]
+    by_key = {}
+    for tensor in sorted(stored, key=lambda tensor: tensor.name):
+        key = re.sub(f"^{architecture.prefix}", "", tensor.name)
+        by_key[key.replace(".gamma", ".weight").replace(".beta", ".bias")] = tensor
+    return by_key
+
+
+def read_tensors(folder: Path, architecture: Architecture, config: Config) -> list[Tensor]:
+    """The tensors that llama.cpp needs, under its names and in its layouts."""
     kind = next(k for k, name in gguf.MODEL_ARCH_NAMES.items() if name == architecture.gguf_name)
     names = gguf.get_tensor_name_map(kind, config.get("num_hidden_layers") or config["n_layer"])
     tensors = []
-    for tensor in sorted(stored, key=lambda tensor: tensor.name):
+    for key, tensor in stored_tensors(folder, architecture).items():
         if _NEVER_USED.search(tensor.name) or re.search(architecture.unused, tensor.name):
             continue
-        key = re.sub(f"^{architecture.prefix}", "", tensor.name)
-        key = key.replace(".gamma", ".weight").replace(".beta", ".bias")
         found = (names.get_name(start + key, (".weight", ".bias")) for start in ("model.", ""))
         if not (name := next(filter(None, found), None)):
             raise UnsupportedError(f"{tensor.name} is no {config['model_type']} tensor")

@@ -1,4 +1,4 @@
-"""BERT, XLM-RoBERTa and ModernBERT."""
+"""BERT, RoBERTa, XLM-RoBERTa and ModernBERT."""
 
 from dataclasses import replace
 
@@ -8,6 +8,7 @@ from wazn.builder.models.convert.record import (
     GELU,
     Architecture,
     Config,
+    HeadLayout,
     Tensor,
     add_sizes,
     add_sliding_window,
@@ -71,15 +72,33 @@ BERT = Architecture(
     defaults={"hidden_act": "gelu", "layer_norm_eps": 1e-12, "type_vocab_size": 2},
     prefix=r"bert\.",
     unused=r"(^|\.)(pooler|cls)\.",
+    head=HeadLayout(
+        dense="cls.predictions.transform.dense",
+        norm="cls.predictions.transform.LayerNorm",
+        decoder="cls.predictions.decoder",
+        bias="cls.predictions",
+        embeddings="embeddings.word_embeddings",
+        epsilon_key="layer_norm_eps",
+        activation_key="hidden_act",
+    ),
 )
-XLM_ROBERTA = replace(
+ROBERTA = replace(
     BERT,
-    model_types=("xlm-roberta",),
+    model_types=("roberta", "xlm-roberta"),
     describe=_describe_roberta,
     defaults={**BERT.defaults, "pad_token_id": 1},
     adjust=_drop_padding_positions,
     prefix=r"roberta\.",
     unused=r"(^|\.)(pooler|lm_head)\.",
+    head=HeadLayout(
+        dense="lm_head.dense",
+        norm="lm_head.layer_norm",
+        decoder="lm_head.decoder",
+        bias="lm_head",
+        embeddings="embeddings.word_embeddings",
+        epsilon_key="layer_norm_eps",
+        activation_key=None,
+    ),
 )
 MODERNBERT = Architecture(
     ("modernbert",),
@@ -94,6 +113,7 @@ MODERNBERT = Architecture(
     defaults={
         "norm_eps": 1e-5,
         "hidden_activation": "gelu",
+        "classifier_activation": "gelu",
         "local_attention": 128,
         "global_attn_every_n_layers": 3,
         "global_rope_theta": 160_000,
@@ -101,4 +121,14 @@ MODERNBERT = Architecture(
     },
     prefix=r"model\.",
     unused=r"^(head|decoder)\.",
+    head=HeadLayout(
+        dense="head.dense",
+        norm="head.norm",
+        decoder="decoder",
+        bias="decoder",
+        embeddings="embeddings.tok_embeddings",
+        epsilon_key="norm_eps",
+        activation_key="classifier_activation",
+        final_norm="final_norm",
+    ),
 )

@@ -35,6 +35,27 @@ class Tensor:
 
 
 @dataclass(frozen=True)
+class HeadLayout:
+    """Where a masked model's checkpoint keeps the head, which llama.cpp's graph lacks.
+
+    Each is the name of a module, whose tensors are its `weight` and perhaps its `bias`.
+    """
+
+    dense: str
+    norm: str
+    decoder: str
+    bias: str
+    """The module that holds the decoder's bias, if the decoder has none of its own."""
+    embeddings: str
+    """What stands in for the decoder's weight where the two are tied."""
+    epsilon_key: str
+    activation_key: str | None
+    """The settings that give the norms' epsilon and the activation. None is the exact GELU."""
+    final_norm: str | None = None
+    """A norm between the last block and the head."""
+
+
+@dataclass(frozen=True)
 class Architecture:
     """How one of transformers' architectures becomes one of llama.cpp's."""
 
@@ -53,6 +74,8 @@ class Architecture:
     """A pattern for the start of a tensor's key that llama.cpp's table of names lacks."""
     unused: str = "(?!)"
     """A pattern for the keys of tensors that play no part in a text's states."""
+    head: HeadLayout | None = None
+    """Only a masked model has one."""
 
 
 def add_sizes(config: Config, writer: gguf.GGUFWriter, context: int | None = None) -> None:

@@ -1,0 +1,1 @@
+"""Which of two forms a model prefers: minimal pairs and the wug test."""
