@@ -72,6 +72,9 @@ column_option = click.option(
 keep_option = click.option(
     "--keep", multiple=True, metavar="COLUMN=A,B", help="Keep only such rows."
 )
+not_missing_option = click.option(
+    "--not-missing", metavar="NA,None,...", help="Such values are real labels, and not gaps."
+)
 
 
 def pairs(given: tuple[str, ...]) -> list[tuple[str, str]]:
