@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from wazn.packages.errors import InputError
-from wazn.packages.tables.spreadsheets import delimited_records, workbook_records
+from wazn.packages.tables.spreadsheets import delimited_records
 from wazn.packages.tables.table import Table, column_name
-from wazn.packages.tables.treebanks import treebank_records
+from wazn.packages.tables.treebanks import is_treebank, treebank_records
+from wazn.packages.tables.unimorph import UNIMORPH_HEADER, is_unimorph
+from wazn.packages.tables.workbooks import workbook_records
 
 MAX_BYTES = 1 << 30
 MAX_COLUMNS = 5_000
@@ -55,7 +57,7 @@ def _check_size(path: Path, max_bytes: int) -> None:
 
 
 def read_table(path: str | Path, header: Sequence[str] = ()) -> Table:
-    """Read CSV, TSV, xlsx, JSON Lines, a JSON array of objects, or CoNLL-U.
+    """Read CSV, TSV, xlsx, JSON Lines, a JSON array of objects, CoNLL-U or a UniMorph file.
 
     Column names are lower-cased and cells are trimmed. The members of a nested object become
     columns of their own: `features.gender` is called `gender` if that name is free. `header` names
@@ -68,9 +70,14 @@ def read_tables(paths: Sequence[Path], header: Sequence[str] = ()) -> Table:
     """Several files' rows as one table, with every column that any of them has."""
     files: list[str] = []
     lines, rows = [], []
+    indents: dict[tuple[int, str], int] = {}
     for path in paths:
         for line, record in _records(path, header):
             row = _flatten(record, f"{path}, line {line}")
+            for key, cell in row.items():
+                row[key] = cell.strip()
+                if cell[:1].isspace():
+                    indents[line, row[key]] = len(cell) - len(cell.lstrip())
             if any(row.values()):
                 lines.append(line)
                 rows.append(row)
@@ -89,7 +96,7 @@ def read_tables(paths: Sequence[Path], header: Sequence[str] = ()) -> Table:
         if (title := name[-1] if leaves[name[-1]] == 1 else ".".join(name)) in columns:
             raise InputError(f"{source}: the column {title!r} is there twice, nested and not.")
         columns[title] = [row.get(name, "") for row in rows]
-    return Table(columns, source, lines, files if len(paths) > 1 else ())
+    return Table(columns, source, lines, files if len(paths) > 1 else (), indents)
 
 
 def _records(path: Path, header: Sequence[str]) -> Records:
@@ -98,13 +105,15 @@ def _records(path: Path, header: Sequence[str]) -> Records:
         return workbook_records(path, header)
     if suffix in (".xls", ".ods", ".numbers"):
         raise InputError(f"{path} is in a format that wazn doesn't read. Save it as xlsx or CSV.")
-    text, is_treebank = read_saved_text(path), suffix in (".conllu", ".conll")
+    text = read_saved_text(path)
     looks_like_json = text.lstrip().startswith("{") and not header
-    if not (is_treebank or suffix in (".json", ".jsonl", ".ndjson") or looks_like_json):
+    if not (is_treebank(path) or suffix in (".json", ".jsonl", ".ndjson") or looks_like_json):
+        if not header and is_unimorph(text):
+            header = UNIMORPH_HEADER
         return delimited_records(text, path, header)
     if header:
         raise InputError(f"{path} names its own columns, so leave out --header.")
-    return (treebank_records if is_treebank else _json_records)(text, path)
+    return (treebank_records if is_treebank(path) else _json_records)(text, path)
 
 
 def _flatten(
@@ -118,7 +127,7 @@ def _flatten(
         if isinstance(value, dict):
             row |= _flatten(value, place, name)
         elif isinstance(value, str) or value is None:
-            row[name] = (value or "").strip()
+            row[name] = value or ""
         else:
             row[name] = json.dumps(value, ensure_ascii=False)
     return row

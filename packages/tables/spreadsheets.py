@@ -1,26 +1,24 @@
-"""Read rows of cells under a header, from delimited text or a workbook."""
+"""Read delimited text, and find the header among any spreadsheet's rows."""
 
 import csv
 import io
 import re
-import warnings
-import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from wazn.packages.errors import InputError, first_few
+from wazn.packages.errors import InputError
+from wazn.packages.tables.missing import MISSING
 from wazn.packages.tables.table import column_name
-
-MAX_UNPACKED_BYTES = 1 << 30
 
 Records = Iterator[tuple[int, dict[str, str]]]
 """(line, column name → cell) for each row."""
 Rows = Sequence[tuple[int, list[str]]]
 
 _SAMPLE = 200
+_SIGNS_TO_QUOTE = frozenset(" ,;'")
 
 
 def delimited_records(text: str, path: Path, header: Sequence[str] = ()) -> Records:
@@ -32,12 +30,14 @@ def delimited_records(text: str, path: Path, header: Sequence[str] = ()) -> Reco
     quotings: list[Any] = [csv.QUOTE_MINIMAL, csv.QUOTE_NONE][: 2 if delimiter == "\t" else 1]
     if delimiter == "\t" and _has_bare_quotes(text):
         del quotings[0]
+    # Other spaces at the start of a cell are left for offsets to count.
+    pads_quotes = bool(re.search(f'(?m)(?:^|[{delimiter}]) +"', text))
     for quoting in quotings:
         reader = csv.reader(
             io.StringIO(text),
             delimiter=delimiter,
             quoting=quoting,
-            skipinitialspace=True,
+            skipinitialspace=pads_quotes and quoting != csv.QUOTE_NONE,
             strict=True,
         )
         try:
@@ -47,7 +47,7 @@ def delimited_records(text: str, path: Path, header: Sequence[str] = ()) -> Reco
             continue
         if quoting != quotings[-1] and any("\t" in cell for _, cells in rows for cell in cells):
             continue  # one bare quotation mark has swallowed the cells up to the next
-        return _under_header(rows, path, header)
+        return under_header(rows, path, header)
     raise InputError(f"{path}, {fault}.")
 
 
@@ -62,52 +62,36 @@ def _fit(lines: Sequence[str], mark: str) -> tuple[int, bool, int]:
 
 
 def _has_bare_quotes(text: str) -> bool:
-    """A writer that quotes cells would have quoted one that has a quotation mark in its middle."""
-    widths = {line.count("\t") for line in text.split("\n") if line.strip()}
-    return len(widths) == 1 and bool(re.search(r'(?m)(?:^|\t) *[^"\t\n ][^"\t\n]*"', text))
+    """Whether the quotation marks of tab-separated text are its own, and not a writer's."""
+    if '"' not in text:
+        return False
+    rows = [line.split("\t") for line in text.split("\n") if "\t" in line and line.strip()]
+    if len(set(map(len, rows))) != 1:
+        return False
+    # A writer that quotes cells would have quoted one that has a quotation mark in its middle.
+    if any(re.match(r' *[^" ][^"]*"', cell) for row in rows for cell in row if '"' in cell):
+        return True
+    if re.search(r'[^\t\n]""|""[^\t\n]', text):  # a writer doubles the marks inside a cell
+        return False
+    return any(map(_is_quoted_needlessly, zip(*rows[1:], strict=True)))
 
 
-def workbook_records(path: Path, header: Sequence[str] = ()) -> Records:
-    """The one visible sheet that holds a table."""
-    import openpyxl
-
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise InputError(f"{path} unpacks to more than the limit of 1 GiB.")
-        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-            sheets = {}
-            for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
-                sheet.reset_dimensions()  # a formatted sheet may claim a million empty rows
-                rows = [list(map(_text, row)) for row in sheet.iter_rows(values_only=True)]
-                if sheet.sheet_state == "visible" and any(map(_filled, rows)):
-                    sheets[sheet.title] = rows
-    except (
-        *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError),
-        *(LookupError, ValueError, TypeError, SyntaxError),
-    ) as error:
-        raise InputError(f"{path} is not a readable xlsx workbook: {error}.") from error
-    tables = {
-        name: rows for name, rows in sheets.items() if _usual_width(rows[:_SAMPLE]) > 1
-    } or sheets
-    if len(tables) > 1:
-        raise InputError(
-            f"{path} has tables on several sheets ({first_few(tables)}). Save one by itself."
-        )
-    rows = next(iter(tables.values()), [])
-    # A row ends at its last value. With only one, it would pass for a line that lacks a delimiter.
-    least = min(2, max(map(len, rows), default=0))
-    padded = (row + [""] * (least - len(row)) for row in rows)
-    return _under_header(list(enumerate(padded, 1)), path, header)
+def _is_quoted_needlessly(column: Sequence[str]) -> bool:
+    """A writer quotes all text, or the cells with certain signs. It treats like cells alike."""
+    quoted = [cell for cell in column if len(cell) > 2 and cell[0] == cell[-1] == '"']
+    bare = [c for c in column if '"' not in c and c not in MISSING and any(map(str.isalpha, c))]
+    unprotected = _SIGNS_TO_QUOTE & set("".join(bare))
+    return bool(bare) and any(_SIGNS_TO_QUOTE & set(cell) <= unprotected for cell in quoted)
 
 
-def _under_header(rows: Rows, path: Path, given: Sequence[str]) -> Records:
-    header, start = _given_header(rows, path, given) if given else _found_header(rows)
+def under_header(rows: Rows, path: Path, given: Sequence[str]) -> Records:
+    """The rows below the header, or all of them if their columns' names are `given`."""
+    header, start = _given_header(rows, path, given) if given else found_header(rows)
     if twice := [name for name, n in Counter(header).items() if name and n > 1]:
         place = "--header" if given else f"{path}, line {rows[start - 1][0]}"
         raise InputError(f"{place}: the column {twice[0]!r} is there twice.")
     for line, cells in rows[start:]:
-        if _filled(cells[len(header) :]) or (_filled(cells) and len(cells) == 1 < len(header)):
+        if filled(cells[len(header) :]) or (filled(cells) and len(cells) == 1 < len(header)):
             raise InputError(
                 f"{path}, line {line}: {len(cells)} cells under {len(header)} column names."
             )
@@ -116,14 +100,14 @@ def _under_header(rows: Rows, path: Path, given: Sequence[str]) -> Records:
             yield line, {name: cell for name, cell in zip(header, cells, strict=False) if name}
 
 
-def _found_header(rows: Rows) -> tuple[list[str], int]:
+def found_header(rows: Rows) -> tuple[list[str], int]:
     """The column names, and the index of the first row under them."""
-    width = _usual_width(cells for _, cells in rows[:_SAMPLE])
+    width = usual_width(cells for _, cells in rows)
     # Titles above the header fill fewer cells than the rows do. A first column that is in use may
     # have no name, as pandas' index.
-    unnamed = any(cells[0].strip() for _, cells in rows[-_SAMPLE:] if _filled(cells) >= width)
+    unnamed = any(cells[0].strip() for _, cells in rows[-_SAMPLE:] if filled(cells) >= width)
     for index, (_, cells) in enumerate(rows):
-        if _filled(cells) and unnamed + _filled(cells[1:]) >= width:
+        if filled(cells) and unnamed + filled(cells[1:]) >= width:
             return list(map(column_name, cells)), index + 1
     return [], len(rows)
 
@@ -134,16 +118,12 @@ def _given_header(rows: Rows, path: Path, given: Sequence[str]) -> tuple[list[st
     return list(map(column_name, given)), 0
 
 
-def _text(value: object) -> str:
-    whole = isinstance(value, float) and value.is_integer()
-    return "" if value is None else str(value).removesuffix(".0" if whole else "")
-
-
-def _filled(cells: Sequence[str]) -> int:
+def filled(cells: Sequence[str]) -> int:
+    """How many cells are not blank."""
     return sum(bool(cell.strip()) for cell in cells)
 
 
-def _usual_width(rows: Iterable[Sequence[str]]) -> int:
-    """How many cells most rows fill."""
-    widths = Counter(width for row in rows if (width := _filled(row)))
+def usual_width(rows: Iterable[Sequence[str]]) -> int:
+    """How many cells most of the first rows fill."""
+    widths = Counter(width for row in islice(rows, _SAMPLE) if (width := filled(row)))
     return max(widths, key=lambda width: (widths[width], width), default=1)

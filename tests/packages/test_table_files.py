@@ -66,7 +66,8 @@ def test_files_as_people_save_them_give_the_same_table(tmp_path, name, content):
         ("a.jsonl", '{"surface": "\\ud800"}', "line 1"),
         ("a.conllu", f"0{WORD}1{WORD}", "line 1 needs an ID, counted from 1"),
         ("a.conllu", f"1{WORD}_{WORD}", "line 2 needs an ID"),
-        ("a.conllu", f"# global.columns = ID FORM\n1{WORD}", "lacks a usual column"),
+        ("a.conllu", f"# global.columns = ID FORM\n1{WORD}", "10 tab-separated fields, not 2"),
+        ("a.conllu", "# global.columns = ID UPOS\n1\tNOUN", "lacks ID or FORM"),
     ],
 )
 def test_a_bad_file_is_refused_with_the_cause(tmp_path, name, content, message):
@@ -113,6 +114,22 @@ def test_an_unquoted_tsv_keeps_the_quotation_marks_around_a_whole_cell(tmp_path)
     table = read(tmp_path, "a.tsv", 'a\tb\n" قال لي "\t1\nقال " لا "\t2\n')
     assert table["a"] == ['" قال لي "', 'قال " لا "']
     assert read(tmp_path, "b.tsv", 'a\tb\n"قال ""لا"""\t1\n')["a"] == ['قال "لا"']
+
+
+@pytest.mark.parametrize(
+    ("cells", "read_as"),
+    [
+        (['" جاء رجل "', "نام ولد"], '" جاء رجل "'),
+        (['"جاء, ثم نام"', "نام, ثم قام"], '"جاء, ثم نام"'),
+        (['"جاء, ثم نام"', "نام ولد"], "جاء, ثم نام"),  # Excel quotes a cell with a comma
+        (['"جاء رجل"', '"نام ولد"', "NA"], "جاء رجل"),  # R quotes all text
+    ],
+)
+def test_quotation_marks_are_text_where_a_writer_would_not_have_added_them(
+    tmp_path, cells, read_as
+):
+    text = "a\tb\n" + "".join(f"{cell}\t1\n" for cell in cells)
+    assert read(tmp_path, "a.tsv", text)["a"][0] == read_as
 
 
 def test_a_file_without_a_header_gets_the_given_one(tmp_path):
