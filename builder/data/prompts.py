@@ -4,8 +4,10 @@ import re
 import string
 from dataclasses import dataclass
 
+from wazn.builder.data.places import stated_span
 from wazn.packages.errors import InputError
-from wazn.packages.tables.table import Table
+from wazn.packages.spelling.alignment import visible_span
+from wazn.packages.tables.table import Table, column_name
 
 WORD_COLUMN = "surface"
 
@@ -38,7 +40,7 @@ def parse_template(template: str) -> list[tuple[str, str | None]]:
             f"The prompt {template!r} names no column, so every item would get the same states. "
             f"Put {{{WORD_COLUMN}}} where the word belongs."
         )
-    return [(text, None if name is None else name.strip().lower()) for text, name, _, _ in parts]
+    return [(text, None if name is None else column_name(name)) for text, name, _, _ in parts]
 
 
 def render_prompts(template: str, items: Table, locate_word: bool) -> list[Prompt]:
@@ -46,7 +48,7 @@ def render_prompts(template: str, items: Table, locate_word: bool) -> list[Promp
 
     The word is the last `{surface}`, or the place in `{sentence}` that the `start` column gives:
     in a causal model the last has seen the most. Without either, it is the surface's one
-    occurrence as a whole word in the other columns.
+    occurrence as a whole word in the other columns. A direction mark beside it is not part of it.
     """
     parts = [(text, name and items[name], name) for text, name in parse_template(template)]
     if any(name == "" for _, _, name in parts):
@@ -54,24 +56,25 @@ def render_prompts(template: str, items: Table, locate_word: bool) -> list[Promp
     prompts, starts = [], items.get("start")
     for row, word in enumerate(items[WORD_COLUMN]):
         text, span, found = "", None, []
+        letters = word[slice(*visible_span(word, (0, len(word))))]
         for literal, cells, name in parts:
             text += literal
             value = cells[row] if cells else ""
             if name == WORD_COLUMN:
                 span = (len(text), len(text) + len(value))
             elif name == "sentence" and locate_word and starts[row]:
-                start, end = _stated_span(items, row)
+                start, end = stated_span(items, row)
                 span = (len(text) + start, len(text) + end)
-            elif locate_word and word in value:
+            elif locate_word and letters in value:
                 whole = re.finditer(
-                    f"(?<!{_INSIDE_WORD}){re.escape(word)}(?!{_INSIDE_WORD})", value
+                    f"(?<!{_INSIDE_WORD}){re.escape(letters)}(?!{_INSIDE_WORD})", value
                 )
                 found += [(len(text) + m.start(), len(text) + m.end()) for m in whole]
             text += value
         if locate_word and span is None and len(found) != 1:
             in_sentence = any(name == "sentence" for _, _, name in parts)
             raise InputError(f"{items.place(row)}: {_not_located(word, len(found), in_sentence)}")
-        prompts.append(Prompt(text, (span or found[0]) if locate_word else None))
+        prompts.append(Prompt(text, visible_span(text, span or found[0]) if locate_word else None))
     return prompts
 
 
@@ -90,18 +93,4 @@ def _not_located(word: str, count: int, in_sentence: bool) -> str:
     return (
         f"the word {word} occurs 0 times in its prompt. Put {{{WORD_COLUMN}}} in the prompt, or "
         "capture --position final."
-    )
-
-
-def _stated_span(items: Table, row: int) -> tuple[int, int]:
-    """From `start` and, if the word is spelt otherwise in the sentence, `end`."""
-    sentence, word, start = items["sentence"][row], items[WORD_COLUMN][row], items["start"][row]
-    end = items["end"][row] if "end" in items else ""
-    if start.isdecimal() and not end and sentence.startswith(word, int(start)):
-        return int(start), int(start) + len(word)
-    if start.isdecimal() and end.isdecimal() and int(start) < int(end) <= len(sentence):
-        return int(start), int(end)
-    raise InputError(
-        f"{items.place(row)}: the word {word} is not at character {start} of its sentence, "
-        "counting from 0."
     )

@@ -1,9 +1,11 @@
-"""Check that a table's words are whole, and place them in their sentences."""
+"""Check that a table's words are whole."""
 
 import re
+from collections.abc import Collection
 
 from wazn.packages.errors import InputError
-from wazn.packages.spelling.alignment import Span, find_word
+from wazn.packages.spelling.keys import is_arabic, strip_invisible
+from wazn.packages.tables.missing import MISSING
 from wazn.packages.tables.table import Table
 
 _LETTER, _LATIN_1 = "[\u0621-\u064a]", "[\xa1-\xaa\xac-\xba\xbc-\xff\u0152\u0192\u201a-\u2021]"
@@ -13,11 +15,12 @@ _ALL_LOST = re.compile(r"\?{2,}")
 _GARBLED = re.compile(f"{_LATIN_1}{{3}}|[ØÙ]{_LATIN_1}|{_LETTER}{_LATIN_1}|{_LATIN_1}{_LETTER}")
 
 
-def check_words(table: Table) -> None:
+def check_words(table: Table, not_missing: Collection[str] = ()) -> None:
     """Refuse words that are missing, or whose Arabic was lost in saving."""
     words = table["surface"]
-    if "" in words:
-        raise InputError(f"{table.place(words.index(''))}: the surface is empty.")
+    _check_present(table, not_missing)
+    if 2 * words.count("_") > len(words):
+        raise InputError(f"The text of {table.source} is withheld: its words are underscores.")
     # A stray "???" or "ë" is a token like any other.
     for damaged, share, problem in [
         (_REPLACED.search, 0, "has lost a letter, which the file's encoding couldn't hold"),
@@ -33,32 +36,23 @@ def check_words(table: Table) -> None:
             )
 
 
-def with_spans(table: Table) -> Table:
-    """Fill in `start` and `end` from `word_index`, the word's place in its sentence."""
-    if "word_index" not in table or "sentence" not in table:
-        return table
-    starts, ends = list(table.get("start")), list(table.get("end"))
-    for row, index in enumerate(table["word_index"]):
-        if index and not starts[row]:
-            starts[row], ends[row] = map(str, _indexed_span(table, row))
-    return table.with_columns(start=starts, end=ends)
+def is_of_arabic(table: Table) -> bool:
+    """Whether most of the words that have letters have Arabic ones."""
+    words = [word for word in set(table["surface"]) if any(map(str.isalpha, word))]
+    return 2 * sum(map(is_arabic, words)) >= len(words)
 
 
-def _indexed_span(table: Table, row: int) -> Span:
-    word, sentence, cell = (table[name][row] for name in ("surface", "sentence", "word_index"))
-    if not (number := re.fullmatch(r"(\d{1,9})(\.0)?", cell)):
-        raise InputError(f"{table.place(row)}: the word_index is {cell!r}, not a count from 0.")
-    index, tokens = int(number[1]), list(re.finditer(r"\S+", sentence))
-    # Some tools take a no-break space for a space, and some don't.
-    for pieces in (tokens, list(re.finditer("[^ ]+", sentence))):
-        if index < len(pieces):
-            start, rest = pieces[index].start(), pieces[index : index + len(word.split())]
-            if span := find_word(word, sentence[start : rest[-1].end()]):
-                return start + span[0], start + span[1]
-    there = f"that is {tokens[index][0]}" if index < len(tokens) else f"it has {len(tokens)} words"
-    before = 0 < index <= len(tokens) and find_word(word, tokens[index - 1][0])
-    hint = ", and this seems to count from 1" if before else ""
-    raise InputError(
-        f"{table.place(row)}: {word} is not word {index} of its sentence; {there}. word_index "
-        f"counts the words between spaces from 0{hint}."
-    )
+def _check_present(table: Table, not_missing: Collection[str]) -> None:
+    """In a list of English words, or in its own sentence, "null" is a word."""
+    words = table["surface"]
+    if blank := [word for word in dict.fromkeys(words) if not strip_invisible(word).strip()]:
+        raise InputError(f"{table.place(words.index(blank[0]))}: the surface is empty.")
+    spellings = MISSING.intersection(words).difference(not_missing)
+    if spellings and not is_of_arabic(table):
+        spellings = frozenset(word for word in spellings if not word.isalpha())
+    for row, (word, sentence) in enumerate(zip(words, table.get("sentence"), strict=True)):
+        if word in spellings and word not in sentence:
+            raise InputError(
+                f"{table.place(row)}: the surface is {word}, which stands for a missing value. "
+                f"Give the word, or drop the row. If {word} is the word, add --not-missing {word}."
+            )

@@ -87,6 +87,11 @@ def usual_spellings(word: str) -> list[str]:
     return list(dict.fromkeys(with_alifs(first + "".join(parts)) for parts in choices))
 
 
+def is_arabic(word: str) -> bool:
+    """Whether a word has a letter of the Arabic script."""
+    return bool(re.search("[\u0621-\u064a\u066e-\u06d3]", word_key(word)))
+
+
 def strip_invisible(text: str) -> str:
     """A text without direction marks, joiners and Unicode's other format characters."""
     return "".join(char for char in text if unicodedata.category(char) != "Cf")
