@@ -4,11 +4,22 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 
+from wazn.builder.data.word_checks import is_of_arabic
 from wazn.packages.errors import InputError, first_few
 from wazn.packages.spelling.keys import is_gap
 from wazn.packages.splits import SPLITS, UNUSED, assign_crossed, crossing
-from wazn.packages.splits.grouping import LINKS, find_groups, find_links, keys_of, sentences_of
+from wazn.packages.splits.grouping import (
+    LINKS,
+    comes_from_head,
+    find_groups,
+    find_links,
+    heads_of,
+    keys_of,
+    sentences_of,
+)
+from wazn.packages.splits.rare_classes import with_rare_classes_tested
 from wazn.packages.tables.table import Table
 
 HOLD_OUTS = (*LINKS, "root+pattern")
@@ -37,6 +48,12 @@ class HoldOut:
             raise InputError(f"The shares {first_few(self.shares)} are not three positive numbers.")
 
     @property
+    def percentages(self) -> list[float]:
+        """Worked out exactly, so that 0.7, 0.2 and 0.1 give the very split of 70, 20 and 10."""
+        parts = [Fraction(str(share)) for share in self.shares]
+        return [float(100 * part / sum(parts)) for part in parts]
+
+    @property
     def columns(self) -> list[str]:
         """Those that the split goes by."""
         return ["root", "lemma", self.target, *self.by.split("+")]
@@ -45,19 +62,47 @@ class HoldOut:
     def grouped_by(self) -> str:
         return self.by.partition("+")[0]
 
+    def suited_to(self, table: Table) -> HoldOut:
+        """In another script than Arabic no root can be looked up, so the next best is held out."""
+        if self.by != "root" or is_of_arabic(table) or any(keys_of(table, "root")):
+            return self
+        if any(keys_of(table, "lemma")):
+            log.info("%s is not in Arabic and has no roots, so lemmas are held out.", table.source)
+            return replace(self, by="lemma")
+        log.warning(
+            "%s is not in Arabic and has no roots or lemmas, so only the words themselves are held "
+            "out, and two forms of one word may be in different splits. Add a lemma column.",
+            table.source,
+        )
+        return replace(self, by="surface")
 
-def new_split(table: Table, groups: Sequence[str], plan: HoldOut) -> list[str]:
+
+def heads_to_hold_out(table: Table, target: str) -> list[str]:
+    """A probe could learn a label of the head by recognising the head. Empty for other labels."""
+    if not comes_from_head(target):
+        return []
+    if not any(heads := heads_of(table)):
+        log.warning("%s has no head_lemma or head_surface, so heads aren't held out.", table.source)
+        return []
+    return heads
+
+
+def new_split(
+    table: Table, groups: Sequence[str], heads: Sequence[str], plan: HoldOut
+) -> list[str]:
     """Each item's split, or `UNUSED`."""
     _check_possible(table, groups, plan)
     patterns = find_groups(table, "pattern") if "+" in plan.by else ()
     sentences = [""] * len(table) if plan.share_sentences else sentences_of(table)
+    labels = table.get(plan.target)
     split = assign_crossed(
         groups,
-        table.get(plan.target),
-        plan.shares,
+        labels,
+        plan.percentages,
         plan.seed,
         patterns=patterns,
         sentences=sentences,
+        heads=heads,
     )
     if len(table) < _TRIAL_SIZE and not set(SPLITS) <= set(split) and crossing(sentences, groups):
         log.warning(
@@ -65,9 +110,16 @@ def new_split(table: Table, groups: Sequence[str], plan: HoldOut) -> list[str]:
             "trying wazn out, but not for a study.",
             table.source,
         )
-        return new_split(table, groups, replace(plan, share_sentences=True))
-    others = ["pattern"] * bool(patterns) + ["sentence"] * bool(crossing(sentences, groups))
+        return new_split(table, groups, heads, replace(plan, share_sentences=True))
+    units = {"pattern": patterns, "head": heads, "sentence": sentences}
+    others = [name for name, keys in units.items() if keys and crossing(keys, groups)]
+    # Each root is in one split only, so a split can't share roots out as it does other classes.
+    is_balanced = plan.target not in LINKS[plan.grouped_by]
+    if is_balanced and not others and not patterns:
+        split = with_rare_classes_tested(groups, labels, split)
     _check_sizes(table, groups, split, plan, others)
+    if is_balanced:
+        _report_untested(labels, split, plan)
     if unused := split.count(UNUSED):
         log.warning(
             "%s of %s items are unused, since their %s went to one split and their %s to another. "
@@ -75,6 +127,19 @@ def new_split(table: Table, groups: Sequence[str], plan: HoldOut) -> list[str]:
             f"{unused:,}", f"{len(split):,}", plan.grouped_by, " or ".join(others), _sizes(split),
         )  # fmt: skip
     return split
+
+
+def _report_untested(labels: Sequence[str], split: Sequence[str], plan: HoldOut) -> None:
+    tested = {label for label, name in zip(labels, split, strict=True) if name == "test"}
+    sizes = Counter(label for label in labels if label and label not in tested)
+    if sizes:
+        log.warning(
+            "No item of test has the %s %s, so a score on this split says nothing of those. "
+            "Add such words, with more %ss.",
+            plan.target,
+            first_few(f"{label} ({size:,} of all items)" for label, size in sizes.most_common()),
+            plan.grouped_by,
+        )
 
 
 def _check_possible(table: Table, groups: Sequence[str], plan: HoldOut) -> None:

@@ -4,15 +4,22 @@ import logging
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
-from wazn.builder.data.holding_out import HoldOut, new_split
+from wazn.builder.data.holding_out import HoldOut, heads_to_hold_out, new_split
+from wazn.builder.data.user_data import Reading
 from wazn.lexicon.lookup import FIELDS
 from wazn.packages import splits
 from wazn.packages.errors import InputError
 from wazn.packages.runtime.digests import seeded_hash
-from wazn.packages.splits.grouping import find_groups, roots_of
+from wazn.packages.splits.grouping import find_groups, heads_of, roots_of
 from wazn.packages.tables.table import Table
 
+WAZN_SPLIT = "wazn_split"
+"""The column in which `wazn split` keeps a copy of its split, so that any change to it shows."""
+
+_AND_HEAD = "+head"
 _CASELESS = ("pos", "upos", "gender", "number", "label")
 
 log = logging.getLogger(__name__)
@@ -35,33 +42,55 @@ def prepare_items(
     table = table.with_columns(**{n: _one_spelling(table[n]) for n in _CASELESS if n in table})
     if "held_out" not in table and any(table.get("group")):
         table = table.with_columns(source_group=table["group"])
+    heads = heads_to_hold_out(table, target)
     if supplied := any(table.get("split")):
-        plan = HoldOut(table.get("held_out")[0] or by)
+        held_out = table.get("held_out")[0] or by
+        plan = HoldOut(held_out.removesuffix(_AND_HEAD))
         # The groups of an earlier `wazn split` go with that split, and not with a new one.
         groups = find_groups(table, plan.grouped_by, table.get("group"))
         split = _supplied_split(table)
     else:
-        plan = HoldOut(by, target, shares, seed, share_sentences)
+        plan = HoldOut(by, target, shares, seed, share_sentences).suited_to(table)
+        held_out = plan.by + _AND_HEAD if heads else plan.by
         groups = find_groups(table, plan.grouped_by, table.get("source_group"))
-        split = new_split(table, groups, plan)
-    items = table.with_columns(
+        split = new_split(table, groups, heads, plan)
+    columns = {name: cells for name, cells in table.columns.items() if name != WAZN_SPLIT}
+    items = replace(table, columns=columns).with_columns(
         id=item_ids(table),
         root_key=roots_of(table),
         group=groups,
         split=split,
-        held_out=[plan.by] * len(table),
+        held_out=[held_out] * len(table),
     )
     if supplied:
-        _report_supplied(used_items(items))
+        _report_supplied(used_items(items), target if heads else None)
     return items
 
 
-def check_items(table: Table, target: str | None) -> None:
+def how_prepared(table: Table, reading: Reading, share_sentences: bool) -> dict[str, Any]:
+    """What a bundle's provenance tells an audit about the table that `prepare_items` was given."""
+    given = list(table.get("split"))
+    is_own = not any(given) or given == list(table.get(WAZN_SPLIT))
+    unusual = {
+        "header": list(reading.header),
+        "not_missing": list(reading.not_missing),
+        "share_sentences": share_sentences,
+    }
+    stated = {key: value for key, value in unusual.items() if value}
+    return stated | {"split_made_by": "wazn" if is_own else "supplied"}
+
+
+def check_items(table: Table, target: str | None, shares: Sequence[float] | None = None) -> None:
     """Refuse now what would otherwise fail after the words have been looked up."""
     if target is not None and target not in FIELDS:
         table.require(target)
     if any(table.get("split")):
         _supplied_split(table)
+        if shares:
+            raise InputError(
+                f"{table.source} has a split already, so --shares would change nothing. Leave it "
+                "out, or make a new split with `wazn split --shares`."
+            )
     item_ids(table)
 
 
@@ -100,13 +129,19 @@ def _supplied_split(table: Table) -> list[str]:
     return [names[cell] for cell in cells]
 
 
-def _report_supplied(items: Table) -> None:
+def _report_supplied(items: Table, head_label: str | None) -> None:
     for leak in (
         splits.describe_leak(items["group"], items["split"]),
         splits.describe_shared_sentences(items),
     ):
         if leak:
             log.warning(leak)
+    if head_label and (shared := splits.crossing(heads_of(items), items["split"])):
+        log.warning(
+            "%s heads are in more than one split, so a probe can score on %s by recognising them. "
+            "`wazn split --target %s` holds them out.",
+            f"{len(shared):,}", head_label, head_label,
+        )  # fmt: skip
     if empty := [name for name in splits.SPLITS if name not in items["split"]]:
         log.warning(
             "The split of %s has no %s items, and `audit run` needs all three splits. `wazn split` "

@@ -29,14 +29,16 @@ def assign_crossed(
     *,
     patterns: Sequence[str] = (),
     sentences: Sequence[str] = (),
+    heads: Sequence[str] = (),
 ) -> list[str]:
-    """Each item's split, or `UNUSED`, so that no group, pattern or sentence is in two splits.
+    """Each item's split, or `UNUSED`, so that no group, pattern, sentence or head is in two splits.
 
-    The items that are used come close to `shares` within every class. An empty sentence binds
-    nothing.
+    The items that are used come close to `shares` within every class. An empty sentence or head
+    binds nothing.
     """
     # A split keeps the product of its shares of two things, so each is dealt by the square roots.
     square_roots = [math.sqrt(share) for share in shares]
+    units = [keys for keys in (heads, sentences) if any(keys)]
     if patterns:
         pairs = zip(
             assign(groups, labels, square_roots, seed),
@@ -44,34 +46,48 @@ def assign_crossed(
             strict=True,
         )
         deals = [[by_root if by_root == by_pattern else UNUSED for by_root, by_pattern in pairs]]
-    elif not sentences or not crossing(sentences, groups):
+    elif not any(crossing(keys, groups) for keys in units):
         return assign(groups, labels, shares, seed)
-    elif joined := _small_components(groups, sentences, min(shares) / sum(shares) / 2):
+    elif joined := _small_components(groups, units, min(shares) / math.fsum(shares) / 2):
         return assign(joined, labels, shares, seed)
     else:
         # The fewer words a sentence has, the less it costs, and the closer the deal may be to
         # the shares themselves.
         between = [math.sqrt(a * b) for a, b in zip(shares, square_roots, strict=True)]
         deals = [assign(groups, labels, parts, seed) for parts in (shares, between, square_roots)]
-    if not sentences:
-        return deals[0]
-    # A group that occurs in one sentence only can follow that sentence anywhere.
-    spread = set(crossing(groups, [s or f"\0{row}" for row, s in enumerate(sentences)]))
-    follows = [not patterns and group not in spread for group in groups]
-    placings = [_Placing(deal, follows, sentences, labels, shares, seed) for deal in deals]
-    return min(placings, key=_Placing.shortfall).split()
+    dealt_units = [groups]
+    for keys in units:
+        follows = [not patterns and free for free in _are_confined(dealt_units, keys)]
+        placings = [_Placing(deal, follows, keys, labels, shares, seed) for deal in deals]
+        deals = [placing.split() for placing in sorted(placings, key=_Placing.shortfall)]
+        dealt_units.append(keys)
+    return deals[0]
 
 
-def _small_components(groups: Sequence[str], sentences: Sequence[str], most: float) -> list[str]:
-    """Each item's component of groups and sentences, if none has over `most` of the items."""
-    pairs = zip(groups, sentences, strict=True)
-    links: list[list[Key]] = [[(0, g), (1, s)] if s else [(0, g)] for g, s in pairs]
+def _are_confined(units: Sequence[Sequence[str]], sentences: Sequence[str]) -> list[bool]:
+    """Whether all that binds an item occurs in its sentence only, and so can follow it anywhere."""
+    places = [sentence or f"\0{row}" for row, sentence in enumerate(sentences)]
+    spread = [set(crossing(keys, places)) for keys in units]
+    return [
+        not any(key in found for key, found in zip(keys, spread, strict=True))
+        for keys in zip(*units, strict=True)
+    ]
+
+
+def _small_components(
+    groups: Sequence[str], units: Sequence[Sequence[str]], most: float
+) -> list[str]:
+    """Each item's component of groups and other units, if none has over `most` of the items."""
+    links: list[list[Key]] = [
+        [(rank, key) for rank, key in enumerate(keys) if key or not rank]
+        for keys in zip(groups, *units, strict=True)
+    ]
     joined = [str(name) for _, name in connect(links)]
     return joined if max(Counter(joined).values()) <= most * len(groups) else []
 
 
 class _Placing:
-    """Given the groups' splits, move each sentence to where it lowers the shortfall most.
+    """Given the groups' splits, move each sentence or head to where it lowers the shortfall most.
 
     The shortfall is the sum, over splits and classes, of (wanted + 1)⁴ / (kept + 1)³. Any item
     kept lowers it, and one in a cell that lags lowers it most, which holds the shares and the
@@ -92,7 +108,7 @@ class _Placing:
     ) -> None:
         self.dealt, self.follows, self.sentences = dealt, follows, sentences
         self.wanted = {
-            (split, label): size * share / sum(shares)
+            (split, label): size * share / math.fsum(shares)
             for label, size in Counter(labels).items()
             for split, share in zip(SPLITS, shares, strict=True)
         }

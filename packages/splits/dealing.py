@@ -1,5 +1,6 @@
 """Deal whole groups of items to the splits."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
@@ -23,7 +24,7 @@ def assign(
         members[group][label] += 1
     if len(members) < len(SPLITS):
         raise InputError(f"Three splits need three groups, and the items form {len(members)}.")
-    fractions = [share / sum(shares) for share in shares]
+    fractions = [share / math.fsum(shares) for share in shares]
     class_size = Counter(labels)
     behind = [dict.fromkeys(class_size, 0.0) for _ in SPLITS]
     order = sorted(members, key=lambda g: (-members[g].total() * (2**62 + seeded_hash(seed, g)), g))

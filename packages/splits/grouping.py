@@ -52,6 +52,19 @@ def sentences_of(table: Table) -> list[str]:
     return [keys[text] or name for text, name in zip(texts, table.get("sent_id"), strict=True)]
 
 
+def comes_from_head(label: str) -> bool:
+    """Whether a column, such as `head_gender`, describes the word that each item depends on."""
+    return label.startswith("head_")
+
+
+def heads_of(table: Table) -> list[str]:
+    """A key for each item's head, which heads of one root, lemma or spelling share; or empty."""
+    columns = {name: table.get(f"head_{name}") for name in LINKS["root"]}
+    links = find_links(Table(columns, table.source, table.lines, table.files), "root")
+    names = iter(connect([keys for keys in links if keys]))
+    return [" ".join(map(str, next(names))) if keys else "" for keys in links]
+
+
 def keys_of(table: Table, column: str) -> list[tuple[str, ...]]:
     """Each item's keys in a column, under which the spellings of one thing are equal.
 
@@ -66,8 +79,9 @@ def keys_of(table: Table, column: str) -> list[tuple[str, ...]]:
             tuple(filter(None, [root, *map(candidates.__getitem__, others)]))
             for root, others in zip(roots_of(table), listed, strict=True)
         ]
-    if column == "sentence":
-        return [(key,) if key else () for key in sentences_of(table)]
+    if column in ("sentence", "head"):
+        found = sentences_of(table) if column == "sentence" else heads_of(table)
+        return [(key,) if key else () for key in found]
     key_of: Callable[[str], str] = _surface_key if column == "surface" else lemma_key
     cells = table.get(column)
     keys = {cell: tuple(filter(None, map(key_of, usual_spellings(cell)))) for cell in set(cells)}

@@ -52,7 +52,8 @@ def held_out_units(items: Table) -> tuple[str, ...]:
     """
     splits = items["split"]
     words, lemmas = keys_of(items, "surface"), keys_of(items, "lemma")
-    units = [unit for unit in ("pattern", "sentence") if _is_new(keys_of(items, unit), splits)]
+    crossed = ("pattern", "head", "sentence")
+    units = [unit for unit in crossed if _is_new(keys_of(items, unit), splits)]
     if _roots_are_new(items, [words, lemmas]):
         return ("root", *units)
     if "pattern" not in units and _is_new(lemmas, splits, [words]):

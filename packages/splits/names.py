@@ -10,6 +10,10 @@ SPLITS = ("train", "dev", "test")
 UNUSED = "unused"
 """The split of an item whose root went to one split, and its sentence or pattern to another."""
 
+FOLDS = 7
+MOST_FOLDED_ITEMS = 3_000
+"""Up to this many labelled items, an audit tests each once, in folds, if wazn made their split."""
+
 _SPELLINGS = {
     **dict.fromkeys(["train", "training", "trn"], "train"),
     **dict.fromkeys(["dev", "devel", "development", "val", "valid", "validation"], "dev"),
