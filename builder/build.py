@@ -11,6 +11,7 @@ from wazn.builder.capture.precision import at_precision, check_precision
 from wazn.builder.capture.recording import Output, record
 from wazn.builder.capture.trial import try_gpu, try_model
 from wazn.builder.data.data_files import Paths, listed
+from wazn.builder.data.forecast import forecast
 from wazn.builder.data.prompts import parse_template
 from wazn.builder.data.user_data import Reading
 from wazn.builder.dataset import Dataset, load_dataset
@@ -18,17 +19,18 @@ from wazn.builder.llama.devices import find_gpus
 from wazn.builder.models import find_gguf
 from wazn.builder.models.hub import ModelFiles, is_local, short_name
 from wazn.builder.models.untrained import untrained_gguf
-from wazn.builder.recipes import Recipe, load_recipe
+from wazn.builder.recipes import OWN_WORDS, Recipe, is_recipe, load_recipe
 from wazn.builder.tokens.alignment import measure_alignment
 from wazn.builder.tokens.gold import default_words
 from wazn.builder.tokens.vocabularies import gguf_vocabulary
 from wazn.packages.bundle.shards import Shard
 from wazn.packages.errors import InputError
 from wazn.packages.runtime.publish import check_folder, check_new, file_name
+from wazn.packages.tables.table import column_name
 
 
 def build_bundle(
-    recipe: str | Path | Recipe,
+    recipe: Paths | Recipe,
     output: str | Path,
     *,
     model: str | Path | Sequence[str | Path] = (),
@@ -40,6 +42,7 @@ def build_bundle(
     weights_seed: int | None = None,
     target: str | None = None,
     by: str | None = None,
+    shares: Sequence[float] | None = None,
     share_sentences: bool = False,
     limit: int | None = None,
     seed: int | None = None,
@@ -52,10 +55,11 @@ def build_bundle(
 ) -> Path:
     """Capture the states of every block for a recipe's items, and return `output`.
 
-    `recipe` is a built-in name, a TOML file or a `Recipe`; the other arguments override it, and
-    `study` the keys of its `[study]`. `prompt` is a template or a condition's name, and `limit`
-    takes a seeded sample of the items. `model`, `data`, `prompt` and `positions` each take one
-    value or several. `bos` says whether to add a BOS token that the tokenizer doesn't.
+    `recipe` is a built-in name, a TOML file or a `Recipe`; or else one or more files of words. The
+    other arguments override it, and `study` the keys of its `[study]`. `prompt` is a template or a
+    condition's name, `shares` those of train, dev and test, and `limit` takes a seeded sample of
+    the items. `model`, `data`, `prompt` and `positions` each take one value or several. `bos` says
+    whether to add a BOS token that the tokenizer doesn't.
 
     `untrained` gives each model random weights, drawn from `weights_seed` or else from the
     recipe's seed.
@@ -71,12 +75,14 @@ def build_bundle(
     """
     output, reading = Path(output), reading or Reading()
     study = {k: str(v) if isinstance(v, Path) else v for k, v in (study or {}).items()}
-    recipe = (recipe if isinstance(recipe, Recipe) else load_recipe(recipe)).changed(
+    if not isinstance(recipe, Recipe):
+        recipe, data = _recipe_and_data(listed(recipe), data)
+    recipe = recipe.changed(
         {
             "model": tuple(listed(model)),
             "prompt": tuple(listed(prompt)),
             "positions": tuple(dict.fromkeys(listed(positions))),
-            "target": target and target.lower(),
+            "target": target and column_name(target),
             "bos": bos,
             "seed": seed,
             "split.by": by,
@@ -104,9 +110,13 @@ def build_bundle(
         reading,
         limit,
         needs_target=bool(target),
+        shares=shares,
         share_sentences=share_sentences,
     )
     prompted = {prompt: dataset.prompted(prompt) for _, prompt in outputs}
+    if not recipe.study:
+        split_made_by = dataset.provenance["recipe"]["split_made_by"]
+        forecast(dataset.items, recipe.target.lower(), split_made_by)
     found |= {name: tried(name) for name in recipe.model if name not in found}
     datasets = {
         name: _with_alignment(dataset, files, reading) if recipe.study else dataset
@@ -115,6 +125,17 @@ def build_bundle(
     for (name, condition), destination in outputs.items():
         record(datasets[name], *prompted[condition], found[name], destination, threads, gpu)
     return output
+
+
+def _recipe_and_data(names: Sequence[str], data: Paths | None) -> tuple[Recipe, Paths | None]:
+    recipes = [name for name in names if is_recipe(name)]
+    if not recipes:
+        return load_recipe("pos").changed({"name": OWN_WORDS}), [*names, *listed(data)]
+    if len(names) > 1:
+        raise InputError(
+            f"{recipes[0]} is a recipe, so it must stand alone. Give it your files with --data."
+        )
+    return load_recipe(recipes[0]), data
 
 
 def _tried(model: str, weights_seed: int | None, precision: str | None, gpu: bool) -> ModelFiles:

@@ -6,17 +6,26 @@ from pathlib import Path
 from typing import Any
 
 from wazn.builder.data.data_files import Paths, listed_paths, read_data
+from wazn.builder.data.gaps import fill_gaps
 from wazn.builder.data.holding_out import HoldOut
-from wazn.builder.data.items import check_items, prepare_items, sample_items, used_items
+from wazn.builder.data.items import (
+    check_items,
+    how_prepared,
+    prepare_items,
+    sample_items,
+    used_items,
+)
 from wazn.builder.data.prompts import Prompt, parse_template, render_prompts
 from wazn.builder.data.sources import Words, data_file, file_source, lexicon_words
-from wazn.builder.data.user_data import Reading, choose_words, fill_gaps
-from wazn.builder.recipes import Recipe, Split
+from wazn.builder.data.user_data import Reading, choose_words
+from wazn.builder.data.word_checks import is_of_arabic
+from wazn.builder.recipes import OWN_WORDS, Recipe, Split
 from wazn.builder.study.questions import pose
 from wazn.builder.study.stimuli import crossed_stimuli, productivity_stimuli
 from wazn.lexicon.lookup import FIELDS
 from wazn.lexicon.words import Word
 from wazn.packages.errors import InputError, first_few
+from wazn.packages.splits import SPLITS
 from wazn.packages.tables.table import Table
 
 _ADDED = {*FIELDS, "lookup", "root_candidates", "id", "root_key", "group", "split", "held_out"}
@@ -57,6 +66,7 @@ def load_dataset(
     limit: int | None,
     *,
     needs_target: bool = False,
+    shares: Sequence[float] | None = None,
     share_sentences: bool = False,
 ) -> Dataset:
     """Get the words, from `data` if it is given, and split them."""
@@ -65,9 +75,14 @@ def load_dataset(
         # These shares suit a lexicon's plenty, and would starve a small file's train split.
         recipe = recipe.changed({"split": Split(by=recipe.split.by)})
     split, target = recipe.split, recipe.target.lower()
-    shares = (split.train, split.dev, split.test)
-    plan = HoldOut(split.by, target, shares, recipe.seed, share_sentences)
-    words = _words(recipe, paths, reading, limit, target if needs_target else None)
+    usual = (split.train, split.dev, split.test)
+    plan = HoldOut(split.by, target, shares or usual, recipe.seed, share_sentences)
+    recipe = recipe.changed({f"split.{s}": n for s, n in zip(SPLITS, plan.shares, strict=True)})
+    recorded = _recorded(recipe, reading, limit)
+    reading = _recipes_reading(recipe, reading)
+    words = _words(recipe, paths, reading, limit, target if needs_target else None, shares)
+    if recipe.name == OWN_WORDS and not is_of_arabic(words.table):
+        recipe = recipe.changed({"conditions": {"alone": "{surface}"}})
     items = used_items(prepare_items(words.table, **asdict(plan)))
     if needs_target:
         items.require(target)
@@ -75,19 +90,39 @@ def load_dataset(
         _check_classes(items, target)
     if limit:
         items = sample_items(items, limit, recipe.seed)
+    recorded |= how_prepared(words.table, reading, share_sentences)
+    return Dataset(recipe, items, {"recipe": recorded, **words.provenance()})
+
+
+def _recorded(recipe: Recipe, reading: Reading, limit: int | None) -> dict[str, Any]:
     recorded = recipe.model_dump(mode="json", exclude={"model", "prompt", "data", "conditions"})
     for key, value in (recorded["study"] or {}).items():
         if key in ("roots", "patterns") and isinstance(value, str):
             recorded["study"][key] = Path(value).name  # a bundle holds no local path
     keep = {name: list(values) for name, values in reading.keep.items()}
-    recorded |= {"limit": limit, "columns": dict(reading.columns), "keep": keep}
-    unusual = {"header": list(reading.header), "share_sentences": share_sentences}
-    recorded |= {key: value for key, value in unusual.items() if value}
-    return Dataset(recipe, items, {"recipe": recorded, **words.provenance()})
+    return recorded | {"limit": limit, "columns": dict(reading.columns), "keep": keep}
+
+
+def _recipes_reading(recipe: Recipe, reading: Reading) -> Reading:
+    """What the recipe says of its table, where the user says nothing else."""
+    if not (data := recipe.data):
+        return reading
+    return replace(
+        reading,
+        columns={**data.columns, **reading.columns},
+        keep={**data.keep, **data.keep_for.get(recipe.target.lower(), {}), **reading.keep},
+        not_missing=(*data.not_missing, *reading.not_missing),
+        fill=data.fill if reading.fill is None else reading.fill,
+    )
 
 
 def _words(
-    recipe: Recipe, paths: Sequence[Path], reading: Reading, limit: int | None, target: str | None
+    recipe: Recipe,
+    paths: Sequence[Path],
+    reading: Reading,
+    limit: int | None,
+    target: str | None,
+    shares: Sequence[float] | None,
 ) -> Words:
     data, study = recipe.data, recipe.study
     if reading.header and (study or (not paths and data and data.words)):
@@ -103,7 +138,8 @@ def _words(
             raise InputError(f"The recipe {recipe.name} has no [data]. Give a file with --data.")
         if data.words:
             names = [*(field.name for field in fields(Word)), *map(str.lower, reading.columns)]
-            _check_early(recipe, Table({name: [] for name in names}, "the lexicon's words"), target)
+            check_items(empty := Table({name: [] for name in names}, "the lexicon's words"), target)
+            _check_early(recipe, empty)
             count = min(data.words, limit or data.words)
             return choose_words(lexicon_words(count, recipe.seed, reading.lexicon), reading)
         paths = [data_file(data)]
@@ -111,21 +147,21 @@ def _words(
         if len(paths) > 1:
             raise InputError(f"The recipe {recipe.name} reads one file, not {len(paths)}.")
         return productivity_stimuli(paths[0], file_source(paths[0], data), reading.lexicon)
-    if data:
-        reading = replace(
-            reading,
-            columns={**data.columns, **reading.columns},
-            keep={**data.keep, **reading.keep},
-            fill=data.fill if reading.fill is None else reading.fill,
-        )
     words = choose_words(Words.from_files(read_data(paths, reading.header), paths, data), reading)
-    _check_early(recipe, words.table, target)
+    check_items(words.table, target, shares)
+    if data and data.only_labelled and recipe.target.lower() not in _ADDED:
+        words = replace(words, table=_labelled(words.table, recipe.target.lower()))
+    _check_early(recipe, words.table)
     return fill_gaps(words, reading)
 
 
-def _check_early(recipe: Recipe, table: Table, target: str | None) -> None:
-    """Try the target and the prompts before the look-up, which can take minutes."""
-    check_items(table, target)
+def _labelled(table: Table, target: str) -> Table:
+    _check_classes(table, target)
+    return table.take(row for row, label in enumerate(table[target]) if label)
+
+
+def _check_early(recipe: Recipe, table: Table) -> None:
+    """Try the classes and the prompts before the look-up, which can take minutes."""
     if len(table) and recipe.target.lower() not in _ADDED:
         _check_classes(table, recipe.target.lower())
     for prompt in recipe.prompt or [None]:

@@ -14,10 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wazn.builder.data.data_files import Paths, listed_paths, read_data
+from wazn.builder.data.gaps import fill_gaps
 from wazn.builder.data.holding_out import HoldOut
-from wazn.builder.data.items import check_items, prepare_items, used_items
+from wazn.builder.data.items import check_items, how_prepared, prepare_items, used_items
 from wazn.builder.data.sources import Words
-from wazn.builder.data.user_data import Reading, choose_words, fill_gaps
+from wazn.builder.data.user_data import Reading, choose_words
 from wazn.packages import progress
 from wazn.packages.bundle import Contents, Site, View, write_bundle
 from wazn.packages.bundle.checks import check_shape
@@ -25,6 +26,7 @@ from wazn.packages.errors import InputError
 from wazn.packages.runtime.digests import file_sha256
 from wazn.packages.runtime.environment import describe_environment
 from wazn.packages.runtime.publish import check_new
+from wazn.packages.tables.table import column_name
 
 _INDEX = "Index"  # no file's column has a capital
 _VALUES_AT_ONCE = 1 << 23
@@ -43,6 +45,7 @@ def import_states(
     embeddings: bool | None = None,
     target: str = "pos",
     by: str = "root",
+    shares: Sequence[float] | None = None,
     seed: int = 17,
     share_sentences: bool = False,
     reading: Reading | None = None,
@@ -55,7 +58,7 @@ def import_states(
     """
     check_new(output := Path(output))
     view, reading = View(position, site), reading or Reading()
-    plan = HoldOut(by, target.lower(), seed=seed, share_sentences=share_sentences)
+    plan = HoldOut(by, column_name(target), shares or HoldOut.shares, seed, share_sentences)
     array, paths = _open_array(states := Path(states)), listed_paths(data)
     if len(table := read_data(paths, reading.header)) != len(array):
         raise InputError(
@@ -66,7 +69,7 @@ def import_states(
     # Rows may be left out on the way, so each carries its index into the states.
     table = table.with_columns(**{_INDEX: list(map(str, range(len(table))))})
     words = choose_words(Words.from_files(table, paths), reading)
-    check_items(words.table, None if plan.target == HoldOut.target else plan.target)
+    check_items(words.table, None if plan.target == HoldOut.target else plan.target, shares)
     words = fill_gaps(words, reading, plan.columns)
     items = used_items(prepare_items(words.table, **asdict(plan)))
     indices = list(map(int, items[_INDEX]))
@@ -80,7 +83,7 @@ def import_states(
     kept, rows = np.unique(owners, return_inverse=True)
     provenance = {
         "recipe": {"name": "import", "positions": [position], "target": plan.target, "seed": seed}
-        | ({"share_sentences": True} if share_sentences else {}),
+        | how_prepared(words.table, reading, share_sentences),
         **words.provenance(),
         "model": {"name": model and _without_folders(str(model))},
         "imported_states": {

@@ -5,13 +5,14 @@ from dataclasses import asdict
 from pathlib import Path
 
 from wazn.builder.data.data_files import Paths, listed_paths, read_data
+from wazn.builder.data.gaps import fill_gaps
 from wazn.builder.data.holding_out import HoldOut
-from wazn.builder.data.items import check_items, prepare_items
+from wazn.builder.data.items import WAZN_SPLIT, check_items, prepare_items
 from wazn.builder.data.sources import Words
-from wazn.builder.data.user_data import Reading, choose_words, fill_gaps
+from wazn.builder.data.user_data import Reading, choose_words
 from wazn.packages.runtime.publish import published
 from wazn.packages.tables.files import write_json_lines
-from wazn.packages.tables.table import Table
+from wazn.packages.tables.table import Table, column_name
 
 
 def split_file(
@@ -28,9 +29,9 @@ def split_file(
     """Write the table as JSON Lines with new `group`, `split` and `held_out` columns; return it.
 
     Several files are pooled. Words that share a sentence stay in one split, unless
-    `share_sentences`.
+    `share_sentences`. A copy of the split, in `wazn_split`, tells a build that wazn made it.
     """
-    plan = HoldOut(by, target.lower(), shares, seed, share_sentences)
+    plan = HoldOut(by, column_name(target), shares, seed, share_sentences)
     with published(Path(output)) as draft:
         reading = reading or Reading()
         table = read_data(listed_paths(data), reading.header, splits=False)
@@ -41,5 +42,6 @@ def split_file(
         items = prepare_items(table, **asdict(plan))
         added = ("source_group", "group", "split", "held_out")
         table = table.with_columns(**{name: items[name] for name in added if name in items})
+        table = table.with_columns(**{WAZN_SPLIT: items["split"]})
         write_json_lines(draft, table)
     return table

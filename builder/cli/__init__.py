@@ -21,7 +21,7 @@ from wazn.builder.cli.roots import nonce, roots
 from wazn.builder.cli.tokens import tokens
 from wazn.lexicon.errors import LexiconError
 from wazn.packages.errors import InputError, missing_extra
-from wazn.packages.runtime.options import FILE, Numbers, choice, key_option, output_option
+from wazn.packages.runtime.options import FILE, choice, key_option, output_option
 from wazn.packages.runtime.terminal import Commands, printable
 
 _POSITION = choice("word-first", "word-last", "word-mean", "final")
@@ -45,7 +45,7 @@ def wazn() -> None:
 
 
 @wazn.command()
-@click.argument("recipe")
+@click.argument("recipe", metavar="WORDS...|RECIPE", nargs=-1, required=True)
 @output_option("The bundle, such as pos.h5; a folder if there are several models or prompts.")
 @model_options
 @click.option("--data", type=FILE, multiple=True, help="Your own items, in place of the recipe's.")
@@ -57,12 +57,12 @@ def wazn() -> None:
 @split_options
 @reading_options
 @study_options
-def build(recipe: str, output: Path, **options: Any) -> None:
-    """Capture every layer of a model for the items of RECIPE.
+def build(recipe: tuple[str, ...], output: Path, **options: Any) -> None:
+    """Capture every layer of a model for your WORDS, or for those of a RECIPE.
 
+    WORDS is a table or a treebank. Of several files, names such as train.tsv give the splits.
     RECIPE is pos, treebank, nonce, productivity, geometry-pilot or a TOML file. --model, --data,
-    --prompt and --position may be repeated. Of several --data files, names such as train.tsv give
-    the splits. After an interruption, the same command resumes.
+    --prompt and --position may be repeated. After an interruption, the same command resumes.
     """
     from wazn.builder.build import build_bundle
     from wazn.packages.bundle.shards import Shard
@@ -113,7 +113,6 @@ def import_(**options: Any) -> None:
 @wazn.command()
 @click.argument("data", metavar="FILE...", type=FILE, nargs=-1, required=True)
 @output_option("The JSON Lines file to write.")
-@click.option("--shares", type=Numbers(float), help="Of train, dev and test.  [default: 70,15,15]")
 @split_options
 @reading_options
 def split(**options: Any) -> None:

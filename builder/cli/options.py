@@ -6,9 +6,11 @@ import click
 
 from wazn.packages.runtime.options import (
     FILE,
+    Numbers,
     choice,
     column_option,
     keep_option,
+    not_missing_option,
     pairs,
     together,
     values_by_name,
@@ -44,6 +46,11 @@ split_options = together(
     click.option("--by", help="Hold out root (default), lemma, surface, pattern or root+pattern."),
     click.option("--target", help="The column whose classes the split balances.  [default: pos]"),
     click.option(
+        "--shares",
+        type=Numbers(float),
+        help="Of train, dev and test.  [default: 70,15,15, or the recipe's]",
+    ),
+    click.option(
         "--share-sentences", is_flag=True, help="Let a sentence's words go to different splits."
     ),
     click.option("--seed", type=int, help="[default: 17]"),
@@ -55,6 +62,7 @@ table_options = together(
 )
 reading_options = together(
     table_options,
+    not_missing_option,
     click.option(
         "--fill/--no-fill", default=None, help="Look missing roots, lemmas and patterns up."
     ),
@@ -87,6 +95,7 @@ def reading_of(options: dict[str, Any]) -> Reading:
         dict(pairs(options.pop("columns"))),
         values_by_name(options.pop("keep")),
         header=options.pop("header") or (),
+        not_missing=options.pop("not_missing", None) or (),
         **{name: options.pop(name, None) for name in ("fill", "lexicon", "licence", "credit")},
     )
 

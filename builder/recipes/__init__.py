@@ -12,6 +12,9 @@ from wazn.packages.bundle.views import Position
 from wazn.packages.errors import InputError
 from wazn.packages.runtime.toml_files import Section, locate, read_toml, validate
 
+OWN_WORDS = "own-words"
+"""What `pos` is called when it serves a table or treebank that was given with no recipe."""
+
 OneOrMore = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 
 
@@ -26,6 +29,10 @@ class Data(Section):
     credit: str = ""
     columns: dict[str, str] = Field(default_factory=dict)
     keep: dict[str, OneOrMore] = Field(default_factory=dict)
+    keep_for: dict[str, dict[str, OneOrMore]] = Field(default_factory=dict)
+    """By target, what else to keep if that is the target."""
+    only_labelled: bool = False
+    not_missing: OneOrMore = ()
     fill: bool | None = None
 
     @model_validator(mode="after")
@@ -101,6 +108,12 @@ class Recipe(Section):
                     )
                 (document[table] if table else document)[name] = value
         return validate(document, Recipe, f"The recipe {self.name} with these options")
+
+
+def is_recipe(name: str | Path) -> bool:
+    """Whether a name stands for a recipe, and not for a file of words."""
+    path = locate(name, Path(__file__).parent)
+    return path.suffix.lower() == ".toml"
 
 
 def load_recipe(name: str | Path) -> Recipe:

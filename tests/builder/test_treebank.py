@@ -128,3 +128,13 @@ def test_no_word_of_a_real_treebank_keeps_an_ending_or_preposition_that_tells():
         assert not sentence[: int(start)].endswith(("ب", "ل", "ك"))
         assert not word.endswith(("ا", "ثون", "يين", "تين"))
         assert not set(sentence) & set("\u064b\u064c\u064d\u064e\u064f\u0650")
+
+
+def test_another_target_keeps_every_word_that_has_it_as_it_is_written(tmp_path):
+    (path := tmp_path / "mine.conllu").write_bytes(
+        treebank().replace(b"Case=Nom\t", b"Number=Plur\t")
+    )
+    recipe = load_recipe("treebank").changed({"target": "number"})
+    items = load_dataset(recipe, path, Reading(fill=False), None, share_sentences=True).items
+    assert Counter(items["number"]) == {"Sing": 2 * 202, "Plur": 202}
+    assert {"قلماً", "هو"} <= set(items["surface"])
