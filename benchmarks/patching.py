@@ -17,8 +17,9 @@ from benchmarks import patching_peers as peers
 from benchmarks.harness import GPT2, SMOLLM2, header, row
 from wazn.builder.llama.model import Model, open_model
 from wazn.builder.models import find_gguf
-from wazn.builder.patching.branches import Trial, shared_start
-from wazn.builder.patching.engine import run_jobs
+from wazn.builder.patching.answers import parting
+from wazn.builder.patching.engine import run_batches
+from wazn.builder.patching.interventions import Trial, shared_start
 from wazn.builder.patching.layout import pack_trials
 from wazn.builder.patching.pairs import Pair
 
@@ -58,13 +59,14 @@ def timed(work: Callable[[], object]) -> tuple[float, np.ndarray]:
 
 def tokenised(model: Model, texts: tuple[str, ...]) -> Pair:
     encode = model.tokenizer.encode
-    return Pair.of(*map(encode, texts[:2]), *(encode(f" {a}", False) for a in texts[2:]))
+    shared, answers = parting(model.tokenizer, *(encode(f" {a}", False) for a in texts[2:]))
+    return Pair(encode(texts[0]) + shared, encode(texts[1]) + shared, answers)
 
 
 def ours(model: Model, pairs: list[Pair], threads: int) -> np.ndarray:
     """[pair, direction, span, layer]."""
-    trials = [Trial(0, pair.runs(model.layers, True, ("base", "source"))) for pair in pairs]
-    scores = np.concatenate(list(run_jobs(model, pack_trials(trials), threads)))
+    trials = [Trial(0, pair.runs(model.layers)) for pair in pairs]
+    scores = np.concatenate(list(run_batches(model, pack_trials(trials), threads)))
     return np.diff(scores.reshape(len(pairs), -1, 2))[:, 2:].reshape(len(pairs), 2, 2, -1)
 
 

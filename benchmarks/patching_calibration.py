@@ -14,16 +14,18 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.calibration import MARGIN, SEED, TEST_SETS
 from benchmarks.harness import header, row
-from wazn.audit.patching.claims import Observed, banded, judge_claims, try_claim
-from wazn.audit.patching.slots import Slots
+from wazn.audit.patching.claims import Criteria, Observed, banded, judge_claims, try_claim
+from wazn.audit.patching.erasure import CRITERIA
+from wazn.audit.patching.slots import Slots, criteria
 from wazn.audit.patching.swaps import Swaps
 from wazn.packages.patching.scores import RADICALS, patch_run
-from wazn.packages.report.findings.patching import NEGLIGIBLE_LOSS, PatchTest
+from wazn.packages.report.findings.patching import HandOver, PatchEffect, PatchTest
 
 Random = np.random.Generator
 
 LAYERS, COUPLES = 3, 32
-CURVE = np.array([0.0, 0.02, 0.05, 0.1, 0.3, 0.6, 0.8, 0.9, 0.95, 1.0])
+CURVE = np.array([0.0, 0.02, 0.05, 0.1, 0.45, 0.55, 0.8, 0.9, 0.95, 1.0])
+HALF_WAY = int(np.argmax(CURVE > 0.5))
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ PAIRS = {
 
 
 def pair_rates(design: Pairs, test_sets: int, rng: Random) -> tuple[float, ...]:
-    """False `testable`; true `testable`; and then the coverage of an interval and of the band."""
+    """False `testable`; true `testable`; and then the coverage of three kinds of interval."""
     ignorant, outcomes = Pairs(design.sizes, gap=0), []
     false = sum(is_testable(ignorant.draw(CURVE[:1], rng)) for _ in range(test_sets))
     for _ in range(test_sets):
@@ -67,18 +69,17 @@ def pair_rates(design: Pairs, test_sets: int, rng: Random) -> tuple[float, ...]:
             points = banded(swaps.effects("final"), rng)
             ends = np.array([(point.interval, point.band) for point in points])
             inside = (ends[..., 0] <= CURVE[:, None]) & (CURVE[:, None] <= ends[..., 1])
-            outcomes.append((inside[:, 0].mean(), inside[:, 1].all()))
+            curve = [
+                PatchEffect("", "", None, "", "", layer, p.effect, p.interval, p.band, None)
+                for layer, p in enumerate(points)
+            ]
+            low, high = HandOver.of(curve).interval
+            outcomes.append((inside[:, 0].mean(), inside[:, 1].all(), low <= HALF_WAY <= high))
     return false / test_sets, len(outcomes) / test_sets, *np.mean(outcomes, axis=0)
 
 
 def is_testable(swaps: Swaps) -> bool:
-    return swaps.preference("", "").verdict == "testable"
-
-
-def hand_over(effect: float, couples: int, rng: Random) -> Observed:
-    """Every layer adds as much as any other, so that dev's choice is pure luck."""
-    curve = effect * np.arange(1, LAYERS + 1)
-    return Pairs((1,) * couples, skewed=True).draw(curve, rng).rises()
+    return swaps.testability("", "").verdict == "testable"
 
 
 def slot(damage: float, rival: float, effect: float, couples: int, rng: Random) -> Observed:
@@ -88,36 +89,39 @@ def slot(damage: float, rival: float, effect: float, couples: int, rng: Random) 
     """
     shares = {}
     for i, j in product(RADICALS, RADICALS):
-        mean = np.full(6, 0.05)
+        mean = np.full(7, 0.05)
         if i != j:
             mean[:3] += damage
             mean[j - 1] += effect if j == 2 else rival
             mean[1] -= rival * (2 not in (i, j))
         mean[i - 1] += 1 - mean.sum()
         shares[i, j] = rng.dirichlet(2 * mean, (couples, LAYERS))
-    return Slots(shares, np.arange(couples)).contrasts(2)
+    return Slots(2, shares, np.arange(couples)).contrasts()
 
 
 def erasure(lumpy: str, effect: float, couples: int, rng: Random) -> Observed:
-    """Losses have long tails. In a `lumpy` run, one word in five bears all of the loss."""
+    """Losses have long tails. In a `lumpy` run, one word in five bears all of the loss.
+
+    With no `effect`, the true erasure does a damage of 0.2, as a shuffled one may.
+    """
     size = couples, LAYERS
     bearing = 5 * (rng.random((couples, 1)) < 0.2)
     true, shuffled = (
         mean * rng.exponential(size=size) * (bearing if run == lumpy else 1)
-        for run, mean in [("true", 0.2 + effect), ("shuffled", 0.2)]
+        for run, mean in [("true", effect or 0.2), ("shuffled", 0.2)]
     )
-    return Observed((true - shuffled)[..., None], np.arange(couples))
+    return Observed(np.stack([true - shuffled, true], axis=-1), np.arange(couples))
 
 
+SLOT, USE = criteria(MARGIN), CRITERIA
 Simulate = Callable[[float, int, Random], Observed]
-CLAIMS: dict[str, tuple[Simulate, float]] = {
-    "Hand-over": (hand_over, MARGIN),
-    "Slot": (partial(slot, 0, 0), MARGIN),
-    "Slot, where any other slot does damage": (partial(slot, 0.15, 0), MARGIN),
-    "Slot, where the other slots have states": (partial(slot, 0.15, 0.1), MARGIN),
-    "Use": (partial(erasure, ""), NEGLIGIBLE_LOSS),
-    "Use, the true loss in a fifth of the words": (partial(erasure, "true"), NEGLIGIBLE_LOSS),
-    "Use, the shuffled loss in a fifth": (partial(erasure, "shuffled"), NEGLIGIBLE_LOSS),
+CLAIMS: dict[str, tuple[Simulate, Criteria]] = {
+    "Slot": (partial(slot, 0, 0), SLOT),
+    "Slot, where any other slot does damage": (partial(slot, 0.15, 0), SLOT),
+    "Slot, where the other slots have states": (partial(slot, 0.15, 0.1), SLOT),
+    "Use": (partial(erasure, ""), USE),
+    "Use, the true loss in a fifth of the words": (partial(erasure, "true"), USE),
+    "Use, the shuffled loss in a fifth": (partial(erasure, "shuffled"), USE),
 }
 
 
@@ -127,11 +131,13 @@ def claim_rates(times: float, test_sets: int, rng: Random, titles: list[str]) ->
     for _ in range(test_sets):
         family = []
         for title in titles:
-            simulate, negligible = CLAIMS[title]
-            dev, test = (simulate(times * negligible, n, rng) for n in (COUPLES // 2, COUPLES))
-            test = test.long_tailed(dev) if title.startswith("Use") else test
+            simulate, rules = CLAIMS[title]
+            dev, test = (
+                simulate(times * rules.negligible, n, rng) for n in (COUPLES // 2, COUPLES)
+            )
+            test = test.allowing_for_outliers(dev) if title.startswith("Use") else test
             blank = PatchTest("", "", title, "")
-            family.append(try_claim(blank, range(LAYERS), dev, test, None, negligible))
+            family.append(try_claim(blank, range(LAYERS), dev, test, None, rules))
             verdicts[title].append({judge_claims(family[-1:])[0].verdict})
         verdicts["family"].append({claim.verdict for claim in judge_claims(family)})
     return verdicts
@@ -143,7 +149,8 @@ def share(verdicts: list[set[str]], verdict: str) -> float:
 
 def main(test_sets: int = TEST_SETS, seed: int = SEED) -> None:
     rng = np.random.default_rng(seed)
-    header("Pairs", "False `testable`", "`testable`", "Coverage of an interval", "Of the band")
+    coverages = "Coverage of an interval", "Of the band", "Of the hand-over's interval"
+    header("Pairs", "False `testable`", "`testable`", *coverages)
     for title, design in PAIRS.items():
         false, *rates = pair_rates(design, test_sets, rng)
         row(title, f"{false:.2%}", *(f"{rate:.1%}" for rate in rates))
@@ -154,7 +161,7 @@ def main(test_sets: int = TEST_SETS, seed: int = SEED) -> None:
     header("Claim", "False `supported`", "False `not-supported`", "Power at five margins")
     for title in none:
         row(
-            "All seven as one family" if title == "family" else title,
+            "All six as one family" if title == "family" else title,
             f"{share(none[title], 'supported'):.2%}",
             f"{share(at_margin[title], 'not-supported'):.2%}",
             "" if title == "family" else f"{share(large[title], 'supported'):.0%}",

@@ -1,5 +1,7 @@
 """Patches made with transformers' hooks, on whole prompts in float32."""
 
+import unicodedata
+
 import torch
 import transformers
 
@@ -26,6 +28,19 @@ class Hooked:
 
     def _visit(self, site, layer, value):
         self._hook(site, layer, value[0] if isinstance(value, tuple) else value)
+
+    def word_ends(self):
+        """The tokens that end the text, or start with a space or with punctuation."""
+        ends = []
+        for name, token in self.tokenizer.get_vocab().items():
+            first = self.tokenizer.decode([token])[:1] or " "
+            if name.startswith("<0x"):
+                first = bytes.fromhex(name[3:5]).decode(errors="replace")
+            is_boundary = first.isspace() or unicodedata.category(first).startswith("P")
+            closes = name in (self.tokenizer.eos_token, "<|im_end|>", "<end_of_turn>")
+            if is_boundary or closes or name.startswith("▁"):
+                ends.append(token)
+        return ends
 
     def run(self, ids, hook=lambda *_: None, copies=1, last=1):
         """Log-probabilities [copy, token, vocabulary] after each of the `last` tokens."""

@@ -13,9 +13,14 @@ from wazn.audit.tasks.loading import described
 from wazn.packages import progress
 from wazn.packages.bundle import Bundle
 from wazn.packages.patching import scores
-from wazn.packages.report.findings import Findings
+from wazn.packages.report.findings import Findings, Notice
 
 log = logging.getLogger(__name__)
+
+_NO_CONTROLS = (
+    "These scores lack the controls that a claim about a slot or an erasure needs, so only their "
+    "swaps are described. Run `wazn patch nonce` again to test those claims."
+)
 
 
 def analyse_patching(bundles: Mapping[str, Bundle], settings: Settings) -> Findings:
@@ -32,6 +37,9 @@ def analyse_patching(bundles: Mapping[str, Bundle], settings: Settings) -> Findi
                 continue
             for kind in (scores.ROOT, scores.PATTERN):
                 found.extend(analyse_swaps(trials.where(kind=kind), kind, settings))
+            if trials.scores.version < scores.VERSION:
+                found.warnings.append(Notice("patching-controls", _NO_CONTROLS, name))
+                continue
             found.extend(analyse_slots(trials.where(kind=scores.SLOT), settings))
             erased, stimuli = (trials.where(kind=k) for k in (scores.ERASURE, scores.STIMULUS))
             found.extend(analyse_erasure(erased, stimuli, settings))

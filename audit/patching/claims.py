@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,16 @@ from wazn.packages.report.findings.patching import Banded, Measured, PatchTest
 
 
 @dataclass(frozen=True)
+class Criteria:
+    """Support needs all `contrasts` above zero. They are named by their fields of `PatchTest`."""
+
+    contrasts: tuple[str, ...]
+    ruling_out: tuple[int, ...]
+    """The contrasts that each rule the claim out, if shown to be below `negligible`."""
+    negligible: float
+
+
+@dataclass(frozen=True)
 class Observed:
     """What some items show at each layer, as [item, layer, contrast]. A claim needs every contrast.
 
@@ -26,25 +37,25 @@ class Observed:
     values: Floats
     groups: NDArray[np.str_]
     per: Floats | None = None
-    outlier: float = 0.0
-    """How far from the mean one more item might lie, which widens every interval."""
+    outlier: Floats | None = None
+    """For each contrast, how far from the mean one more item might lie. It widens the intervals."""
 
     def at(self, index: int) -> Estimates:
         """The contrasts at one layer."""
-        return self._estimates(self.values[:, index])
+        return self._estimates(self.values[:, index], slice(None))
 
     def curve(self) -> Estimates:
         """The first contrast at every layer."""
-        return self._estimates(self.values[..., 0])
+        return self._estimates(self.values[..., 0], slice(1))
 
-    def long_tailed(self, *others: Observed) -> Observed:
+    def allowing_for_outliers(self, *others: Observed) -> Observed:
         """Allow for one more item as extreme as any of these or of the `others`, at any layer.
 
         A few words can bear most of a loss in log-probability, and a sample that happens to lack
         them looks both smaller and surer than it is.
         """
         deviations = (side.values - side.values.mean(axis=0) for side in (self, *others))
-        return replace(self, outlier=max(float(np.abs(d).max()) for d in deviations))
+        return replace(self, outlier=np.abs(np.concatenate(list(deviations))).max(axis=(0, 1)))
 
     def only(self, indices: Sequence[int]) -> Observed:
         """At some of the layers."""
@@ -54,8 +65,10 @@ class Observed:
         """The layer whose weakest contrast is the largest."""
         return int(self.values.mean(axis=0).min(axis=1).argmax())
 
-    def _estimates(self, values: Floats) -> Estimates:
-        allowance = np.full(values.shape[1], (self.outlier / len(values)) ** 2)
+    def _estimates(self, values: Floats, contrasts: slice) -> Estimates:
+        allowance = np.zeros(values.shape[1])
+        if self.outlier is not None:
+            allowance += (self.outlier[contrasts] / len(values)) ** 2
         return replace(Estimates.of_means(values, self.groups, self.per), allowance=allowance)
 
 
@@ -80,26 +93,21 @@ def try_claim(
     dev: Observed,
     test: Observed,
     real: Observed | None,
-    negligible: float,
+    criteria: Criteria,
 ) -> PatchTest:
-    """Choose the layer on dev, and test there. The verdict waits for the family.
-
-    Support needs every contrast, and either of the first two can rule the claim out.
-    """
+    """Choose the layer on dev, and test there. The verdict waits for the family."""
     index = dev.strongest()
     estimates = test.at(index)
-    contrasts: list[Measured | None] = [*measured(estimates), None, None]
-    below = _p_beyond(estimates, negligible, side=1)[:2]
+    contrasts: dict[str, Any] = dict(zip(criteria.contrasts, measured(estimates), strict=True))
+    below = _p_beyond(estimates, criteria.negligible, side=1)[list(criteria.ruling_out)]
     return replace(
         claim,
         layer=layers[index],
-        effect=contrasts[0],
-        over_third_slot=contrasts[1],
-        over_third_letter=contrasts[2],
         on_real_roots=measured(real.at(index))[0] if real else None,
         p=float(_p_beyond(estimates, 0.0, side=0).max()),
         p_negligible=min(1.0, float(below.min()) * len(below)),
         verdict="inconclusive",
+        **contrasts,
     )
 
 

@@ -5,6 +5,9 @@ about to write radical j of another. A state that only names the slot gives the 
 Any damage also moves answers to the root's other letters. So that letter must get more than it
 does from a source at slot i, more than from one at the third slot, and more than the root's third
 letter does. Without the last, a state for one slot would pass for states for the other two.
+
+If the base has already written radical j, it might copy it from there. So a foreign letter then
+stands for it in the word so far, and only the root can still give it.
 """
 
 from collections.abc import Mapping
@@ -17,35 +20,39 @@ from numpy.typing import NDArray
 from scipy import special
 
 from wazn.audit.inference.estimates import Estimates
-from wazn.audit.patching.claims import Observed, measured, try_claim
-from wazn.audit.patching.trials import Trials, sign_test, verdict_of
+from wazn.audit.patching.claims import Criteria, Observed, measured, try_claim
+from wazn.audit.patching.trials import Trials, sign_test, testable_if
 from wazn.audit.settings import Settings
 from wazn.packages.arrays import Floats
-from wazn.packages.patching.scores import RADICALS, SLOT, slot_run
-from wazn.packages.report.findings import Findings
-from wazn.packages.report.findings.patching import SLOT_STATE, PatchTest, Preference, SlotPoint
+from wazn.packages.patching.scores import RADICALS, SLOT, hidden_radical, slot_run
+from wazn.packages.report.findings import ALPHA, Findings
+from wazn.packages.report.findings.patching import SLOT_STATE, PatchTest, SlotPoint, Testability
 
-_LETTERS = 6
-"""The base's three radicals, and then the source's."""
+_LETTERS = 7
+"""The base's three radicals, then the source's, and the foreign letter."""
 
 
 @dataclass(frozen=True)
 class Slots:
+    """The trials of the state "`radical` comes next"."""
+
+    radical: int
     shares: Mapping[tuple[int, int], Floats]
     """[couple, layer, letter], by the base's slot and the source's."""
     groups: NDArray[np.str_]
 
     @classmethod
-    def of(cls, trials: Trials, across: bool) -> Self:
-        shares = {
-            (i, j): special.softmax(trials.patched(slot_run(i, j, across), _LETTERS), axis=-1)
-            for i, j in product(RADICALS, RADICALS)
-        }
-        return cls(shares, trials.groups)
+    def of(cls, trials: Trials, radical: int, across: bool) -> Self:
+        shares = {}
+        for i, j in product(RADICALS, RADICALS):
+            if i != radical:
+                run = slot_run(i, j, across, hidden_radical(i, radical))
+                shares[i, j] = special.softmax(trials.patched(run, _LETTERS, _layers(trials)), -1)
+        return cls(radical, shares, trials.groups)
 
-    def outcomes(self, j: int) -> Floats:
+    def outcomes(self) -> Floats:
         """[share, couple, layer], in the order of a `SlotPoint`, over both other slots."""
-        others = [slot for slot in RADICALS if slot != j]
+        j, others = self.radical, [slot for slot in RADICALS if slot != self.radical]
         return np.mean(
             [
                 [
@@ -55,46 +62,53 @@ class Slots:
                     self.shares[i, i][..., j - 1],
                     self.shares[i, third][..., j - 1],
                     self.shares[i, j][..., third - 1],
+                    self.shares[i, j][..., -1],
                 ]
                 for i, third in (others, others[::-1])
             ],
             axis=0,
         )
 
-    def contrasts(self, j: int) -> Observed:
-        _, moved, _, *controls = self.outcomes(j)
+    def contrasts(self) -> Observed:
+        _, moved, _, *controls, _ = self.outcomes()
         return Observed(np.stack([moved - control for control in controls], axis=-1), self.groups)
 
 
+def criteria(margin: float) -> Criteria:
+    return Criteria(("effect", "over_third_slot", "over_third_letter"), (0, 1), margin)
+
+
 def analyse_slots(trials: Trials, settings: Settings) -> Findings:
-    main, dev, test, real = trials.sides()
-    preferences = [_preference(side) for side in (test, real) if side]
-    testable = [preference.verdict == "testable" for preference in preferences]
-    found, layers = Findings(patching_preferences=preferences), range(trials.bundle.layers)
-    for across in (False, True):
-        on_dev, on_test = Slots.of(dev, across), Slots.of(test, across)
-        on_real = Slots.of(real, across) if real and testable[-1] else None
-        for j in RADICALS:
-            claim = PatchTest(trials.name, SLOT_STATE, f"radical{j}", main, across)
-            if testable[0]:
-                sides = on_dev.contrasts(j), on_test.contrasts(j)
-                beside = on_real.contrasts(j) if on_real else None
-                claim = try_claim(claim, layers, *sides, beside, settings.margin)
-                curves = (Estimates.of_means(c, test.groups) for c in on_test.outcomes(j))
-                points = zip(*(measured(curve, is_share=True) for curve in curves), strict=True)
-                found.patching_slots += [
-                    SlotPoint(trials.name, j, across, layer, *shares)
-                    for layer, shares in enumerate(points)
-                ]
-            found.patching_tests.append(claim)
+    dev, test, real = trials.split("dev"), trials.split("test"), trials.real_beside_nonce()
+    found = Findings(patching_preferences=[_testability(side) for side in (test, real) if side])
+    testable = [row.verdict == "testable" for row in found.patching_preferences]
+    for across, radical in product((False, True), RADICALS):
+        claim = PatchTest(trials.name, SLOT_STATE, f"radical{radical}", trials.lexicality, across)
+        if testable[0]:
+            on_dev, on_test = Slots.of(dev, radical, across), Slots.of(test, radical, across)
+            on_real = Slots.of(real, radical, across).contrasts() if real and testable[-1] else None
+            sides = on_dev.contrasts(), on_test.contrasts(), on_real
+            claim = try_claim(claim, _layers(trials), *sides, criteria(settings.margin))
+            curves = (Estimates.of_means(curve, test.groups) for curve in on_test.outcomes())
+            points = zip(*(measured(curve, is_share=True) for curve in curves), strict=True)
+            found.patching_slots += [
+                SlotPoint(trials.name, radical, across, layer, *shares)
+                for layer, shares in enumerate(points)
+            ]
+        found.patching_tests.append(claim)
     return found
 
 
-def _preference(trials: Trials) -> Preference:
-    """In a choice between the right letter and one of the other five, which wins more often?"""
-    scores = {i: trials.unpatched(slot_run(i), _LETTERS) for i in RADICALS}
+def _layers(trials: Trials) -> range:
+    return range(trials.bundle.layers - 1)
+
+
+def _testability(trials: Trials) -> Testability:
+    """In a choice between the right letter and one of the roots' other five, which wins?"""
+    scores = {i: trials.unpatched(slot_run(i), _LETTERS)[:, :-1] for i in RADICALS}
     beaten = [(letters < letters[:, [i - 1]]).sum(axis=1) for i, letters in scores.items()]
-    right = np.mean(beaten, axis=0) / (_LETTERS - 1)
-    p, groups = sign_test(right, trials.groups), len(set(trials.groups))
+    right = np.mean(beaten, axis=0) / 5
+    p, groups = sign_test(right - 0.5, trials.groups), len(set(trials.groups))
     about = trials.name, SLOT, str(trials.column("lexicality")[0])
-    return Preference(*about, len(right), groups, 0, float(right.mean()), p, None, verdict_of(p))
+    verdict = testable_if(p <= ALPHA)
+    return Testability(*about, len(right), groups, 0, float(right.mean()), p, None, verdict)

@@ -8,17 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wazn.audit.inference.estimates import Estimates
-from wazn.audit.patching.claims import Observed, banded, measured, try_claim
-from wazn.audit.patching.trials import Trials, sign_test, verdict_of
+from wazn.audit.patching.claims import banded, measured
+from wazn.audit.patching.trials import Trials, sign_test, testable_if
 from wazn.audit.settings import Settings
 from wazn.packages.arrays import Floats
 from wazn.packages.bundle import BLOCK_SITES
 from wazn.packages.patching.scores import PAIRS, SPANS, patch_run
-from wazn.packages.report.findings import Findings
-from wazn.packages.report.findings.patching import HAND_OVER, PatchEffect, PatchTest, Preference
+from wazn.packages.report.findings import ALPHA, Findings
+from wazn.packages.report.findings.patching import HandOver, PatchEffect, Testability
 
 _CLEAR_GAP = 4
 """In standard errors. A ratio's interval fails where its denominator may be near zero."""
+_LEAST_GAP = 0.1
+"""In logits. Below that, the rounding of a forward pass would be a large share of an effect."""
 
 
 @dataclass(frozen=True)
@@ -51,61 +53,52 @@ class Swaps:
         """A ratio of means, since one pair's own gap may be near zero."""
         return Estimates.of_means(self.moved(span, host), self.groups, self.gap)
 
-    def rises(self) -> Observed:
-        """What each block adds to the effect of the final token."""
-        return Observed(np.diff(self.moved("final"), prepend=0)[..., None], self.groups, self.gap)
-
-    def preference(
+    def testability(
         self, bundle: str, kind: str, lexicality: str | None = None, last_token_only: int = 0
-    ) -> Preference:
-        right = np.mean([self.base < 0, self.source > 0], axis=0)
-        p, groups = sign_test(right, self.groups), len(set(self.groups))
+    ) -> Testability:
+        """By the paired gap. A model may lean to one answer, and still heed the prompt."""
+        p, groups = sign_test(self.gap, self.groups), len(set(self.groups))
         gap = Estimates.of_means(self.gap[:, None], self.groups)
-        return Preference(
-            *(bundle, kind, lexicality, len(right), groups, last_token_only),
-            accuracy=float(right.mean()),
+        is_clear = gap.values[0] > max(_LEAST_GAP, _CLEAR_GAP * np.sqrt(gap.variance[0]))
+        base, source = float(np.mean(self.base < 0)), float(np.mean(self.source > 0))
+        return Testability(
+            *(bundle, kind, lexicality, len(self.gap), groups, last_token_only),
+            accuracy=(base + source) / 2,
             p=p,
             gap=measured(gap)[0] if groups > 1 else None,
-            verdict=verdict_of(p, gap.values[0] > _CLEAR_GAP * np.sqrt(gap.variance[0])),
+            verdict=testable_if(p <= ALPHA and is_clear),
+            base_accuracy=base,
+            source_accuracy=source,
         )
 
 
 def analyse_pairs(trials: Trials, settings: Settings) -> Findings:
     """A user's pairs. No layer is chosen, so all of them are test items."""
     swaps = Swaps.of(trials, ("base", "source"))
-    shortened = int((trials.column("patched") != "whole span").sum())
-    return _curves(trials, swaps, swaps.preference(trials.name, PAIRS, None, shortened), settings)
+    shortened = trials.bundle.items.get("patched").count("last token")
+    return _curves(trials, swaps, swaps.testability(trials.name, PAIRS, None, shortened), settings)
 
 
 def analyse_swaps(trials: Trials, kind: str, settings: Settings) -> Findings:
-    """Which block hands the root, or the pattern, over to the final token?"""
-    main, dev, test, real = trials.sides()
-    found, rises = Findings(), {}
-    for lexicality, side in {"real": real, main: test}.items():
-        if side:
-            swaps = Swaps.of(side)
-            preference = swaps.preference(trials.name, kind, lexicality)
-            found.extend(_curves(side, swaps, preference, settings))
-            if preference.verdict == "testable":
-                rises[lexicality] = swaps.rises()
-    claim, layers = PatchTest(trials.name, HAND_OVER, kind, main), range(trials.bundle.layers)
-    if main in rises:
-        sides = Swaps.of(dev).rises(), rises.pop(main), rises.get("real")
-        claim = try_claim(claim, layers, *sides, settings.margin)
-    found.patching_tests.append(claim)
+    """Where does the root, or the pattern, reach the final token?"""
+    found = Findings()
+    for side in filter(None, (trials.real_beside_nonce(), trials.split("test"))):
+        swaps, lexicality = Swaps.of(side), str(side.column("lexicality")[0])
+        found.extend(_curves(side, swaps, swaps.testability(side.name, kind, lexicality), settings))
     return found
 
 
-def _curves(trials: Trials, swaps: Swaps, preference: Preference, settings: Settings) -> Findings:
-    effects = _effects(trials, swaps, preference, settings)
-    return Findings(
-        patching_preferences=[preference],
-        patching=list(effects) if preference.verdict == "testable" else [],
-    )
+def _curves(trials: Trials, swaps: Swaps, of: Testability, settings: Settings) -> Findings:
+    found = Findings(patching_preferences=[of])
+    if of.verdict == "testable":
+        found.patching = list(_effects(trials, swaps, of, settings))
+        final = [point for point in found.patching if (point.span, point.site) == ("final", "mlp")]
+        found.patching_hand_overs = [HandOver.of(final)]
+    return found
 
 
 def _effects(
-    trials: Trials, swaps: Swaps, of: Preference, settings: Settings
+    trials: Trials, swaps: Swaps, of: Testability, settings: Settings
 ) -> Iterator[PatchEffect]:
     """A block's MLP works on each token alone, so a patch before it is the same patch as after."""
     stated = trials.bundle.stated("patching", "sites")

@@ -12,7 +12,6 @@ from wazn.packages.arrays import Floats
 from wazn.packages.bundle import Bundle
 from wazn.packages.errors import InputError
 from wazn.packages.patching.scores import UNPATCHED, Scores
-from wazn.packages.report.findings import ALPHA
 
 
 @dataclass(frozen=True)
@@ -43,26 +42,30 @@ class Trials:
         """Log-probabilities, [item, layer, answer], by default of every layer."""
         return self.scores.of(run, self.items, layers or range(self.bundle.layers), answers)
 
-    def sides(self) -> tuple[str, Self, Self, Self | None]:
-        """The main lexicality, its dev and test items, and any real roots beside nonce ones."""
-        main = min(self.bundle.items["lexicality"])
-        dev, test = (self.where(lexicality=main, split=split) for split in ("dev", "test"))
+    @property
+    def lexicality(self) -> str:
+        """That of the roots on which claims are tested: nonce, unless there are only real ones."""
+        return min(self.bundle.items["lexicality"])
+
+    def split(self, name: str) -> Self:
+        """Those of the main lexicality in dev or in test."""
+        trials = self.where(lexicality=self.lexicality, split=name)
+        if len(set(trials.groups)) < 2:
+            raise InputError(f"{self.bundle.path} lacks some kind of trial in {name}.")
+        return trials
+
+    def real_beside_nonce(self) -> Self | None:
         real = self.where(lexicality="real", split="test")
-        if min(len(set(side.groups)) for side in (dev, test)) < 2:
-            raise InputError(f"{self.bundle.path} lacks some kind of trial in dev or in test.")
-        return main, dev, test, real if main != "real" and len(set(real.groups)) > 1 else None
+        return real if self.lexicality != "real" and len(set(real.groups)) > 1 else None
 
 
-def sign_test(right: Floats, groups: NDArray[np.str_]) -> float:
-    """The exact one-sided p that groups are mostly right no more often than mostly wrong.
-
-    `right` has each item's share of right answers.
-    """
-    balance = np.bincount(np.unique(groups, return_inverse=True)[1], right - 0.5).round(9)
+def sign_test(values: Floats, groups: NDArray[np.str_]) -> float:
+    """The exact one-sided p that a group's sum is above zero no more often than below."""
+    balance = np.bincount(np.unique(groups, return_inverse=True)[1], values).round(9)
     ahead, behind = int((balance > 0).sum()), int((balance < 0).sum())
     return float(special.bdtr(behind, ahead + behind, 0.5)) if ahead else 1.0
 
 
-def verdict_of(p: float, also: bool = True) -> str:
-    """On whether the unpatched model does what a patch is meant to change."""
-    return "testable" if p <= ALPHA and also else "untestable"
+def testable_if(condition: bool) -> str:
+    """The verdict on whether the unpatched model does what a patch is meant to change."""
+    return "testable" if condition else "untestable"

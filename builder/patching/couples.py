@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice, zip_longest
 
-from wazn.builder.patching.branches import shared_start
+from wazn.builder.patching.interventions import shared_start
 from wazn.builder.recipes import Study
 from wazn.builder.study.roots import load_patterns
+from wazn.lexicon.nonce import SOUND
 from wazn.lexicon.transliteration import to_latin
 from wazn.packages.errors import InputError
 from wazn.packages.runtime.digests import seeded_hash
@@ -18,6 +19,8 @@ PATTERNS_A_ROOT = 3
 """For the probes and the erasers, which learn more from new roots than from more of their words."""
 
 _OTHER_LETTER = "ء"
+_IN_PROMPTS = "فعلكتب"
+"""The roots of the pattern's name and of the example."""
 
 Rule = Callable[[str, str], bool]
 """Whether two roots make a couple."""
@@ -56,24 +59,51 @@ class Stimuli:
                 "Swapping the pattern needs at least two patterns that look different."
             )
 
-    def letters(self, row: int) -> str:
-        """A stimulus's radicals, as its word writes them."""
-        root = self.table["root"][row]
-        return to_latin(root) if self._script == "transliterated" else root
+    def written(self, letters: str) -> str:
+        """Arabic letters in the stimuli's script."""
+        return to_latin(letters) if self._script == "transliterated" else letters
 
-    def before_radicals(self, row: int) -> list[str]:
-        """What the word has before each radical; nothing at all if one of them is assimilated."""
-        root, word = self.table["root"][row], self.table["surface"][row]
-        pattern = self._patterns[self.table["wazn"][row]]
+    def before_radicals(self, row: int, root: str = "") -> list[str]:
+        """What the word has before each radical; nothing at all if one of them is assimilated.
+
+        With `root`, it is the word of that root in the stimulus's pattern.
+        """
+        root, pattern = root or self.table["root"][row], self._patterns[self.table["wazn"][row]]
+        word = pattern.apply(root, self._script)
         others = (pattern.apply(root.replace(r, _OTHER_LETTER), self._script) for r in root)
         starts = [shared_start(word, other) for other in others]
         written = "".join(word[len(start) :][:1] for start in starts)
         in_order = len(starts[0]) < len(starts[1]) < len(starts[2])
-        return starts if written == self.letters(row) and in_order else []
+        return starts if written == self.written(root) and in_order else []
+
+    def foreign_letter(self, couple: Couple) -> str:
+        """One that neither root has, nor the base's prompt, and that can stand for a radical."""
+        base, source = (self.table["root"][row] for row in (couple.base, couple.source))
+        template = self._patterns[self.table["wazn"][couple.base]].template_ar
+        usable = [
+            letter
+            for letter in SOUND
+            if letter not in base + source + template + _IN_PROMPTS
+            and self.before_radicals(couple.base, letter + base[1:])
+        ]
+        return min(usable, key=lambda letter: seeded_hash(self._seed, f"foreign {base} {letter}"))
 
     def probed(self) -> list[int]:
         """A few words of every root."""
-        return sorted(row for rows in self._by_root.values() for row in rows[:PATTERNS_A_ROOT])
+        chosen = (self.alternating(root, turn) for turn, root in enumerate(self._by_root))
+        return sorted(row for rows in chosen for row in rows[:PATTERNS_A_ROOT])
+
+    def alternating(self, root: str, turn: int) -> list[int]:
+        """A root's words, of which every other starts with a radical. `turn` decides the first.
+
+        Were the words all of one kind, their first letter would tell either the pattern or the
+        first radical, and erasing that one would harm it alone.
+        """
+        kinds: list[list[int]] = [[], []]
+        for row in self._by_root[root]:
+            bare = self._patterns[self.table["wazn"][row]].template_ar.startswith("1")
+            kinds[(turn + bare) % 2].append(row)
+        return [row for row in chain.from_iterable(zip_longest(*kinds)) if row is not None]
 
     def couples(self, trials: int, *rules: Rule) -> list[Couple]:
         """So many in test, and half as many in dev. Real roots beside nonce ones need no dev.

@@ -8,7 +8,7 @@ from wazn.builder.capture.decoding import Ids
 from wazn.builder.capture.tokenising import tokenise
 from wazn.builder.data.prompts import Prompt
 from wazn.builder.llama.model import Model
-from wazn.builder.patching.branches import Trial
+from wazn.builder.patching.interventions import Trial
 from wazn.packages.arrays import Floats
 from wazn.packages.tables.table import Table
 

@@ -1,4 +1,4 @@
-"""Lay trials out as two tries: one of unpatched prompts, and one of the branches off them."""
+"""Lay trials out as two tries: one of clean (unpatched) prompts, and one of their branches."""
 
 import sys
 from bisect import bisect_left
@@ -10,15 +10,15 @@ import numpy as np
 
 from wazn.builder.capture.decoding import Ids
 from wazn.builder.llama.trie import MAX_SEQUENCES, Batch, pack
-from wazn.builder.patching.branches import Branch, Edit, Query, Trial, shared_start
+from wazn.builder.patching.interventions import Branch, Edit, Query, Trial, shared_start
 
 _ROOM = (512, 256, MAX_SEQUENCES)
-"""A job's unpatched tokens, its branches' tokens and its sequences, unless one trial needs more.
+"""A batch's unpatched tokens, its branches' tokens and its sequences, unless one trial needs more.
 Matrix products are slow on few tokens, and attention on many."""
-_FEW_JOBS = 8
+_FEW_BATCHES = 8
 
 
-class Trunk:
+class CleanTrie:
     """Every text whose states or cache some queries need, each shared prefix only once."""
 
     def __init__(self, queries: Iterable[Query]) -> None:
@@ -41,17 +41,17 @@ class Trunk:
         ]
 
 
-class BranchTrie:
-    """The branches of some queries as one batch, whose sequences are numbered after the trunk's."""
+class PatchedTrie:
+    """The branches of some queries as one batch, whose sequences follow the clean ones."""
 
-    def __init__(self, trunk: Trunk, queries: Sequence[Query]) -> None:
+    def __init__(self, clean: CleanTrie, queries: Sequence[Query]) -> None:
         self.batch = Batch()
         self.donors: list[int] = []
-        """For each node, the trunk's node whose state it starts from."""
+        """For each node, the clean node whose state it starts from."""
         self.edits: dict[int, Edit] = {}
         self.contexts: dict[int, Ids] = {}
         """For each sequence, what it continues."""
-        self._trunk = trunk
+        self._clean = clean
         self._nodes: dict[tuple[object, int], int] = {}
         paths = {branch: self._add(branch) for branch in dict.fromkeys(q.branch for q in queries)}
         self.predicting = [paths[query.branch][-len(query.answer) :] for query in queries]
@@ -61,16 +61,16 @@ class BranchTrie:
     def _add(self, branch: Branch) -> list[int]:
         batch, known, path = self.batch, len(self.donors), []
         parent: object = (branch.context, branch.edit)
-        for position, donor in enumerate(self._trunk.donors(branch), len(branch.context)):
+        for position, donor in enumerate(self._clean.donors(branch), len(branch.context)):
             parent = node = self._nodes.setdefault((parent, donor), len(self.donors))
             path.append(node)
             if node == len(self.donors):
                 self.donors.append(donor)
-                batch.tokens.append(self._trunk.batch.tokens[donor])
+                batch.tokens.append(self._clean.batch.tokens[donor])
                 batch.positions.append(position)
                 batch.sequences.append([])
         if path[-1] >= known:
-            sequence = len(self._trunk.texts) + len(self.contexts)
+            sequence = len(self._clean.texts) + len(self.contexts)
             self.contexts[sequence] = branch.context
             for node in path:
                 batch.sequences[node].append(sequence)
@@ -84,8 +84,8 @@ class TrialBatch:
     """Trials that are run together. The sizes are upper bounds."""
 
     trials: Sequence[Trial]
-    trunk_tokens: int
-    branch_tokens: int
+    clean_tokens: int
+    patched_tokens: int
     sequences: int
 
     @property
@@ -98,30 +98,30 @@ def queries_of(trials: Iterable[Trial]) -> list[Query]:
 
 
 def pack_trials(trials: Sequence[Trial]) -> list[TrialBatch]:
-    """Cut trials, in their order, into jobs. Neighbours gain from sharing a prefix.
+    """Cut trials, in their order, into batches. Neighbours gain from sharing a prefix.
 
-    A few jobs are made even in size and in number, so that no processor is left waiting.
+    A few batches are made even in size and in number, so that no processor is left waiting.
     """
-    jobs = list(_packed(trials, len(trials)))
-    if not 0 < len(jobs) < _FEW_JOBS:
-        return jobs
-    return list(_packed(trials, -(-len(trials) // (len(jobs) + len(jobs) % 2))))
+    batches = list(_packed(trials, len(trials)))
+    if not 0 < len(batches) < _FEW_BATCHES:
+        return batches
+    return list(_packed(trials, -(-len(trials) // (len(batches) + len(batches) % 2))))
 
 
 def _packed(trials: Sequence[Trial], most: int) -> Iterator[TrialBatch]:
     taken: list[Trial] = []
     total, previous = np.zeros(3, int), Ids()
     for trial in trials:
-        trunk = Trunk(queries := queries_of([trial]))
-        branches = BranchTrie(trunk, queries)
+        clean = CleanTrie(queries := queries_of([trial]))
+        branches = PatchedTrie(clean, queries)
         # Another set of branches, in another order, may need a sequence for each.
-        sequences = len(trunk.texts) + len({query.branch for query in queries})
-        alone = np.array([len(trunk.batch.tokens), len(branches.donors), sequences])
-        grown = total + alone - [len(shared_start(previous, trunk.texts[0])), 0, 0]
+        sequences = len(clean.texts) + len({query.branch for query in queries})
+        alone = np.array([len(clean.batch.tokens), len(branches.donors), sequences])
+        grown = total + alone - [len(shared_start(previous, clean.texts[0])), 0, 0]
         if taken and (len(taken) == most or (grown > _ROOM).any()):
             yield TrialBatch(taken, *total.tolist())
             taken, grown = [], alone
         taken.append(trial)
-        total, previous = grown, trunk.texts[0]
+        total, previous = grown, clean.texts[0]
     if taken:
         yield TrialBatch(taken, *total.tolist())

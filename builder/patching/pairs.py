@@ -2,8 +2,9 @@
 
 import logging
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import batched, product
 from pathlib import Path
 
 from wazn.builder.capture.decoding import Ids
@@ -13,18 +14,17 @@ from wazn.builder.data.prompts import Prompt
 from wazn.builder.data.sources import Words
 from wazn.builder.data.user_data import Reading
 from wazn.builder.llama.model import Model
-from wazn.builder.patching.branches import (
+from wazn.builder.patching.answers import continued, parting
+from wazn.builder.patching.experiment import Experiment, texts_of
+from wazn.builder.patching.interventions import (
     Branch,
+    Choice,
     Query,
     Run,
     Trial,
     patch_final,
     patch_span,
-    patch_span_end,
-    shared_start,
-    unpatched,
 )
-from wazn.builder.patching.experiment import Experiment, texts_of
 from wazn.packages.errors import InputError
 from wazn.packages.patching.scores import PAIRS, UNPATCHED, patch_run
 from wazn.packages.splits.grouping import Key, connect
@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 
 COLUMNS = ("base", "source", "base_answer", "source_answer")
 
-_RESERVED = ("row", "kind", "split", "prompt", "patched", "answer_ending")
+_RESERVED = ("row", "kind", "split", "prompt", "patched")
 _SAME_PROMPTS = "base and source are the same prompt, so there is nothing to patch."
 _SAME_ANSWERS = "base_answer and source_answer are the same, so no patch could change the answer."
 
@@ -46,35 +46,29 @@ class Pair:
 
     base: Ids
     source: Ids
-    answers: tuple[int, int]
-    """The tokens at which the base's answer and the source's then part."""
+    answers: tuple[Choice, Choice]
+    """What then comes next in the base's answer, and in the source's."""
 
-    @classmethod
-    def of(cls, base: Ids, source: Ids, base_answer: Ids, source_answer: Ids) -> Pair | None:
-        """None if the answers never part."""
-        shared = shared_start(base_answer, source_answer)
-        if shared in (base_answer, source_answer):
-            return None
-        parting = base_answer[len(shared)], source_answer[len(shared)]
-        return cls(base + shared, source + shared, parting)
-
-    def runs(self, layers: int, whole_span: bool, hosts: Sequence[str]) -> list[Run]:
+    def runs(self, layers: int, hosts: Sequence[str] = ("base", "source")) -> list[Run]:
         """Both prompts unpatched, and both spans of each of the `hosts` patched at every layer."""
         texts = {"base": (self.base, self.source), "source": (self.source, self.base)}
         runs = [
-            Run(name, [UNPATCHED], [unpatched(text, (token,)) for token in self.answers])
+            Run(name, [UNPATCHED], self._queries(patch_final(text, text, ()).branch))
             for name, (text, _) in texts.items()
         ]
         for host in hosts:
-            branches: dict[str, Branch] = {
-                "differing": (patch_span if whole_span else patch_span_end)(*texts[host]),
+            branches = {
+                "differing": patch_span(*texts[host]),
                 "final": patch_final(*texts[host], ()).branch,
             }
             runs += [
-                Run(patch_run(span, host), range(layers), [Query(b, (t,)) for t in self.answers])
-                for span, b in branches.items()
+                Run(patch_run(span, host), range(layers), self._queries(branch))
+                for span, branch in branches.items()
             ]
         return runs
+
+    def _queries(self, branch: Branch) -> list[Query]:
+        return [Query(branch, (choice,)) for choice in self.answers]
 
 
 def read_pairs(paths: Sequence[Path], reading: Reading) -> Words:
@@ -125,54 +119,42 @@ def _groups(table: Table) -> list[str]:
 def pose_pairs(model: Model, words: Words, bos: bool | None) -> Experiment:
     """Unless `bos` decides, the prompts get a BOS if a first token would be patched."""
     table, count = words.table, len(words.table)
-    prompts = [Prompt(text) for name in ("base", "source") for text in table[name]]
-    places = table.take([*range(count), *range(count)])
-    texts, added = texts_of(model, prompts, places, bool(bos))
-    if bos is None and any(texts[row][0] != texts[count + row][0] for row in range(count)):
-        texts, added = texts_of(model, prompts, places, True)
-    pairs, stopped = zip(
-        *(_pair(model, table, row, texts[row], texts[count + row]) for row in range(count)),
-        strict=True,
-    )
-    whole = [len(pair.base) == len(pair.source) for pair in pairs]
-    if any(stopped):
-        log.info(
-            "In %d pairs one answer is the start of the other, so both get a full stop.",
-            sum(stopped),
-        )
-    if not all(whole):
-        log.info(
-            "In %d of %d pairs the prompts differ in their number of tokens. There only the last "
-            "token of the differing span is patched.",
-            whole.count(False),
-            count,
-        )
-    trials = [
-        Trial(row, pairs[row].runs(model.layers, whole[row], ("base", "source")))
-        for row in sorted(range(count), key=texts.__getitem__)
+    places = table.take(row for row in range(count) for _ in range(4))
+    prompts = [
+        Prompt(continued(table[prompt][row], table[answer][row]))
+        for row in range(count)
+        for prompt, answer in product(COLUMNS[:2], COLUMNS[2:])
     ]
-    items = table.with_columns(
-        patched=["whole span" if is_whole else "last token" for is_whole in whole],
-        answer_ending=["." * stop for stop in stopped],
-    )
+    texts, added = texts_of(model, prompts, places, bool(bos))
+    if bos is None and any(len({text[0] for text in four}) > 1 for four in _fours(texts)):
+        texts, added = texts_of(model, prompts, places, True)
+    pairs = [_pair(model, table.place(row), four) for row, four in enumerate(_fours(texts))]
+    trials = [
+        Trial(row, pairs[row].runs(model.layers))
+        for row in sorted(range(count), key=lambda row: pairs[row].base)
+    ]
     provenance = {"recipe": {"name": "patch pairs", "bos": bos}, **words.provenance()}
-    return Experiment(items, texts[:count], added, trials, provenance)
+    return Experiment(table, [pair.base for pair in pairs], added, trials, provenance)
 
 
-def _pair(model: Model, table: Table, row: int, base: Ids, source: Ids) -> tuple[Pair, bool]:
-    """The pair, and whether its answers needed a full stop to part."""
-    if base == source:
-        raise InputError(f"{table.place(row)}: to this model's tokenizer, {_SAME_PROMPTS}")
-    for ending in ("", "."):
-        answers = (
-            model.tokenizer.continuation(Prompt(table[side][row]), table[name][row] + ending)
-            for side, name in zip(COLUMNS[:2], COLUMNS[2:], strict=True)
+def _fours(texts: Sequence[Ids]) -> Iterator[tuple[Ids, ...]]:
+    return batched(texts, 4, strict=True)
+
+
+def _pair(model: Model, place: str, texts: Sequence[Ids]) -> Pair:
+    """`texts` are the base with either answer, and then the source with either.
+
+    Each is tokenised whole, since an answer that joins on may change its prompt's last token.
+    """
+    if texts[0] == texts[1]:
+        raise InputError(f"{place}: to this model's tokenizer, {_SAME_ANSWERS}")
+    if texts[0] == texts[2]:
+        raise InputError(f"{place}: to this model's tokenizer, {_SAME_PROMPTS}")
+    base, answers = parting(model.tokenizer, *texts[:2])
+    source, in_source = parting(model.tokenizer, *texts[2:])
+    if answers != in_source or not (base and source):
+        raise InputError(
+            f"{place}: this model's tokenizer merges an answer with the end of its prompt, so no "
+            "token stands for that answer after both prompts. End both in the same word."
         )
-        if pair := Pair.of(base, source, *answers):
-            if (length := max(len(pair.base), len(pair.source))) > model.max_tokens:
-                raise InputError(
-                    f"{table.place(row)}: a prompt and its answer take {length:,} tokens, and the "
-                    f"limit for this model is {model.max_tokens:,}."
-                )
-            return pair, bool(ending)
-    raise InputError(f"{table.place(row)}: to this model's tokenizer, {_SAME_ANSWERS}")
+    return Pair(base, source, answers)

@@ -18,9 +18,9 @@ from wazn.builder.capture.states import capture
 from wazn.builder.capture.survey import survey
 from wazn.builder.llama.model import Model
 from wazn.builder.models.hub import ModelFiles
-from wazn.builder.patching.branches import shared_start
-from wazn.builder.patching.engine import job_cost, run_jobs
+from wazn.builder.patching.engine import batch_cost, run_batches
 from wazn.builder.patching.experiment import Experiment
+from wazn.builder.patching.interventions import shared_start
 from wazn.builder.patching.layout import TrialBatch, pack_trials, queries_of
 from wazn.builder.patching.soundness import check_branching
 from wazn.packages import progress
@@ -48,26 +48,26 @@ def record_experiment(
         log.info("%s is already built.", output.path)
         return
     check_branching(model, experiment.texts, threads)
-    jobs = pack_trials(experiment.trials)
-    share = (output.shard or WHOLE).share([1] * len(jobs))
-    ends = [0, *accumulate(job.scores for job in jobs[share])]
+    batches = pack_trials(experiment.trials)
+    share = (output.shard or WHOLE).share([1] * len(batches))
+    ends = [0, *accumulate(batch.scores for batch in batches[share])]
     with write_bundle(output.path, plan.contents, _SCORE_BYTES * ends[-1]) as writer:
         if done := ends.index(writer.behaviour_written(_PART)):
             log.info("Resuming after %d of %d batches of patches.", done, len(ends) - 1)
         left = slice(share.start + done, share.stop)
-        costs = [job_cost(model, job) for job in jobs[left]]
+        costs = [batch_cost(model, batch) for batch in batches[left]]
         # An edit is learnt from the states of all the items, which then needn't be captured twice.
-        learn = experiment.learn if any(map(_edits, jobs[left])) else None
+        learn = experiment.learn if any(map(_edits, batches[left])) else None
         prompts = whole.prompts if learn else plan.prompts[writer.rows_written :]
         total = sum(costs) + sum(_costs(model, prompts))
         with progress.task("Patching", total) as advance:
             states = _states(model, whole, prompts, advance, threads)
-            with closing(states), closing(run_jobs(model, jobs, threads, left)) as results:
+            with closing(states), closing(run_batches(model, batches, threads, left)) as results:
                 if learn:
                     every = np.hstack(list(states))
                     learn(lambda layer: every[layer, whole.contents.rows])
-                for job, cost, scores in zip(jobs[left], costs, results, strict=True):
-                    writer.append_behaviour(_PART, _entries(job, scores))
+                for batch, cost, scores in zip(batches[left], costs, results, strict=True):
+                    writer.append_behaviour(_PART, _entries(batch, scores))
                     advance(cost)
                 for block in [every[:, plan.contents.stored_rows]] if learn else states:
                     writer.append({_VIEW: block})
@@ -100,12 +100,12 @@ def _plan(
     return BundlePlan(contents, [_VIEW.position], batching, None)
 
 
-def _edits(job: TrialBatch) -> bool:
-    return any(query.branch.edit for query in queries_of(job.trials))
+def _edits(batch: TrialBatch) -> bool:
+    return any(query.branch.edit for query in queries_of(batch.trials))
 
 
 def _costs(model: Model, prompts: Sequence[Tokens]) -> list[int]:
-    """Of capturing each prompt after the one before it, in the unit of `job_cost`."""
+    """Of capturing each prompt after the one before it, in the unit of `batch_cost`."""
     texts = [prompt.ids for prompt in prompts]
     pairs = zip([(), *texts], texts, strict=False)
     return [model.layers * (len(text) - len(shared_start(before, text))) for before, text in pairs]
@@ -126,13 +126,13 @@ def _states(
             advance(sum(islice(costs, states[_VIEW].shape[1])))
 
 
-def _entries(job: TrialBatch, scores: Floats) -> dict[str, NDArray[Any]]:
+def _entries(batch: TrialBatch, scores: Floats) -> dict[str, NDArray[Any]]:
     if not np.isfinite(scores).all():
         raise InputError("The model's logits are NaN or infinite under a patch.")
     items, runs, layers, answers = zip(
         *(
             (trial.item, run.name, layer, answer)
-            for trial in job.trials
+            for trial in batch.trials
             for run in trial.runs
             for layer in run.layers
             for answer in range(len(run.queries))

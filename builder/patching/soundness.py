@@ -7,8 +7,8 @@ import numpy as np
 from wazn.builder.capture.decoding import Decoder, Ids
 from wazn.builder.capture.survey import survey
 from wazn.builder.llama.model import Model
-from wazn.builder.patching.branches import Branch, Piece, Query, Run, Trial
-from wazn.builder.patching.engine import run_jobs
+from wazn.builder.patching.engine import run_batches
+from wazn.builder.patching.interventions import Branch, CleanStates, Query, Run, Trial
 from wazn.builder.patching.layout import pack_trials
 from wazn.packages.errors import InputError
 
@@ -39,10 +39,10 @@ def check_branching(model: Model, texts: Sequence[Ids], threads: int | None) -> 
         raise InputError("The model's logits are NaN or infinite.")
     likeliest = np.argsort(plain.logits)[-8:].tolist()
     start = max(0, len(text) - 3)
-    branch = Branch(text[:start], (Piece(text, start),))
+    branch = Branch(text[:start], (CleanStates(text, start),))
     layers = sorted({0, model.layers // 2, model.layers - 1})
     trial = Trial(0, [Run("self", layers, [Query(branch, (token,)) for token in likeliest])])
-    (scores,) = run_jobs(model, pack_trials([trial]), threads)
+    (scores,) = run_batches(model, pack_trials([trial]), threads)
     expected = plain.logits[likeliest] - plain.log_normaliser
     error = np.abs(scores.reshape(len(layers), -1) - expected).max()
     if not error <= _TOLERANCES.get(model.quantisation, _QUANTISED_TOLERANCE):

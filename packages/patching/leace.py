@@ -5,12 +5,14 @@ Of all the affine maps after which no linear classifier can tell the classes apa
 that it was fitted to, it moves those states the least.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from wazn.packages.arrays import Floats
+from wazn.packages.patching.geometry import indicators, unexplained
 
 _WEAKEST = 1e-6
 """A direction whose whitened covariance with the labels is lower is left in. With
@@ -30,7 +32,11 @@ class Eraser:
         return self.read.shape[1]
 
     def __call__(self, X: Floats) -> Floats:
-        return X - (X - self.mean) @ self.read @ self.write.T
+        return X + self.step(X)
+
+    def step(self, X: Floats) -> Floats:
+        """How far it moves the states."""
+        return (self.mean - X) @ self.read @ self.write.T
 
 
 class EraserFitter:
@@ -45,10 +51,16 @@ class EraserFitter:
         self._axes, self._scales = axes[:, kept], np.sqrt(variances[kept])
         self._white = centred @ self._axes / self._scales
 
-    def fit(self, labels: ArrayLike, rank: int | None = None) -> Eraser:
-        """The eraser of these labels. With `rank`, that of their strongest directions."""
-        classes, codes = np.unique(labels, return_inverse=True)
-        covariance = self._white.T @ np.eye(len(classes))[codes] / max(len(codes) - 1, 1)
+    def fit(
+        self, labels: ArrayLike, keeping: Sequence[ArrayLike] = (), rank: int | None = None
+    ) -> Eraser:
+        """The eraser of these labels. With `rank`, that of their strongest directions.
+
+        It erases only what they add to the labellings in `keeping`. A feature of the states that
+        follows from those is then never moved.
+        """
+        concept = unexplained(indicators(labels), keeping)
+        covariance = self._white.T @ concept / max(len(concept) - 1, 1)
         directions, strengths, _ = np.linalg.svd(covariance, full_matrices=False)
         directions = directions[:, : (strengths > _WEAKEST).sum() if rank is None else rank]
         scales = self._scales[:, None]
@@ -63,5 +75,5 @@ def _shrunk(variances: Floats, items: int) -> Floats:
     The weight is that of Bodnar, Gupta and Parolya (arXiv:1308.2608), as in `concept-erasure`.
     """
     spread = ((variances - variances.mean()) ** 2).sum()
-    weight = min(1.0, variances.sum() ** 2 / items / spread) if spread else 0.0
+    weight = min(1.0, float(variances.sum() ** 2 / items / spread)) if spread else 0.0
     return (1 - weight) * variances + weight * variances.mean()

@@ -1,7 +1,10 @@
-"""The results of interventions, as a bundle's /behaviour holds them (see docs/patching.md)."""
+"""The results of interventions, as a bundle's /behaviour holds them.
+
+docs/reference/patching.md specifies them.
+"""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -9,7 +12,7 @@ from wazn.packages.arrays import Floats
 from wazn.packages.bundle import Bundle
 from wazn.packages.errors import InputError
 
-VERSION = 1
+VERSION = 2
 """Of the names and the meaning of the runs. The provenance states it."""
 UNPATCHED = -1
 """The layer of a run in which nothing is changed."""
@@ -23,6 +26,8 @@ SPANS = ("differing", "final")
 RADICALS = (1, 2, 3)
 CONCEPTS = ("radical1", "radical2", "radical3", "pattern")
 
+type Erasure = Literal["all", "kept", "shuffled"]
+
 _COLUMNS = {"item": "iu", "run": "U", "layer": "i", "answer": "iu", "logprob": "f"}
 
 
@@ -31,14 +36,43 @@ def patch_run(span: str, host: str) -> str:
     return f"{span} into {host}"
 
 
-def slot_run(base: int, source: int | None = None, across: bool = False) -> str:
-    """`base` and `source` are the radicals that each is about to write."""
-    patch = f" from {source}{' across' * across}" if source else ""
-    return f"slot {base}{patch}"
+def slot_run(
+    base: int, source: int | None = None, across: bool = False, foreign: int | None = None
+) -> str:
+    """`base` and `source` are the radicals that each is about to write.
+
+    In the base's word so far, a letter of neither root may stand for the radical `foreign`.
+    """
+    name = f"slot {base}"
+    if source:
+        name += f" from {source}"
+    if across:
+        name += " across"
+    if foreign:
+        name += f" with foreign {foreign}"
+    return name
 
 
-def erasure_run(concept: str, shuffled: bool) -> str:
-    return f"erase {'shuffled ' * shuffled}{concept}"
+def hidden_radical(base: int, tested: int) -> int | None:
+    """The radical `tested`, if a base that is about to write radical `base` could copy it."""
+    return tested if tested < base else None
+
+
+def erasure_run(concept: str, erasure: Erasure) -> str:
+    """`kept` leaves in what tells the word's first letter, and `shuffled` is its control."""
+    names = {
+        "all": f"erase {concept}",
+        "kept": f"erase {concept} but the first letter",
+        "shuffled": f"erase shuffled {concept} but the first letter",
+    }
+    return names[erasure]
+
+
+def left_in(concept: str, words: Sequence[str], patterns: Sequence[str]) -> list[Sequence[str]]:
+    """The labellings that the eraser of a claim keeps. By chance, a radical tells a little of the
+    pattern, and so its eraser would harm that too."""
+    first_letters = [word[0] for word in words]
+    return [first_letters] if concept == "pattern" else [first_letters, patterns]
 
 
 def is_patching(bundle: Bundle) -> bool:
@@ -51,11 +85,12 @@ class Scores:
 
     def __init__(self, bundle: Bundle) -> None:
         self._bundle = bundle
-        if (version := bundle.stated("patching", "version")) != VERSION:
+        if (version := bundle.stated("patching", "version")) not in range(1, VERSION + 1):
             raise InputError(
                 f"{bundle.path} holds interventions of version {version}, and this wazn reads "
-                f"version {VERSION}. Upgrade wazn."
+                f"versions up to {VERSION}. Upgrade wazn."
             )
+        self.version = int(version)
         self._columns: dict[str, Any] = {n: bundle.array(f"behaviour/{n}") for n in _COLUMNS}
         for name, values in self._columns.items():
             if values.ndim != 1 or values.dtype.kind not in _COLUMNS[name]:

@@ -2,15 +2,17 @@
 
 import numpy as np
 import pytest
+from scipy.special import logsumexp
 
 from tests import gguf_only_models, synthetic
 from tests.patching_oracle import Hooked
 from wazn.builder.capture.decoding import Decoder
 from wazn.builder.llama.model import open_model
 from wazn.builder.patching import layout
-from wazn.builder.patching.branches import Branch, Piece, Query, Run, Trial
+from wazn.builder.patching.answers import continued
 from wazn.builder.patching.command import patch_pairs
-from wazn.builder.patching.engine import run_jobs
+from wazn.builder.patching.engine import run_batches
+from wazn.builder.patching.interventions import Branch, CleanStates, Query, Run, Trial
 from wazn.builder.patching.pairs import Pair
 from wazn.packages.bundle import BundleWriter, load_bundle
 from wazn.packages.bundle.merging import merge_shards
@@ -33,22 +35,29 @@ def write_pairs(folder, pairs=PAIRS):
     return synthetic.write_jsonl(folder / "pairs.jsonl", rows)
 
 
-def expected_runs(oracle, pair, ending, sites):
+def expected_runs(oracle, pair, sites):
     """Run → [site, layer, answer], worked out from the pair's text alone."""
     base, source, *answers = pair
     encode = lambda text: oracle.tokenizer(text)["input_ids"]  # noqa: E731
-    first, second = (encode(f"{base} {a}{ending}")[len(encode(base)) :] for a in answers)
-    parting = next(i for i in range(len(first)) if first[i] != second[i])
+    first, second = (encode(f"{base} {a}")[len(encode(base)) :] for a in answers)
+    parting = next((i for i, token in enumerate(first) if token != second[i]), len(first))
     texts = {"base": encode(base) + first[:parting], "source": encode(source) + first[:parting]}
-    tokens = [first[parting], second[parting]]
-    runs = {name: oracle.run(text)[None, :, 0, tokens] for name, text in texts.items()}
+    ends = first[parting : parting + 1] or oracle.word_ends()
+
+    def scored(logprobs):
+        return np.stack([logsumexp(logprobs[..., 0, t], -1) for t in (ends, [second[parting]])], -1)
+
+    runs = {name: scored(oracle.run(text))[None] for name, text in texts.items()}
     for name, host, donor in [("base", *texts.values()), ("source", *[*texts.values()][::-1])]:
         last = next(i for i in range(-1, -99, -1) if host[i] != donor[i])
         start = next(i for i in range(99) if host[i] != donor[i])
-        span = list(range(start - len(host), last + 1)) if len(host) == len(donor) else [last]
-        for run, places in [(f"differing into {name}", span), (f"final into {name}", [-1])]:
-            patched = [oracle.patch(host, donor, places, places, site) for site in sites]
-            runs[run] = np.array(patched)[:, :, 0, tokens]
+        if len(host) == len(donor):
+            differing = host, donor, *[list(range(start - len(host), last + 1))] * 2
+        else:  # the same states, laid out in the donor's length
+            differing = donor, host, *[list(range(last + 1, 0))] * 2
+        final = host, donor, [-1], [-1]
+        for span, patch in {"differing": differing, "final": final}.items():
+            runs[f"{span} into {name}"] = scored(np.array([oracle.patch(*patch, s) for s in sites]))
     return runs
 
 
@@ -57,7 +66,7 @@ def worst_error(path, oracle, pairs, sites=("attn", "mlp")):
     with load_bundle(path, verify=True) as bundle:
         scores = Scores(bundle)
         for item, pair in enumerate(pairs):
-            runs = expected_runs(oracle, pair, bundle.items["answer_ending"][item], sites)
+            runs = expected_runs(oracle, pair, sites)
             for run, theirs in runs.items():
                 layers = range(bundle.layers) if " " in run else [UNPATCHED]
                 errors.append(np.abs(scores.of(run, [item], layers, 2) - theirs).max())
@@ -71,24 +80,60 @@ def test_patches_equal_hooks_at_both_sites_of_every_layer(tiny, tmp_path, kind):
     folder, gguf = tiny(kind)
     path = patch_pairs(write_pairs(tmp_path), tmp_path / "x.h5", model=gguf, threads=1)
     assert worst_error(path, Hooked(folder), PAIRS) < 0.02
-    with load_bundle(path) as bundle:
-        assert bundle.items["patched"] == ["whole span", "last token", "last token", "whole span"]
 
 
 @pytest.mark.real
 @pytest.mark.parametrize("name", ["openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"])
 def test_patches_equal_hooks_on_real_models(tmp_path, name):
-    pairs = [("The king said that", "The queen said that", "he", "she")]
+    pairs = [
+        ("The king said that", "The queen said that", "he", "she"),
+        ("A blix is a tool. I have one", "A blix is a tool. I have two", "blix", "blixes"),
+    ]
     path = patch_pairs(write_pairs(tmp_path, pairs), tmp_path / "x.h5", model=name, threads=1)
     assert worst_error(path, Hooked(name), pairs, ["attn"]) < 0.02
+
+
+@pytest.mark.parametrize(
+    ("prompt", "answer", "text"),
+    [
+        ("They left", ",", "They left,"),
+        ("It is", ".5", "It is .5"),
+        ("It is", "-5", "It is -5"),
+        ("The king", "'s", "The king's"),
+        ("Two dog", "-s", "Two dogs"),
+        ("جاء المعلم", "ـون", "جاء المعلمون"),
+        ("جاء المعلمـ", "ون", "جاء المعلمون"),
+        ("جاء المعلم", "\u064f", "جاء المعلم\u064f"),
+        ("جاء المعلم", "الجديد", "جاء المعلم الجديد"),
+    ],
+)
+def test_punctuation_and_suffixes_join_their_prompt(prompt, answer, text):
+    assert continued(prompt, answer) == text
+
+
+@pytest.mark.real
+def test_punctuation_is_scored_with_no_space_before_it(tmp_path):
+    name, base = "openai-community/gpt2", "The cooks left the room"
+    pairs = [(base, "When the cooks left the room", ".", ",")]
+    path = patch_pairs(write_pairs(tmp_path, pairs), tmp_path / "x.h5", model=name, bos=False)
+    oracle = Hooked(name)
+    encode = oracle.tokenizer.encode
+    with load_bundle(path) as bundle:
+        joined = Scores(bundle).of("base", [0], [UNPATCHED], 2)[0, 0]
+    assert joined == pytest.approx(
+        oracle.run(encode(base))[0, 0, encode(".") + encode(",")], abs=0.02
+    )
 
 
 def test_a_self_patch_changes_nothing_and_patching_everything_gives_the_source(tiny):
     with open_model(tiny("qwen3")[1]) as model:
         base, source = (model.tokenizer.encode(text) for text in PAIRS[0][:2])
-        branches = [Branch(base[:2], (Piece(base, 2),)), Branch((), (Piece(source, 0),))]
+        branches = [
+            Branch(base[:2], (CleanStates(base, 2),)),
+            Branch((), (CleanStates(source, 0),)),
+        ]
         run = Run("", range(model.layers), [Query(branch, (7,)) for branch in branches])
-        (scores,) = run_jobs(model, layout.pack_trials([Trial(0, [run])]), 1)
+        (scores,) = run_batches(model, layout.pack_trials([Trial(0, [run])]), 1)
         plain = Decoder(model, 64, False, 1).predict([(base, (7,)), (source, (7,))])
         expected = [prediction.answer_logprob for (prediction,) in plain]
     assert abs(np.diff(expected)) > 0.02
@@ -173,9 +218,9 @@ def test_a_model_that_goes_wrong_after_a_skipped_block_is_refused(tiny, tmp_path
 
 
 @pytest.mark.parametrize(("count", "sizes"), [(1, [1]), (16, [8, 8]), (40, [10] * 4)])
-def test_a_few_jobs_are_even_in_size_and_in_number(count, sizes):
+def test_a_few_batches_are_even_in_size_and_in_number(count, sizes):
     pairs = (Pair((n, 1, *range(5)), (n, 2, *range(5)), (1, 2)) for n in range(count))
-    trials = [Trial(n, pair.runs(2, True, ("base", "source"))) for n, pair in enumerate(pairs)]
+    trials = [Trial(n, pair.runs(2)) for n, pair in enumerate(pairs)]
     jobs = layout.pack_trials(trials)
     assert [len(job.trials) for job in jobs] == sizes
     assert [trial for job in jobs for trial in job.trials] == trials

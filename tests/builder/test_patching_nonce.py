@@ -1,9 +1,10 @@
 """`wazn patch nonce`: its trials against transformers' hooks, and its eraser against a package."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 import torch
-from concept_erasure import LeaceEraser
 
 from tests.patching_oracle import Hooked
 from wazn.builder.patching.command import patch_nonce
@@ -12,6 +13,10 @@ from wazn.packages.bundle.merging import merge_shards
 from wazn.packages.errors import InputError
 from wazn.packages.patching.leace import EraserFitter
 from wazn.packages.patching.scores import Scores
+
+# The package decorates a function with torch.jit.script, which torch no longer has.
+with patch.object(torch.jit, "script", lambda function: function, create=True):
+    from concept_erasure import LeaceEraser
 
 pytestmark = pytest.mark.real  # the roots are checked against CAMeL's database
 
@@ -79,9 +84,14 @@ def test_a_slot_patch_equals_hooks_for_letters_of_two_tokens(made, across):
     item, row = first(bundle, "slot")
     (a, b), ours = row["group"].split("+"), row["pattern"]
     pattern = (TEMPLATES.keys() - {ours}).pop() if across else ours
+    letters = a + b + row["foreign_letter"]
+    assert len(set(letters)) == 7
+    texts = [
+        f"{prompt(a, ours)} {word(a[0] + row['foreign_letter'] + a[2], ours, 3)}",
+        f"{prompt(b, pattern)} {word(b, pattern, 2)}",
+    ]
     (base, rests), (source, _) = (
-        parted([oracle.tokenizer.encode(f"{prompt(*s[:2])} {word(*s)}{c}") for c in a + b])
-        for s in [(a, ours, 3), (b, pattern, 2)]
+        parted([oracle.tokenizer.encode(text + letter) for letter in letters]) for text in texts
     )
     assert max(map(len, rests)) > 1
     theirs = []
@@ -89,8 +99,9 @@ def test_a_slot_patch_equals_hooks_for_letters_of_two_tokens(made, across):
         places = list(range(-len(rest), 0))
         patched = oracle.patch(base + rest[:-1], source + rest[:-1], places, places, last=len(rest))
         theirs.append(patched[:, places, rest].sum(axis=1))
-    run = "slot 3 from 2" + " across" * across
-    assert np.abs(scores.of(run, [item], LAYERS, 6)[0].T - theirs).max() < 0.005
+    run = "slot 3 from 2" + " across" * across + " with foreign 2"
+    ours = scores.of(run, [item], LAYERS[:-1], 7)[0].T
+    assert np.abs(ours - np.array(theirs)[:, :-1]).max() < 0.005
 
 
 def test_an_erasure_equals_hooks_with_the_packages_eraser(made):
@@ -114,8 +125,9 @@ def test_an_erasure_equals_hooks_with_the_packages_eraser(made):
         for hook in (lambda *_: None, erase)
     )
     layers = scores.layers("erase radical2")
-    ours = scores.of("erase radical2", [item], layers, 1)[0, layers.index(layer)]
-    loss = scores.of("base", [item], [-1], 1)[0, 0] - ours
+    assert layers == [0, 1, 2]
+    ours = scores.of("erase radical2", [item], layers, 2)[0, layers.index(layer), 0]
+    loss = scores.of("base", [item], [-1], 2)[0, 0, 0] - ours
     assert loss == pytest.approx(intact - erased, rel=0.1, abs=0.002)
     assert abs(intact - erased) > 0.01
 
@@ -134,6 +146,18 @@ def test_the_eraser_equals_concept_erasures_with_few_or_many_items(items):
         assert spread(np.ptp(means, axis=0).max())
 
 
+def test_an_eraser_leaves_in_what_follows_from_the_labels_that_it_keeps():
+    rng = np.random.default_rng(0)
+    labels = rng.integers(4, size=300)
+    kept = labels // 2
+    X = np.column_stack([kept, np.eye(4)[labels] + rng.normal(size=(300, 4))])
+    fitter = EraserFitter(X)
+    assert np.ptp(fitter.fit(labels)(X)[:, 0] - kept) > 0.5
+    erased = fitter.fit(labels, [kept])(X)
+    assert np.allclose(erased[:, 0], kept)
+    assert np.allclose(*(erased[labels == label].mean(axis=0) for label in (0, 1)))
+
+
 def test_shards_with_and_without_erasures_give_the_same_bundle(tiny, tmp_path, made):
     options = {"model": tiny("qwen3")[1], "study": STUDY, "trials": 4, "threads": 1}
     for index in (1, 2):
@@ -147,6 +171,7 @@ def test_shards_with_and_without_erasures_give_the_same_bundle(tiny, tmp_path, m
     [
         ({"trials": 40}, "Ask for more roots with --nonce"),
         ({"trials": 4, "erase_at": 4}, "the layers are 0 to 3"),
+        ({"trials": 4, "erase_at": 3}, "reaches only the word's first token"),
         ({"study": STUDY | {"patterns": "fa3ala"}}, "at least two patterns"),
     ],
 )

@@ -16,10 +16,11 @@ from wazn.packages.report.findings.inference import (
 )
 from wazn.packages.report.findings.patching import (
     ErasurePoint,
+    HandOver,
     PatchEffect,
     PatchTest,
-    Preference,
     SlotPoint,
+    Testability,
 )
 from wazn.packages.report.findings.pilot import Condition, Pilot
 from wazn.packages.report.findings.predictions import Predictions
@@ -131,7 +132,8 @@ class Findings:
     behaviour: list[Behaviour] = field(default_factory=list)
     similarities: list[Similarity] = field(default_factory=list)
     patching: list[PatchEffect] = field(default_factory=list)
-    patching_preferences: list[Preference] = field(default_factory=list)
+    patching_preferences: list[Testability] = field(default_factory=list)
+    patching_hand_overs: list[HandOver] = field(default_factory=list)
     patching_slots: list[SlotPoint] = field(default_factory=list)
     patching_erasures: list[ErasurePoint] = field(default_factory=list)
     patching_tests: list[PatchTest] = field(default_factory=list)

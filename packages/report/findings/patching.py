@@ -1,11 +1,13 @@
-"""What interventions in the forward pass show. docs/patching.md defines each field."""
+"""What interventions in the forward pass show. docs/reference/patching.md defines each field."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Self
 
 from wazn.packages.report.findings.common import INLINE, Interval
 
-HAND_OVER, SLOT_STATE, USE = "hand-over", "slot", "use"
-"""The three questions."""
+SLOT_STATE, USE = "slot", "use"
+"""The questions that get a verdict."""
 NEGLIGIBLE_LOSS = 0.1
 """In log-probability: about a tenth of the right word's probability."""
 
@@ -26,8 +28,8 @@ class Banded:
 
 
 @dataclass(frozen=True)
-class Preference:
-    """Does the unpatched model prefer the right answers of one kind of test item?"""
+class Testability:
+    """Does the unpatched model's answer follow its prompt, in one kind of test item?"""
 
     bundle: str
     kind: str
@@ -35,12 +37,14 @@ class Preference:
     items: int
     groups: int
     last_token_only: int
-    """The pairs whose prompts differ in length, so that only the span's last token was patched."""
+    """The pairs of which scores of version 1 hold a patch of the span's last token alone."""
     accuracy: float
     p: float
     gap: Measured | None
     """The source's logit difference less the base's, of which an effect is a share."""
     verdict: str
+    base_accuracy: float | None = None
+    source_accuracy: float | None = None
 
 
 @dataclass(frozen=True)
@@ -60,8 +64,39 @@ class PatchEffect:
 
 
 @dataclass(frozen=True)
+class HandOver:
+    """Where the token that gives the answer comes to carry the difference. It always does."""
+
+    bundle: str
+    kind: str
+    lexicality: str | None
+    layer: int
+    """The first after which it carries over half."""
+    interval: tuple[int, int]
+    """The first layers at which the band's upper end, and its lower end, are over half."""
+    quartiles: tuple[int, int]
+    """The first after which it carries over a quarter, and over three quarters."""
+
+    @classmethod
+    def of(cls, curve: Sequence[PatchEffect]) -> Self:
+        """From that token's effect at every layer."""
+
+        def first_over(share: float, values: Sequence[float]) -> int:
+            return next((i for i, value in enumerate(values) if value > share), len(values) - 1)
+
+        effects = [point.effect for point in curve]
+        lows, highs = zip(*(point.band for point in curve), strict=True)
+        return cls(
+            *(curve[0].bundle, curve[0].kind, curve[0].lexicality),
+            layer=first_over(0.5, effects),
+            interval=(first_over(0.5, highs), first_over(0.5, lows)),
+            quartiles=(first_over(0.25, effects), first_over(0.75, effects)),
+        )
+
+
+@dataclass(frozen=True)
 class SlotPoint:
-    """Shares of six letters' probability, where the source is about to write `radical`."""
+    """Shares of seven letters' probability, where the source is about to write `radical`."""
 
     bundle: str
     radical: int
@@ -79,6 +114,8 @@ class SlotPoint:
     """And where it is at the remaining slot."""
     third_letter: Measured
     """The base's remaining letter."""
+    foreign: Measured | None = None
+    """The letter of neither root that stands for that of `moved` in the word so far."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +130,9 @@ class Decodability:
     remaining: Measured
     """One that is fitted to dev's, which the eraser never saw."""
     testable: bool
-    """Whether the first probe beats chance, and the second doesn't."""
+    """Whether the first probe beats `first_letter`, and the second doesn't."""
+    first_letter: float | None = None
+    """The accuracy of a guess from the word's first letter, which the eraser leaves in."""
 
 
 @dataclass(frozen=True)
@@ -105,8 +144,14 @@ class ErasurePoint:
     layer: int
     read: Decodability = field(metadata=INLINE)
     loss: float
+    """Of the whole word, where all of the concept is erased."""
     shuffled_loss: float
     excess: Banded
+    """`later_loss` less `shuffled_loss`, which is that of its control."""
+    first_letter_loss: float | None = None
+    """The part of `loss` that falls on the word's first letter."""
+    later_loss: float | None = None
+    """Of the rest of the word, where what tells its first letter is left in."""
 
 
 @dataclass(frozen=True)
@@ -122,6 +167,7 @@ class PatchTest:
     effect: Measured | None = None
     over_third_slot: Measured | None = None
     over_third_letter: Measured | None = None
+    later_loss: Measured | None = None
     on_real_roots: Measured | None = None
     p: float = 1.0
     p_negligible: float = 1.0

@@ -1,10 +1,10 @@
-"""What the three sections on interventions share."""
+"""What the sections on interventions share."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from wazn.packages.report.findings import ALPHA, Findings
-from wazn.packages.report.findings.patching import Measured, PatchTest, Preference
+from wazn.packages.report.findings.patching import Measured, PatchTest, Testability
 from wazn.reports.names import Names
 from wazn.reports.render.tables import ReportTable, Spec, tabulate
 from wazn.reports.section import Answer
@@ -22,6 +22,7 @@ CHOSEN_ON_DEV = (
     "Each layer was chosen on dev and tested once, on other roots. The verdicts allow for all the "
     "claims about interventions in this report (Holm's correction)."
 )
+EARLIER_METHOD = ", by a method that lacked a control and can't be relied on"
 
 Unit = Callable[[float], str]
 
@@ -48,25 +49,36 @@ def answer_of(claim: PatchTest, headline: str, detail: str, unit: Unit = points)
     """`detail` gives the claim's own figure. The real roots' and any doubt follow it."""
     if real := claim.on_real_roots:
         detail += f" On real roots that is {unit(real.value)} ({between(unit)(real.interval)})."
-    if claim.verdict == "inconclusive":
-        alone = claim.p <= ALPHA
-        detail += " Taken alone this would count, but not among so many claims." * alone
+    if claim.verdict == "inconclusive" and claim.p <= ALPHA:
+        detail += " Taken alone this would count, but not among so many claims."
     verdict = claim.verdict.replace("-", " ")
     return Answer(headline, detail, TONES.get(claim.verdict, "unsure"), verdict)
 
 
-def why_untestable(row: Preference) -> str:
-    """What the unpatched model fails to do."""
-    stated = (
-        f"Unpatched, it prefers the right answer in {percent(row.accuracy)}% of the choices, from "
-        f"{counted(row.groups, 'group')}"
-    )
-    if row.p > ALPHA or row.gap is None:
-        return f"{stated}. That is not reliably more than half (p = {p_value(row.p)})."
+def accuracies(row: Testability) -> str:
+    """A sentence on how often the unpatched model is right."""
+    shares = f"{percent(row.accuracy)}% of the choices"
+    if row.base_accuracy is not None and row.source_accuracy is not None:
+        shares = (
+            f"{percent(row.base_accuracy)}% of the bases and {percent(row.source_accuracy)}% of "
+            "the sources"
+        )
     return (
-        f"{stated}, but the logit difference that a patch should restore is too uncertain to "
-        f"divide by: {quoted(row.gap, signed, '')}."
+        f"Unpatched, it prefers the right answer in {shares} ({counted(row.items, 'pair')} in "
+        f"{counted(row.groups, 'group')})."
     )
+
+
+def why_untestable(row: Testability) -> str:
+    """What the unpatched model fails to do."""
+    if row.p > ALPHA or row.gap is None:
+        cause = f"Its answer doesn't reliably follow the prompt (p = {p_value(row.p)})."
+    else:
+        cause = (
+            "The logit difference that a patch should restore is too small or too uncertain to "
+            f"divide by: {quoted(row.gap, signed, '')}."
+        )
+    return f"{accuracies(row)} {cause}"
 
 
 def model_columns(found: Findings, names: Names) -> list[Spec[Any]]:
@@ -103,8 +115,9 @@ def claims_table(
         *measured_columns("Effect", lambda row: row.effect, unit, "95% interval"),
         *measured_columns("Over third slot", lambda row: row.over_third_slot, unit),
         *measured_columns("Over third letter", lambda row: row.over_third_letter, unit),
+        *measured_columns("Later loss", lambda row: row.later_loss, unit),
         *measured_columns("On real roots", lambda row: row.on_real_roots, unit),
-        ("p", lambda row: row.effect and row.p, p_value),
+        ("p", lambda row: row.effect and row.p, None),
         ("p Holm", lambda row: row.effect and row.p_holm, p_value),
         ("Verdict", lambda row: row.verdict, str),
     )  # fmt: skip

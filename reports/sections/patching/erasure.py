@@ -32,15 +32,16 @@ _PROBES = {
 _INTRODUCTION = (
     "A linear probe reads a radical or the pattern from the state of the prompt's final token. "
     "During the forward pass, the directions that it could read are erased there (LEACE, fitted on "
-    "train). The loss is how far the right word's log-probability then falls. The excess is that "
-    "loss less the loss from erasing as many directions of shuffled labels."
+    "train). The loss is how far the right word's log-probability then falls. That token chooses "
+    "the word's first letter, so a claim needs more: what tells the first letter is left in, and "
+    "only the loss in the later letters counts. The excess is that loss less the loss from moving "
+    "the state as far, in as many directions of shuffled labels."
 )
 _LIMITS = (
     "Only that one token's state is changed. The model can read the root and the pattern from the "
-    "prompt again, so an unused copy doesn't mean that it ignores them.",
+    "prompt again, so a null result doesn't mean that it ignores them.",
     "An eraser is exact only for the roots that it was fitted to. A probe that is fitted to other "
     "roots can find what remains, and the model might use that, or a non-linear code.",
-    "The control has as many directions, but they need not hold as much of the states' variance.",
 )
 
 
@@ -72,21 +73,36 @@ def _answer(claim: PatchTest, found: Findings, names: Names) -> Answer:
         return claims.answer_of(
             claim,
             f"{model}: whether it uses what a probe reads of {subject} can't be tested.",
-            "At none of the layers tried does a probe beat chance and then fall to it on erasure.",
+            "At none of the layers tried does a probe beat a guess from the word's first letter, "
+            "and then fall to it on erasure.",
         )
     about = claim.bundle, claim.name, claim.layer
-    read = next(p.read for p in found.patching_erasures if (p.bundle, p.name, p.layer) == about)
+    point = next(p for p in found.patching_erasures if (p.bundle, p.name, p.layer) == about)
     finding = {
-        "supported": "and is used",
-        "not-supported": f"but is unused: an excess loss of {NEGLIGIBLE_LOSS:g} is ruled out",
-        "inconclusive": "but isn't shown to be used",
+        "supported": "and that copy is used for more than the first letter",
+        "not-supported": (
+            f"but the later letters don't need that copy: a loss of {NEGLIGIBLE_LOSS:g} is "
+            "ruled out"
+        ),
+        "inconclusive": "but that copy isn't shown to be used for more than the first letter",
     }[claim.verdict]
+    if not claim.later_loss or point.first_letter_loss is None or point.read.first_letter is None:
+        finding = f"and its use was judged{claims.EARLIER_METHOD}"
+        guess = f"chance is {percent(point.read.chance)}%"
+        first = "The loss may be the first letter's alone."
+    else:
+        guess = f"the first letter alone gives {percent(point.read.first_letter)}%"
+        first = (
+            f"Erasing all of it costs {signed(point.loss)}, of which "
+            f"{signed(point.first_letter_loss)} falls on the first letter. With that letter left "
+            f"in, the later ones lose {claims.quoted(claim.later_loss, signed, '')}."
+        )
     return claims.answer_of(
         claim,
-        f"{model}: after layer {claim.layer}, {subject} can be read {finding}.",
-        f"A probe gets {percent(read.decodable.value)}% right, and after erasure "
-        f"{percent(read.erased.value)}% (chance is {percent(read.chance)}%; fitted to roots "
-        f"that the eraser never saw, {percent(read.remaining.value)}%). The excess loss is "
+        f"{model}: after layer {claim.layer}, {subject} can be read at the final token, {finding}.",
+        f"A probe gets {percent(point.read.decodable.value)}% right, and after erasure "
+        f"{percent(point.read.erased.value)}% ({guess}; fitted to roots that the eraser never saw, "
+        f"{percent(point.read.remaining.value)}%). {first} The excess loss is "
         f"{claims.quoted(claim.effect, signed, '')}.",
         signed,
     )
@@ -99,6 +115,7 @@ def _table(found: Findings, names: Names) -> ReportTable:
     return tabulate(
         "erasure", "Decodability and use at each layer tried",
         "Rank counts the directions erased. The probes' accuracies on test are in percent. "
+        "First letter: a guess from the word's first letter alone. "
         + " ".join(f"{name.capitalize()}: a {label}." for name, label in _PROBES.items()),
         found.patching_erasures,
         *claims.model_columns(found, names),
@@ -106,8 +123,11 @@ def _table(found: Findings, names: Names) -> ReportTable:
         ("Layer", lambda row: row.layer, str),
         ("Rank", lambda row: row.read.rank, str),
         ("Chance", lambda row: row.read.chance, percent),
+        ("First letter", lambda row: row.read.first_letter, percent),
         *(column for pair in probes for column in pair),
         ("Loss", lambda row: row.loss, signed),
+        ("First letter loss", lambda row: row.first_letter_loss, signed),
+        ("Later loss", lambda row: row.later_loss, signed),
         ("Shuffled loss", lambda row: row.shuffled_loss, signed),
         ("Excess", lambda row: row.excess.effect, signed),
         ("95% interval", lambda row: row.excess.interval, claims.between(signed)),
@@ -125,7 +145,8 @@ def _draw(rows: Sequence[ErasurePoint], figure: Any) -> None:
             scores = list(map(attrgetter(f"read.{name}"), curve))
             y, intervals = [s.value for s in scores], [s.interval for s in scores]
             draw_curve(above, x, y, intervals, label=label, **line_style(index))
-        above.axhline(100 * curve[0].read.chance, color=GREY, linestyle=":", label="chance")
+        guess = curve[0].read.first_letter or curve[0].read.chance
+        above.axhline(100 * guess, color=GREY, linestyle=":", label="best guess with no state")
         above.set_title(capitalised(claims.SUBJECTS[concept]))
         lows, highs = zip(*(row.excess.band for row in curve), strict=True)
         below.fill_between(x, lows, highs, color=RED, alpha=0.13, linewidth=0)

@@ -21,6 +21,7 @@ _SHARES = {
     "third_letter": "the base's third letter",
     "copied": "the source's letter",
     "stayed": "the letter that the base was to write",
+    "foreign": "the foreign letter",
 }
 _INTRODUCTION = (
     "The model is part of the way through a word, about to write one radical of its root. It is "
@@ -28,15 +29,14 @@ _INTRODUCTION = (
     "radical. If that state says only which slot comes next, the model goes on with its own root's "
     "letter in that slot, which a stored word or a copied letter couldn't give. Damage also moves "
     "answers to the root's other letters, so that letter must get more than it does from a source "
-    "at either other slot, and more than the root's third letter. Figures are shares of the "
-    "probability of the two roots' six letters."
+    "at either other slot, and more than the root's third letter. If the word so far "
+    "already has that radical, a foreign letter stands in its place, so that it can't be copied "
+    "from there. Figures are shares of the probability of the two roots' letters and the "
+    "foreign one."
 )
 _LIMITS = (
     "Within one pattern, the state might only tell how far the word has got, or which vowel came "
     "last. A state that also works across patterns is the better evidence of a rule.",
-    "The base has always written its first radical already, so it might copy that from its own "
-    "word and not from the root. That is so in half the trials of the second radical, and in none "
-    "of the third.",
     "The prompt spells the root out. So this concerns how the model steps through a given root, "
     "and not how it recalls one.",
 )
@@ -84,11 +84,18 @@ def _answer(claim: PatchTest, found: Findings, names: Names) -> Answer:
         "not-supported": "carries next to nothing of",
         "inconclusive": "isn't shown to carry",
     }[claim.verdict]
+    doubt = ""
+    if point.foreign is None:
+        copy, doubt = "It may be a copy from the word so far.", claims.EARLIER_METHOD
+    elif point.radical < 3:
+        copy = f"The foreign letter in its place gets {percent(point.foreign.value)}%."
+    else:
+        copy = "It is not yet in the word, and so can't be copied from there."
     return claims.answer_of(
         claim,
         f"{model}, {'across patterns' if claim.across else 'within a pattern'}: the state after "
-        f"layer {claim.layer} {finding} “{claims.SUBJECTS[claim.name]} comes next”.",
-        f"The base's own letter gets {percent(point.moved.value)}%. Its lead is "
+        f"layer {claim.layer} {finding} “{claims.SUBJECTS[claim.name]} comes next”{doubt}.",
+        f"The base's own letter gets {percent(point.moved.value)}%. {copy} Its lead is "
         f"{points(letter.value)} points ({span(letter.interval)}) over the third letter, "
         f"{points(slot.value)} ({span(slot.interval)}) over a source at the third slot, and "
         f"{points(claim.effect.value)} ({span(claim.effect.interval)}) over one at its own slot.",
@@ -121,6 +128,8 @@ def _draw(rows: Sequence[SlotPoint], figure: Any) -> None:
             x = label_layers(axes, [len(curve)])[0][1:]
             for index, (name, label) in enumerate(_SHARES.items()):
                 shares = list(map(attrgetter(name), curve))
+                if None in shares:
+                    continue
                 y, intervals = [s.value for s in shares], [s.interval for s in shares]
                 style = {
                     "color": line_style(index)["color"],

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from wazn.packages.report.findings import Findings
-from wazn.packages.report.findings.patching import HAND_OVER, PatchEffect, PatchTest, Preference
+from wazn.packages.report.findings.patching import HandOver, PatchEffect, Testability
 from wazn.reports.names import Names
 from wazn.reports.render.tables import ReportTable, tabulate
 from wazn.reports.section import (
@@ -33,26 +33,23 @@ _LIMITS = (
     "A patch shows where the difference is carried. It doesn't show what the model makes of it: "
     "copying from the prompt would give the same curves.",
     "After the last layer only the final token matters, so its curve always ends at 100%. "
-    "The finding is where they change.",
+    "Some layer must pass half, and so this is a description and gets no verdict.",
 )
 
 
 def section(found: Findings, names: Names) -> Section | None:
     if not found.patching_preferences:
         return None
-    hand_overs = claims.claims_of(found, HAND_OVER)
-    answers = [
-        _pairs_answer(row, found, names)
-        for row in found.patching_preferences
-        if row.kind == "pairs"
-    ]
+    swaps = [row for row in found.patching_preferences if row.kind != "slot"]
+    swaps.sort(key=lambda row: row.lexicality == "real")
     return Section(
         "Where does the difference reach the answer?",
-        [*answers, *(_hand_over_answer(claim, found, names) for claim in hand_overs)],
+        [_answer(row, found, names) for row in swaps],
         _INTRODUCTION,
         _LIMITS if found.patching else (),
         [
-            claims.claims_table("hand-over", hand_overs, found, names),
+            _hand_over_table(found, names),
+            claims.claims_table("hand-over", claims.claims_of(found, "hand-over"), found, names),
             _effects_table(found, names),
             _preferences_table(found, names),
         ],
@@ -66,55 +63,55 @@ def _curve(rows: Sequence[PatchEffect], **about: object) -> list[PatchEffect]:
     return [row for row in rows if all(getattr(row, k) == value for k, value in about.items())]
 
 
-def _pairs_answer(row: Preference, found: Findings, names: Names) -> Answer:
-    model = names.model(row.bundle)
+def _answer(row: Testability, found: Findings, names: Names) -> Answer:
+    model, subject = names.model(row.bundle), claims.SUBJECTS.get(row.kind, "the difference")
+    if row.lexicality:
+        model += f", {row.lexicality} roots"
     if row.verdict == "untestable":
-        headline = f"{model}: these pairs can't show where the model decides."
+        headline = f"{model}: these pairs can't show where {subject} reaches the answer."
         return Answer(headline, claims.why_untestable(row), "unsure", "untestable")
-    differing, final = (_curve(found.patching, bundle=row.bundle, span=name) for name in _SPANS)
-    after = next((p.layer for p in final if p.band[0] > 0.5), final[-1].layer)
-    before = max((p.layer for p in final[:after] if p.band[1] < 0.5), default=-1) + 1
-    place = f"at layer {after}" if before == after else f"between layers {before} and {after}"
-    held = [point.layer for point in differing if point.band[0] > 0.5]
-    detail = (
-        f"Unpatched, it prefers the right answer in {percent(row.accuracy)}% of the prompts of "
-        f"{row.items:,} pairs. After layer {after}, patching the final token restores "
-        f"{percent(final[after].effect)}% (band {claims.between(percent)(final[after].band)}). "
-        + (
-            f"The last layer at which the differing tokens clearly carry over half is {held[-1]}."
-            if held
-            else "At no layer do the differing tokens clearly carry over half."
-        )
-    )
+    about = {"bundle": row.bundle, "kind": row.kind, "lexicality": row.lexicality}
+    differing, final = (_curve(found.patching, span=name, **about) for name in _SPANS)
+    where = HandOver.of(final)
+    sentences = [
+        claims.accuracies(row),
+        "It passes a quarter after layer {}, and three quarters after layer {}.".format(
+            *where.quartiles
+        ),
+    ]
+    if held := [point.layer for point in differing if point.band[0] > 0.5]:
+        sentences.append(f"The differing tokens clearly carry over half up to layer {held[-1]}.")
+    else:
+        sentences.append("At no layer do the differing tokens clearly carry over half.")
     if row.last_token_only:
-        detail += (
-            f" In {row.last_token_only:,} of the pairs the prompts differ in length, so only the "
-            "last token of the differing span was patched."
+        sentences.append(
+            f"In {row.last_token_only:,} of the pairs the prompts differ in length, and only the "
+            "differing span's last token was patched. Run `wazn patch` again for the whole span."
         )
     return Answer(
-        f"{model}: the final token comes to carry over half the difference {place}.", detail
+        f"{model}: the final token first carries over half of {subject} after layer {where.layer} "
+        f"(95% interval {_layers(where.interval)}).",
+        " ".join(sentences),
     )
 
 
-def _hand_over_answer(claim: PatchTest, found: Findings, names: Names) -> Answer:
-    model, subject = names.model(claim.bundle), claims.SUBJECTS[claim.name]
-    about = {"bundle": claim.bundle, "kind": claim.name, "lexicality": claim.lexicality}
-    if claim.effect is None or claim.layer is None:
-        row = next(r for r in found.patching_preferences if about.items() <= vars(r).items())
-        headline = f"{model}: where {subject} reaches the answer can't be tested."
-        return claims.answer_of(claim, headline, claims.why_untestable(row))
-    finding = {
-        "supported": "hands",
-        "not-supported": "hands next to nothing of",
-        "inconclusive": "isn't shown to hand",
-    }[claim.verdict]
-    final = _curve(found.patching, span="final", **about)[claim.layer]
-    return claims.answer_of(
-        claim,
-        f"{model}: layer {claim.layer} {finding} {subject} to the final token.",
-        f"Its rise was the largest on dev. On {claim.lexicality} test roots the final token's "
-        f"effect is {percent(final.effect)}% after it, a change of {claims.quoted(claim.effect)}.",
-    )
+def _layers(ends: tuple[int, int]) -> str:
+    return f"{ends[0]} to {ends[1]}"
+
+
+def _hand_over_table(found: Findings, names: Names) -> ReportTable:
+    return tabulate(
+        "hand-overs", "Where the answer's token comes to carry the difference",
+        "The first layer after which it carries over half, and those after which it passes a "
+        "quarter and three quarters.",
+        found.patching_hand_overs,
+        *claims.model_columns(found, names),
+        ("Kind", lambda row: row.kind, str),
+        ("Lexicality", lambda row: row.lexicality, str),
+        ("Layer", lambda row: row.layer, str),
+        ("95% interval", lambda row: row.interval, _layers),
+        ("Quartiles", lambda row: row.quartiles, _layers),
+    )  # fmt: skip
 
 
 def _effects_table(found: Findings, names: Names) -> ReportTable:
@@ -142,9 +139,9 @@ def _effects_table(found: Findings, names: Names) -> ReportTable:
 def _preferences_table(found: Findings, names: Names) -> ReportTable:
     return tabulate(
         "preferences", "What the unpatched model prefers",
-        "Accuracy is the percentage of two-way choices that go to the right answer, and p is "
-        "the chance of so many right groups if half were. The gap is the logit difference that a "
-        "patch can restore.",
+        "An accuracy is the percentage of two-way choices that go to the right answer. The gap is "
+        "the logit difference that a patch can restore, and p is the chance that so many groups "
+        "go the right way if half did.",
         found.patching_preferences,
         *claims.model_columns(found, names),
         ("Kind", lambda row: row.kind, str),
@@ -152,6 +149,8 @@ def _preferences_table(found: Findings, names: Names) -> ReportTable:
         ("Items", lambda row: row.items, str),
         ("Groups", lambda row: row.groups, str),
         ("Accuracy", lambda row: row.accuracy, percent),
+        ("Base accuracy", lambda row: row.base_accuracy, percent),
+        ("Source accuracy", lambda row: row.source_accuracy, percent),
         ("p", lambda row: row.p, p_value),
         *claims.measured_columns("Gap", lambda row: row.gap, claims.signed, "95% interval"),
         ("Verdict", lambda row: row.verdict, str),
@@ -179,9 +178,8 @@ def _draw(rows: Sequence[PatchEffect], kinds: Sequence[str], figure: Any) -> Non
             curve = _curve(rows, kind=kind, span=name, lexicality=main or None)
             x, style = label_layers(axes, [len(curve)])[0][1:], line_style(index)
             effects, bands = [p.effect for p in curve], [p.band for p in curve]
-            draw_curve(
-                axes, x, effects, bands, label=label + f", {main} roots" * bool(main), **style
-            )
+            named = f"{label}, {main} roots" if main else label
+            draw_curve(axes, x, effects, bands, label=named, **style)
             beside = _curve(rows, kind=kind, span=name, lexicality="real") if real else []
             reverse = [100 * point.reverse.effect for point in curve if point.reverse]
             if y := [100 * point.effect for point in beside] or reverse:

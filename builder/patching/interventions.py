@@ -16,7 +16,17 @@ Edit = Callable[[int, Floats], Floats]
 """From a layer and one token's state there to the state that takes its place."""
 
 
-class Piece(NamedTuple):
+@dataclass(frozen=True)
+class AnyOf:
+    """Stands in an answer for any one of some tokens, whose probabilities are added up."""
+
+    tokens: Ids
+
+
+type Choice = int | AnyOf
+
+
+class CleanStates(NamedTuple):
     """The states of `text[start:]` in an unpatched pass over `text`."""
 
     text: Ids
@@ -32,7 +42,7 @@ class Branch:
     """
 
     context: Ids
-    pieces: tuple[Piece, ...]
+    pieces: tuple[CleanStates, ...]
     edit: Edit | None = None
 
 
@@ -41,7 +51,7 @@ class Query:
     """Asks for the log-probability of `answer`, whose tokens the branch's last states predict."""
 
     branch: Branch
-    answer: Ids
+    answer: tuple[Choice, ...]
 
 
 @dataclass(frozen=True)
@@ -72,7 +82,7 @@ def shared_start[Text: (Ids, str)](*texts: Text) -> Text:
 
 def unpatched(text: Ids, answer: Ids, edit: Edit | None = None) -> Query:
     """The answer after `text`, in which nothing changes but by an `edit` of its final token."""
-    return Query(Branch(text[:-1], (Piece(text + answer[:-1], len(text) - 1),), edit), answer)
+    return Query(Branch(text[:-1], (CleanStates(text + answer[:-1], len(text) - 1),), edit), answer)
 
 
 def patch_final(host: Ids, donor: Ids, answer: Ids) -> Query:
@@ -81,7 +91,7 @@ def patch_final(host: Ids, donor: Ids, answer: Ids) -> Query:
     So does each token of the answer but its last, which both prompts are continued by. A patch
     of the final token alone would hardly reach an answer's second token.
     """
-    return Query(Branch(host[:-1], (Piece(donor + answer[:-1], len(donor) - 1),)), answer)
+    return Query(Branch(host[:-1], (CleanStates(donor + answer[:-1], len(donor) - 1),)), answer)
 
 
 def patch_span(host: Ids, donor: Ids) -> Branch:
@@ -92,15 +102,8 @@ def patch_span(host: Ids, donor: Ids) -> Branch:
     gives the patch a meaning where the two spans differ in length.
     """
     if after := _shared_end(host, donor):
-        return Branch(donor[:-after], (Piece(host, len(host) - after),))
-    return Branch(donor[:-1], (Piece(donor, len(donor) - 1),))
-
-
-def patch_span_end(host: Ids, donor: Ids) -> Branch:
-    """Only the last token before the prompts' shared ending takes the donor's state."""
-    after = _shared_end(host, donor)
-    here, there = (max(len(text) - after - 1, 0) for text in (host, donor))
-    return Branch(host[:here], (Piece(donor[: there + 1], there), Piece(host, here + 1)))
+        return Branch(donor[:-after], (CleanStates(host, len(host) - after),))
+    return Branch(donor[:-1], (CleanStates(donor, len(donor) - 1),))
 
 
 def _shared_end(first: Ids, second: Ids) -> int:
