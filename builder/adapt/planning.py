@@ -9,10 +9,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from wazn.builder.adapt.from_report import draft_from_report
 from wazn.packages import sealing, splits
 from wazn.packages.arguments import one_or_more
-from wazn.packages.bundle import View
-from wazn.packages.errors import InputError, first_few
+from wazn.packages.errors import InputError
 from wazn.packages.lora_plan import (
     Contents,
     Index,
@@ -23,12 +23,12 @@ from wazn.packages.lora_plan import (
     read_plan,
     write_part,
 )
-from wazn.packages.report.loading import load_findings
-from wazn.packages.runtime.digests import file_sha256, seeded_hash
+from wazn.packages.runtime.digests import seeded_hash
 from wazn.packages.runtime.publish import check_new, published
 from wazn.packages.runtime.toml_files import Section, locate, read_toml, validate
 from wazn.packages.sealing.signatures import load_signer
 from wazn.packages.tables.files import write_json_lines
+from wazn.packages.tables.table import column_name
 
 ITEMS = "items.jsonl"
 
@@ -54,14 +54,17 @@ def plan_pilot(
     layers: int | Sequence[int] | None = None,
     k: int = 4,
     bundle: str | None = None,
+    target: str | None = None,
+    position: str | None = None,
     changes: Mapping[str, Any] | None = None,
     key: str | Path | None = None,
 ) -> Plan:
     """Write a signed plan with a manifest for each condition.
 
     `source` is `geometry-pilot`, a TOML draft, or a report, which gives its model, data and
-    selected group of `k` layers (for the bundle named `bundle`, if it has several). `data`, a
-    table or a bundle, is copied into the plan as items. `changes` replaces any of a draft's keys.
+    selected group of `k` layers. `bundle`, `target` and `position` choose among a report's audits;
+    for a draft, the last two replace its own. `data`, a table or a bundle, is copied into the plan
+    as items. `changes` replaces any of a draft's keys.
     """
     check_new(output := Path(output), folder=True)
     is_report = Path(source).is_dir()
@@ -73,8 +76,11 @@ def plan_pilot(
     )
     values, dev_scores = dict(original), list[float]()
     if is_report:
-        found, dev_scores = _from_report(Path(source), k, bundle)
+        found, dev_scores = draft_from_report(Path(source), k, bundle, target, position)
         values |= found
+    else:
+        replaced = {"target": target and column_name(target), "position": position}
+        values |= {name: value for name, value in replaced.items() if value}
     if layers is not None and (stated := one_or_more(layers)):
         values |= {"layers": sorted(stated), "selection": "Stated by the plan's author."}
     values |= {name: value for name, value in (changes or {}).items() if value is not None}
@@ -111,43 +117,6 @@ def plan_pilot(
             write_part(folder / "manifests" / f"{one.condition}.json", "manifest", one)
         sealing.seal(folder, signer)
     return read_plan(output)
-
-
-def _from_report(folder: Path, k: int, name: str | None) -> tuple[dict[str, Any], list[float]]:
-    """A draft's keys as an audit settles them, and each layer's dev score."""
-    sealing.require_intact(folder)
-    report = load_findings(folder)
-    fitting = [c for c in report.comparisons if c.selection.k == k and name in (None, c.bundle)]
-    if len(fitting) != 1 or not report.bundles:
-        listed = first_few(
-            f"{c.bundle} ({first_few(filter(None, [c.target, c.position]))}) with K = "
-            f"{c.selection.k}"
-            for c in report.comparisons
-        )
-        raise InputError(
-            f"Choose one audit of {folder} with --k and --bundle. It has: {listed or 'none'}."
-        )
-    if report.settings.get("train_on") or report.settings.get("test_on"):
-        raise InputError(f"{folder} tests a transfer, and a pilot trains on a bundle's own split.")
-    (chosen,) = fitting
-    bundle = next(described for described in report.bundles if described["name"] == chosen.bundle)
-    position = chosen.position or View.parse(bundle["audited_states"]).position.value
-    template = bundle["provenance"].get("recipe", {}).get("prompt")
-    ranking = report.settings["rank_by"].replace("dev", "dev macro-F1")
-    found = {
-        "from_paper": [],
-        "layers": list(chosen.selection.layers),
-        "model": bundle["provenance"].get("model", {}).get("name"),
-        "data_url": None,
-        "data_sha256": bundle["content_digest"].removeprefix("sha256:"),
-        "split_sha256": bundle["split_sha256"],
-        "target": chosen.target,
-        "prompt": template or "{prompt}",
-        "position": position if template else "final",
-        "selection": f"The top {k} by {ranking}, in the report whose checksum list has the SHA-256 "
-        f"{file_sha256(folder / sealing.SUMS)}.",
-    }
-    return found, [row.dev_macro_f1 for row in report.layers if row.bundle == chosen.bundle]
 
 
 def _embed(data: Path, target: Path, values: Mapping[str, Any], must_match: bool) -> dict[str, Any]:

@@ -22,6 +22,8 @@ def adapt() -> None:
 @click.option("--layers", type=Numbers(int), default=None, help="In place of the source's layers.")
 @click.option("--k", default=4, show_default=True, help="Which of a report's layer sets to take.")
 @click.option("--bundle", help="Which of a report's bundles to take, by name.")
+@click.option("--target", help="Which of a report's targets to take, or a draft's new one.")
+@click.option("--position", help="Likewise, of its positions.")
 @click.option("--controls", type=int, help="The number of control sets.  [default: 5]")
 @click.option("--seeds", type=Numbers(int), help="Training seeds.  [default: 17]")
 @click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Set any other key.")
