@@ -45,25 +45,27 @@ def sound_batching(
         tolerance = max(tolerance, _GPU_TOLERANCE)
         with open_model(model.path) as on_cpu:
             _check_gpu(model, largest_error(expected, run(alone, on_cpu)), tolerance)
+    if not all(np.isfinite(states).all() for states in expected.values()):
+        return planned  # the model is at fault, and the bundle's writer will name the item
     unshared = replace(planned, shared_prefixes=False, whole_prompts=True)
     for batching in dict.fromkeys([planned, unshared]):
-        if (
-            not (error := largest_error(run(batching), expected)) > tolerance
-        ):  # or NaN, refused later
+        error = largest_error(run(batching), expected)
+        if error <= tolerance:
             return batching
         log.info(
-            "%s changes the states of %s by %.0f%%, so it is built more slowly, without that.",
+            "%s %s, so it is built more slowly, without that.",
             "Running prompts together"
             if batching == unshared
             else "Skipping repeated or later tokens",
-            model.path.name,
-            100 * error,
+            f"changes the states of {model.path.name} by {error:.0%}"
+            if np.isfinite(error)
+            else f"makes the states of {model.path.name} NaN or infinite",
         )
     return alone
 
 
 def _check_gpu(model: Model, error: float, tolerance: float) -> None:
-    if not error <= tolerance:
+    if error > tolerance:
         found = f"up to {error:.1%} off the CPU's" if np.isfinite(error) else "NaN or infinite"
         raise InputError(
             f"On {model.gpu}, the states of {model.path.name} are {found}, and the limit is "
@@ -73,14 +75,15 @@ def _check_gpu(model: Model, error: float, tolerance: float) -> None:
 
 
 def largest_error(found: States, expected: States) -> float:
-    """The largest distance between two states, as a share of the expected state's length."""
-    tiny = np.finfo(np.float32).tiny
-    return max(
-        float(
-            np.max(
-                np.linalg.norm(found[view] - states, axis=2)
-                / (np.linalg.norm(states, axis=2) + tiny)
-            )
-        )
-        for view, states in expected.items()
-    )
+    """The largest distance between two states, as a share of the expected state's length.
+
+    It is infinite if any state is not finite, so that it is within no tolerance.
+    """
+    largest = 0.0
+    for view, states in expected.items():
+        if not (np.isfinite(states).all() and np.isfinite(found[view]).all()):
+            return np.inf
+        wide = states.astype(np.float64)  # a square can overflow in float32
+        lengths = np.linalg.norm(wide, axis=2) + np.finfo(np.float32).tiny
+        largest = max(largest, float(np.max(np.linalg.norm(found[view] - wide, axis=2) / lengths)))
+    return largest

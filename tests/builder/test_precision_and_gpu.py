@@ -2,6 +2,7 @@
 
 import ctypes
 
+import numpy as np
 import pytest
 
 from tests import gguf_only_models, synthetic
@@ -83,6 +84,31 @@ def test_a_gpu_that_computes_other_states_is_refused(built, tiny, tmp_path, monk
     result, output = built("x", "--gpu", status=2)
     assert "off the CPU's, and the limit is 5%" in result.stderr
     assert not output.exists()
+
+
+def spoil_the_last_site(monkeypatch, when):
+    """Python's `max` would pass over a NaN that is not its first value."""
+
+    def spoilt(loaded, prompts, positions, batching, threads, capture=soundness.capture):
+        for states in capture(loaded, prompts, positions, batching, threads):
+            if when(loaded, batching):
+                states[list(states)[-1]][-1, -1, 0] = np.nan
+            yield states
+
+    monkeypatch.setattr(soundness, "capture", spoilt)
+
+
+@pytest.mark.usefixtures("pretended_gpu")
+def test_a_gpu_that_gives_nan_in_a_later_site_is_refused(built, monkeypatch):
+    spoil_the_last_site(monkeypatch, lambda loaded, _: loaded.gpu)
+    result, output = built("x", "--gpu", status=2)
+    assert "are NaN or infinite" in result.stderr
+    assert not output.exists()
+
+
+def test_a_shortcut_that_gives_nan_is_not_taken(built, monkeypatch):
+    spoil_the_last_site(monkeypatch, lambda _, batching: batching.shared_prefixes)
+    assert "NaN or infinite, so it is built more slowly" in built("x")[0].stderr
 
 
 @pytest.mark.parametrize(
