@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from wazn.builder.llama.kernels import Kernels
 from wazn.builder.llama.model import Model
-from wazn.builder.llama.native import llama, recent_errors
+from wazn.builder.llama.native import NO_OPERATION, llama, recent_errors, replace_operation
 from wazn.builder.llama.trie import Batch
 from wazn.packages.errors import InputError
 from wazn.packages.runtime.blas import blas_threads
@@ -28,19 +28,35 @@ class _Visitor:
     def __init__(self, callback: Callback | None, kernels: Kernels) -> None:
         self._callback, self.kernels, self._wanted = callback, kernels, False
         self.failure: BaseException | None = None
+        self.stopped = False
+        self._skipped: int | None = None
 
     def __call__(self, tensor: int, ask: bool, data: Any) -> bool:
-        if self.failure is not None:
-            return ask  # to be shown this node, and there to stop
+        if self.stopped or self.failure is not None:
+            return self._skip(tensor, ask)
         try:
             if ask:
                 self._wanted = bool(self._callback and self._callback(tensor, True, data))
                 return self.kernels.take(tensor) or self._wanted
             self.kernels.compute(tensor)
-            return self._callback(tensor, False, data) if self._callback and self._wanted else True
+            if self._callback and self._wanted:
+                self.stopped = not self._callback(tensor, False, data)
+            return not self.stopped
         except BaseException as error:  # ctypes would swallow it
             self.failure = error
             return ask
+
+    def _skip(self, tensor: int, ask: bool) -> bool:
+        """Stop at this node too, and leave it uncomputed.
+
+        False ends only one back end's part of the graph, and on a Mac the BLAS has parts too.
+        """
+        if ask:
+            self._skipped = replace_operation(tensor, NO_OPERATION)
+        elif self._skipped is not None:
+            replace_operation(tensor, self._skipped)
+            self._skipped = None
+        return ask
 
 
 class Context:
@@ -79,6 +95,7 @@ class Context:
             sequence_ids = native.seq_id[node]
             for index, sequence in enumerate(sequences):
                 sequence_ids[index] = sequence
+        self._visitor.stopped = False
         with _signals_held():
             status = llama.llama_decode(self.handle, native)
         if self._visitor.failure is not None:

@@ -28,7 +28,7 @@ def find_gpus() -> str:
         "Leave --gpu out, or build it anew with\n"
         "  CMAKE_ARGS=-DGGML_CUDA=on pip install --force-reinstall --no-cache-dir --no-deps "
         f"llama-cpp-python=={native.llama.__version__}\n"
-        "where GGML_METAL or GGML_VULKAN may stand for GGML_CUDA."
+        "where GGML_VULKAN may stand for GGML_CUDA. On a Mac, a plain build has Metal."
     )
 
 

@@ -18,6 +18,8 @@ from wazn.builder.llama.native import Tensor
 
 _FEWEST_TOKENS, _FEWEST_IF_UNEVEN = 56, 8
 """With fewer, widening the weights costs more than the BLAS saves."""
+_ADDS_IN_F16 = b"FP16_VA = 1" in native.llama.llama_print_system_info()
+"""As on ARM, where that puts the states over ten times further off. Exactness then comes first."""
 _WEIGHT_TYPES = (native.F32, native.F16, *[native.BF16] * (not native.MULTIPLIES_BF16))
 _WEIGHT_ROWS, _GELU_VALUES = 384, 32_768
 _GELU_LOGIT = (2.22526424e-06, -6.09344114e-05, -0.000250952324, 0.0729398614, 1.59565515)
@@ -42,6 +44,8 @@ class Kernels:
             node = Tensor.from_address(address)
             weights, inputs = node.operand(0), node.operand(1)
             fewest = _FEWEST_IF_UNEVEN if node.ne[0] % 4 else _FEWEST_TOKENS
+            if _ADDS_IN_F16 and weights.type == native.F16:
+                fewest = 1
             if node.ne[1] >= fewest and _are_plain(weights, inputs, node):
                 return self._claim(node, _multiply, node.ne[0], _WEIGHT_ROWS)
         elif operation == b"GELU" and self._exact_gelu:

@@ -6,8 +6,9 @@ import pytest
 from wazn.builder.capture.batching import Batching
 from wazn.builder.capture.soundness import largest_error
 from wazn.builder.capture.states import capture
-from wazn.builder.llama import kernels
+from wazn.builder.llama import context, kernels
 from wazn.builder.llama.model import open_model
+from wazn.builder.llama.native import F16, Tensor, tensor_operation
 from wazn.builder.models import convert_model
 from wazn.packages.bundle import Tokens
 
@@ -52,3 +53,47 @@ def test_an_error_in_a_kernel_reaches_the_caller(tiny, monkeypatch):
     monkeypatch.setattr(kernels, "_multiply", failing)
     with open_model(tiny("qwen3")[1]) as model, pytest.raises(MemoryError):
         states(model)
+
+
+def test_where_llama_cpp_adds_in_f16_it_is_left_no_f16_product(tiny, monkeypatch):
+    take, left = kernels.Kernels.take, []
+
+    def watched(self, address):
+        node, is_product = Tensor.from_address(address), tensor_operation(address) == b"MUL_MAT"
+        taken = take(self, address)
+        if is_product and not taken and node.operand(0).name.endswith(b".weight"):
+            left.append(node.operand(0).type)
+        return taken
+
+    def one_token(model):
+        return next(capture(model, [Tokens((7,), (0, 1))], ["final"], Batching(1, 1, False), 1))
+
+    monkeypatch.setattr(kernels.Kernels, "take", watched)
+    with open_model(tiny("qwen3")[1]) as model:
+        monkeypatch.setattr(kernels, "_ADDS_IN_F16", False)
+        theirs = one_token(model)
+        assert F16 in left
+        left.clear()
+        monkeypatch.setattr(kernels, "_ADDS_IN_F16", True)
+        assert 0 < largest_error(one_token(model), theirs) < 0.01
+    assert F16 not in left
+
+
+def test_the_head_is_not_computed_where_back_ends_split_the_graph(tiny, monkeypatch):
+    """There False ends one part only, so here it ends nothing."""
+    visit, take, taken = context._Visitor.__call__, kernels.Kernels.take, []
+
+    def in_parts(self, tensor, ask, data):
+        return visit(self, tensor, ask, data) or not ask
+
+    def watched(self, address):
+        taken.append(Tensor.from_address(address).name)
+        return take(self, address)
+
+    with open_model(tiny("qwen3")[1]) as model:
+        expected = states(model)
+        monkeypatch.setattr(context._Visitor, "__call__", in_parts)
+        monkeypatch.setattr(kernels.Kernels, "take", watched)
+        assert largest_error(states(model), expected) == 0
+    assert any(name.startswith(b"l_out") for name in taken)
+    assert b"result_output" not in taken
