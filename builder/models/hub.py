@@ -1,5 +1,6 @@
 """Find a model's files, on the disk or on the Hugging Face hub."""
 
+import json
 import logging
 import os
 import re
@@ -7,10 +8,12 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote
 
 from wazn.builder.models import files
 from wazn.builder.models.files import CONFIG, TOKENIZER_CONFIG, ModelFiles, part_names
 from wazn.builder.models.hub_errors import explained
+from wazn.builder.models.hub_requests import hub_download, hub_request
 from wazn.packages.errors import InputError, first_few
 
 log = logging.getLogger(__name__)
@@ -44,10 +47,15 @@ class HubName:
 
     def list_files(self) -> set[str]:
         """Ask the hub which files the repository has."""
-        from huggingface_hub import model_info
+        from huggingface_hub import constants
 
-        siblings = model_info(self.repo, revision=self.revision or None).siblings or []
-        return {sibling.rfilename for sibling in siblings}
+        # The client's own `model_info` never tries again.
+        url = f"{constants.ENDPOINT}/api/models/{self.repo}"
+        if self.revision:
+            url += f"/revision/{quote(self.revision, safe='')}"
+        with hub_request(url) as response:
+            siblings = json.loads(response.read()).get("siblings") or []
+        return {sibling["rfilename"] for sibling in siblings}
 
 
 def is_local(model: str) -> bool:
@@ -113,7 +121,6 @@ def _cached(name: HubName) -> Path | None:
 
 
 def _fetch(name: HubName, model: str, check: Check | None) -> Path:
-    from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import RemoteEntryNotFoundError
 
     offered = name.list_files()
@@ -125,13 +132,11 @@ def _fetch(name: HubName, model: str, check: Check | None) -> Path:
     ):
         repository = f"{name.repo}@{name.revision}" if name.revision else name.repo
         raise _lacking(repository, missing, offered, f"{repository}:FILE")
-    snapshot = _snapshot_of(
-        hf_hub_download(name.repo, first, revision=name.revision or None), first
-    )
+    snapshot = _snapshot_of(hub_download(name.repo, first, name.revision), first)
 
     def download(*wanted: str) -> None:
         for file in wanted:  # all from one commit, even if the branch moves meanwhile
-            hf_hub_download(name.repo, file, revision=snapshot.name)
+            hub_download(name.repo, file, snapshot.name)
 
     if name.file:
         download(*further_parts)

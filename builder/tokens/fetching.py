@@ -12,6 +12,7 @@ from wazn.builder.models.files import TOKENIZER_CONFIG, part_names, vocabulary_e
 from wazn.builder.models.header import Header, read_header
 from wazn.builder.models.hub import HubName, is_local, locate_model
 from wazn.builder.models.hub_errors import explained
+from wazn.builder.models.hub_requests import hub_download, hub_request
 from wazn.packages.errors import InputError, first_few
 
 log = logging.getLogger(__name__)
@@ -40,7 +41,6 @@ def _vocabulary_among(files: set[str], model: str) -> str:
 
 
 def _hub_folder(name: HubName, model: str) -> Path:
-    from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import RemoteEntryNotFoundError
 
     vocabulary = name.in_cache(vocabulary_entry(lambda f: isinstance(name.in_cache(f), str)))
@@ -48,16 +48,16 @@ def _hub_folder(name: HubName, model: str) -> Path:
         return Path(vocabulary).parent
     log.info("Fetching the tokenizer of %s from the Hugging Face hub", model)
     entry = _vocabulary_among(name.list_files(), model)
-    folder = Path(hf_hub_download(name.repo, entry, revision=name.revision or None)).parent
+    folder = Path(hub_download(name.repo, entry, name.revision)).parent
     with suppress(RemoteEntryNotFoundError):  # the cache then remembers that there is none
-        hf_hub_download(name.repo, TOKENIZER_CONFIG, revision=folder.name)
+        hub_download(name.repo, TOKENIZER_CONFIG, folder.name)
     return folder
 
 
 def _hub_header(name: HubName, model: str) -> Header:
     """From the cache if the file is there. Otherwise the download stops where the header ends."""
-    from huggingface_hub import get_session, hf_hub_url
-    from huggingface_hub.utils import build_hf_headers, hf_raise_for_status
+    from huggingface_hub import hf_hub_url
+    from huggingface_hub.errors import RemoteEntryNotFoundError
 
     first = part_names(name.file)[0]
     if isinstance(path := name.in_cache(first), str):
@@ -65,13 +65,11 @@ def _hub_header(name: HubName, model: str) -> Header:
             return read_header(stream.read, model)
     log.info("Reading the tokenizer of %s from the Hugging Face hub", model)
     url = hf_hub_url(name.repo, first, revision=name.revision or None)
-    with get_session().stream(
-        "GET", url, headers=build_hf_headers(), follow_redirects=True, timeout=60
-    ) as response:
-        if response.headers.get("X-Error-Code") == "EntryNotFound":
-            raise InputError(f"Can't use {name.repo}: it has no {first}.")
-        hf_raise_for_status(response)
-        return read_header(io.BufferedReader(_Download(response.iter_bytes())).read, model)
+    try:
+        with hub_request(url) as response:
+            return read_header(io.BufferedReader(_Download(response.iter_bytes())).read, model)
+    except RemoteEntryNotFoundError as error:
+        raise InputError(f"Can't use {name.repo}: it has no {first}.") from error
 
 
 class _Download(io.RawIOBase):

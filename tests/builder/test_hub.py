@@ -6,7 +6,9 @@ import json
 import re
 import shutil
 import threading
+import time
 from importlib import metadata
+from types import SimpleNamespace
 from urllib.parse import unquote, urlsplit
 
 import gguf
@@ -18,6 +20,8 @@ from wazn.builder.models import find_gguf
 from wazn.builder.models.hub import is_local, locate_model, short_name
 from wazn.packages.errors import InputError
 
+STALL = "no answer"
+
 
 class Hub(http.server.ThreadingHTTPServer):
     """Answers the two requests that fetching makes: for a revision's files, and for one file."""
@@ -26,6 +30,7 @@ class Hub(http.server.ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.revisions, self.downloads, self.requests = {}, [], 0
         self.refusal = self.file_refusal = None
+        self.faults, self.waits, self.closing = {}, [], threading.Event()
 
     def publish(self, repo, files, revision="main"):
         if not isinstance(files, dict):
@@ -46,6 +51,9 @@ class Handler(http.server.BaseHTTPRequestHandler):
         if not asked:
             return self.answer(404, {})
         repo, revision, file = (unquote(part or "") for part in asked.groups())
+        if passing := hub.faults.get((self.command, file)):
+            fault = passing.pop(0)
+            return hub.closing.wait() if fault == STALL else self.answer(*fault)
         if refusal := hub.refusal or (file and hub.file_refusal):
             return self.answer(*refusal)
         if repo not in hub.revisions:
@@ -91,8 +99,12 @@ def hub(tmp_path, monkeypatch):
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
         monkeypatch.setattr(hf_api.api, "endpoint", address)
         monkeypatch.setattr("wazn.builder.models.user_cache_path", lambda _: tmp_path / "cache")
+        clock = SimpleNamespace(**vars(time) | {"sleep": server.waits.append})
+        for module in ("huggingface_hub.utils._http", "wazn.builder.models.hub_requests"):
+            monkeypatch.setattr(f"{module}.time", clock)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
+        server.closing.set()
         server.shutdown()
 
 
@@ -296,3 +308,30 @@ def test_offline_mode_and_a_dropped_connection_are_told_apart(hub, monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     with pytest.raises(InputError, match="Unset HF_HUB_OFFLINE"):
         find_gguf("lab/model")
+
+
+@pytest.mark.parametrize("fault", [(503, {}), (429, {}), STALL])
+@pytest.mark.parametrize("asked", [("GET", ""), ("HEAD", "m.gguf"), ("GET", "m.gguf")])
+def test_a_passing_fault_at_any_request_is_outlasted(hub, monkeypatch, asked, fault):
+    for name in ("HF_HUB_DOWNLOAD_TIMEOUT", "HF_HUB_ETAG_TIMEOUT"):
+        monkeypatch.setattr(constants, name, 0.3)
+    monkeypatch.setattr("huggingface_hub.file_download.time", SimpleNamespace(sleep=bool))
+    hub.publish("lab/m", {"m.gguf": b"weights"})
+    hub.faults[asked] = [fault]
+    assert locate_model("lab/m:m.gguf").path.read_bytes() == b"weights"
+    assert hub.faults[asked] == []
+
+
+def test_the_hub_is_left_alone_for_as_long_as_it_asks(hub):
+    hub.publish("lab/m", {"m.gguf": b"weights"})
+    hub.faults["GET", ""] = [(429, {"Retry-After": 30})]
+    locate_model("lab/m:m.gguf")
+    assert hub.waits == [31]
+
+
+def test_a_hub_that_never_answers_is_given_up(hub, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_DOWNLOAD_TIMEOUT", 0.05)
+    hub.faults["GET", ""] = [STALL] * 9
+    with pytest.raises(InputError, match=r"the hub can't be reached \(.*timed out"):
+        find_gguf("lab/model")
+    assert hub.waits == [1, 2, 4]
