@@ -11,9 +11,11 @@ from wazn.packages.errors import InputError
 from wazn.packages.runtime.digests import file_state
 
 SECONDS = 5
-"""For any file, and one more for each 50 MB of it."""
+"""Of the processor's time, so a slow disk spends none. A file gets one more for each 50 MB."""
+_WAITING = 100
+"""By the clock it may take this many times as long, in case the child is stuck and idle."""
 SPARE_BYTES = 1 << 30
-"""Likewise, and eight more for each of its bytes."""
+"""For any file, and eight more for each of its bytes."""
 
 _sound: set[tuple[int, ...]] = set()
 
@@ -68,8 +70,11 @@ def try_under_caps(read: Callable[[], object], size: int) -> None:
 def _cap(size: int) -> None:
     import resource
 
-    signal.signal(signal.SIGALRM, signal.SIG_DFL)
-    signal.alarm(SECONDS + size // 50_000_000)
+    seconds = SECONDS + size // 50_000_000
+    for number in (signal.SIGPROF, signal.SIGALRM):
+        signal.signal(number, signal.SIG_DFL)
+    signal.setitimer(signal.ITIMER_PROF, seconds)
+    signal.setitimer(signal.ITIMER_REAL, _WAITING * seconds)
     with suppress(OSError, ValueError):  # only Linux says what is in use, and enforces the limit
         in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
         resource.setrlimit(resource.RLIMIT_AS, (in_use + SPARE_BYTES + 8 * size,) * 2)

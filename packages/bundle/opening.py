@@ -40,8 +40,7 @@ def open_bundle(
                 try_under_caps(partial(_read_text, path, brief), path.stat().st_size)
                 if not brief:
                     note_as_sound(path)
-            # A bundle never changes once published, and locks fail on network file systems.
-            file = if_refused.enter_context(h5py.File(path, "r", locking=False))
+            file = if_refused.enter_context(_open_file(path))
             bundle = Bundle(path, file, brief)
         if bundle.shard and not shards:
             raise InputError(
@@ -66,9 +65,17 @@ def is_written(output: Path, contents: Contents) -> bool:
         )
 
 
+def _open_file(path: Path) -> h5py.File:
+    """As plain h5py does, since HDF5 won't have a file open twice with different locking."""
+    try:
+        return h5py.File(path, "r")
+    except OSError:  # locks fail on some network file systems, and a bundle never changes
+        return h5py.File(path, "r", locking=False)
+
+
 def _read_text(path: Path, brief: bool) -> None:
     """All that HDF5 has to parse; numbers are plain bytes."""
-    with h5py.File(path, "r", locking=False) as file:
+    with _open_file(path) as file:
         for name, dataset in check_structure(file).items():
             if dataset.dtype.kind == "O" and (not brief or name in BRIEF_TEXT):
                 dataset[()]

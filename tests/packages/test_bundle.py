@@ -1,13 +1,17 @@
+import fcntl
 import hashlib
+import itertools
 import json
 import shutil
+import time
+from contextlib import ExitStack
 
 import h5py
 import numpy as np
 import pytest
 
 from tests import synthetic
-from wazn.packages.bundle import Contents, open_bundle, write_bundle
+from wazn.packages.bundle import Contents, guard, open_bundle, write_bundle
 from wazn.packages.errors import InputError
 from wazn.packages.runtime.publish import published
 from wazn.packages.tables.table import Table
@@ -171,6 +175,34 @@ def test_text_that_would_swell_in_memory_is_refused(copy, wazn):
     content[offset : offset + 16 * count] = content[offset : offset + 16] * count
     copy.write_bytes(content)
     assert "/items/lemma claims more text" in wazn("info", copy, status=2).stderr
+
+
+def test_a_slow_disk_is_not_taken_for_damage(monkeypatch):
+    monkeypatch.setattr(guard, "SECONDS", 0.1)
+    guard.try_under_caps(lambda: time.sleep(0.3), 0)
+    with pytest.raises(InputError, match="overran the cap"):
+        guard.try_under_caps(lambda: sum(itertools.count()), 0)
+
+
+@pytest.mark.parametrize("ours_first", [True, False])
+def test_plain_h5py_reads_a_bundle_while_wazn_has_it_open(copy, ours_first):
+    with ExitStack() as stack:
+        if ours_first:
+            bundle = stack.enter_context(open_bundle(copy))
+        plain = stack.enter_context(h5py.File(copy))
+        if not ours_first:
+            bundle = stack.enter_context(open_bundle(copy))
+        states = plain["states/word-last/mlp"][5][plain["items/row"][:]]
+        np.testing.assert_array_equal(states, bundle.states(5))
+
+
+def test_a_bundle_opens_where_it_cannot_be_locked(copy):
+    with copy.open("rb") as holder:
+        fcntl.flock(holder, fcntl.LOCK_EX)
+        with pytest.raises(OSError, match="lock"):
+            h5py.File(copy)
+        with open_bundle(copy, verify=True) as bundle:
+            assert bundle.layers == 8
 
 
 def test_damage_that_makes_hdf5_loop_is_refused(copy, wazn, monkeypatch):
