@@ -7,6 +7,7 @@ from pathlib import Path
 from pickle import UnpicklingError
 from typing import Any
 
+import numpy as np
 import torch
 import transformers
 
@@ -54,11 +55,12 @@ def run_pilot(
     environment = describe_environment("torch", "transformers", "peft")
     environment |= {"device": body.device.type}
     with open_workspace(output, plan.digest[-32:]) as workspace:
-        names = []
+        runs = []
         for manifest, seed in product(plan.manifests, protocol.seeds):
-            names.append(name := f"{manifest.condition}-seed-{seed}.json")
-            if (workspace.folder / name).exists():
+            name = f"{manifest.condition}-seed-{seed}"
+            if kept := workspace.recall(name):
                 log.info("%s with seed %d is already done.", manifest.condition, seed)
+                runs.append((name, Run.model_validate_json(kept["run"].item())))
                 continue
             with (
                 adapted(body, manifest, len(classes), seed) as classifier,
@@ -81,16 +83,14 @@ def run_pilot(
                 predictions=[classes[answer] for answer in answers],
                 environment=environment,
             )
-            with workspace.whole(name) as draft:
-                write_part(draft, "run", run)
-        shutil.rmtree(results := workspace.folder / "results", ignore_errors=True)
-        shutil.copytree(plan_folder, results / "plan")
-        (results / "runs").mkdir()
-        for name in names:
-            shutil.copyfile(workspace.folder / name, results / "runs" / name)
-        write_json_lines(results / ITEMS, items)
-        sealing.seal(results, signer)
-        workspace.publish(results.name)
+            workspace.keep(name, {"run": np.array(run.model_dump_json())})
+            runs.append((name, run))
+        with workspace.published_folder() as results:
+            shutil.copytree(plan_folder, results / "plan")
+            for name, run in runs:
+                write_part(results / "runs" / f"{name}.json", "run", run)
+            write_json_lines(results / ITEMS, items)
+            sealing.seal(results, signer)
     return output
 
 

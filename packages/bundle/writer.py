@@ -8,7 +8,7 @@ the content digest, whose absence marks the file as unfinished.
 import math
 import mmap
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Buffer, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -25,7 +25,7 @@ from wazn.packages.errors import InputError
 from wazn.packages.runtime.publish import check_space
 from wazn.packages.runtime.workspace import Workspace, open_workspace
 
-_FILE, _HELD = "bundle.h5", "held-{}.npz"
+_FILE, _PART, _HELD = "bundle.h5", "part-{}-{:09}", "held-{}"
 
 
 class BundleWriter:
@@ -34,38 +34,42 @@ class BundleWriter:
     def __init__(self, contents: Contents, workspace: Workspace) -> None:
         self._contents, self._workspace = contents, workspace
         self._path = workspace.folder / _FILE
+        self._entries: dict[str, int] = {}
         self._offsets: dict[str, int] = {}
-        self.rows_written = workspace.recall("rows")
+        self.rows_written = self._byte_sum = 0
+        self._resume()
 
     def behaviour_written(self, part: str) -> int:
-        """How many entries of a part of the behaviour are stored."""
-        return self._workspace.recall(part)
+        """How many entries of a part of the behaviour are stored, up to any that are damaged."""
+        if part not in self._entries:
+            entries = 0
+            while count := _length(self._workspace.recall(_PART.format(part, entries)) or {}):
+                entries += count
+            self._entries[part] = entries
+        return self._entries[part]
 
     def append_behaviour(self, part: str, arrays: Mapping[str, NDArray[Any]]) -> int:
         """Store the next entries of some datasets of /behaviour, and count them."""
-        start, count = self.behaviour_written(part), len(next(iter(arrays.values())))
-        with self._workspace.whole(f"part-{part}-{start:09}.npz") as draft:
-            np.savez(draft, allow_pickle=False, **arrays)
-        self._workspace.note(part, start + count)
+        start, count = self.behaviour_written(part), _length(arrays)
+        self._workspace.keep(_PART.format(part, start), dict(arrays))
+        self._entries[part] += count
         return count
 
     def hold(self, start: int, states: Mapping[Any, NDArray[np.floating[Any]]]) -> None:
         """Keep the rows from `start` on for `append_held`, as the file awaits all the behaviour."""
-        with self._workspace.whole(_HELD.format(start)) as draft:
-            np.savez(draft, allow_pickle=False, **states)
+        self._workspace.keep(_HELD.format(start), dict(states))
 
     def append_held(self) -> None:
         """Store as many of the next rows as are held."""
-        while (path := self._workspace.folder / _HELD.format(self.rows_written)).exists():
-            with np.load(path) as states:
-                self.append(states)
-            path.unlink()
+        while states := self._workspace.recall(name := _HELD.format(self.rows_written)):
+            self.append(states)
+            (self._workspace.folder / f"{name}.npz").unlink()
 
     def append(self, states: Mapping[Any, NDArray[np.floating[Any]]]) -> int:
         """Store the next rows, a [layer, row, width] array for each view, and count them."""
         contents, start = self._contents, self.rows_written
-        rows, kind = contents.shape[1], np.dtype(contents.dtype)
-        offsets = self._lay_out()
+        kind = np.dtype(contents.dtype)
+        self._lay_out()
         with self._path.open("r+b") as file:
             for view in contents.views:
                 with np.errstate(over="ignore"):
@@ -80,14 +84,14 @@ class BundleWriter:
                         f"{kind.name}."
                     )
                 for layer, values in enumerate(block):
-                    file.seek(
-                        offsets[view] + (layer * rows + start) * contents.width * kind.itemsize
-                    )
+                    file.seek(self._place(view, layer, start))
                     file.write(values.data)
+                self._byte_sum += _byte_sum(block)
             file.flush()
             os.fsync(file.fileno())
         self.rows_written += block.shape[1]
-        self._workspace.note("rows", self.rows_written)
+        counts = np.array([self.rows_written, self._byte_sum, *self._offsets.values()])
+        self._workspace.keep("rows", {"counts": counts})
         return block.shape[1]
 
     def seal(self) -> None:
@@ -107,22 +111,61 @@ class BundleWriter:
             check_structure(file)
         self._workspace.publish(_FILE)
 
-    def _lay_out(self) -> dict[str, int]:
-        """Where each view's states begin, in a file that is made first if need be."""
-        if not self._path.exists():
-            # Through a Python file, so that a full disk is a plain OSError.
-            with (
-                self._workspace.whole(_FILE) as draft,
-                draft.open("w+b") as raw,
-                h5py.File(raw, "w") as file,
-            ):
-                write_structure(
-                    file, self._contents, sorted(self._workspace.folder.glob("part-*.npz"))
-                )
-        if not self._offsets:
-            with h5py.File(self._path, "r", locking=False) as file:
-                self._offsets = {v: file["states"][v].id.get_offset() for v in self._contents.views}
-        return self._offsets
+    def _lay_out(self) -> None:
+        """Make the file, and find where each view's states begin, unless that is done."""
+        if self._offsets:
+            return
+        parts = sorted(self._workspace.folder.glob("part-*.npz"))
+        # Through a Python file, so that a full disk is a plain OSError.
+        with (
+            self._workspace.whole(_FILE) as draft,
+            draft.open("w+b") as raw,
+            h5py.File(raw, "w") as file,
+        ):
+            write_structure(file, self._contents, parts)
+            for view in self._contents.views:  # one with no rows has no offset
+                self._offsets[view] = file["states"][view].id.get_offset() or 0
+        self._byte_sum = self._sum_of_file()
+
+    def _resume(self) -> None:
+        """Go on with an earlier run's file, if its bytes still add up to what that run noted."""
+        if not (noted := self._workspace.recall("rows")):
+            return
+        self.rows_written, self._byte_sum, *offsets = noted["counts"].tolist()
+        self._offsets = dict(zip(self._contents.views, offsets, strict=True))
+        if not self._path.exists() or self._sum_of_file() != self._byte_sum:
+            self._workspace.discard(_FILE)
+            self.rows_written, self._offsets = 0, {}
+
+    def _place(self, view: str, layer: int, row: int) -> int:
+        """The offset in the file of one state."""
+        _, rows, width = self._contents.shape
+        state_bytes = width * np.dtype(self._contents.dtype).itemsize
+        return self._offsets[view] + (layer * rows + row) * state_bytes
+
+    def _sum_of_file(self) -> int:
+        """Of its length and its bytes, but for the rows yet to be written."""
+        gaps = sorted(
+            (self._place(view, layer, self.rows_written), self._place(view, layer + 1, 0))
+            for view in self._contents.views
+            for layer in range(self._contents.shape_at(view)[0])
+        )
+        total = size = self._path.stat().st_size
+        with self._path.open("rb") as file:
+            for start, end in [*gaps, (size, size)]:
+                while piece := file.read(min(max(start - file.tell(), 0), 1 << 24)):
+                    total += _byte_sum(piece)
+                file.seek(end)
+        return total
+
+
+def _length(arrays: Mapping[str, NDArray[Any]]) -> int:
+    return len(next(iter(arrays.values()), ()))
+
+
+def _byte_sum(data: Buffer) -> int:
+    """A checksum that doesn't depend on the order in which a file's parts are written."""
+    return int(np.frombuffer(data, np.uint8).sum(dtype=np.uint64))
 
 
 @contextmanager

@@ -1,15 +1,15 @@
 """Zip and unzip a report or a deposit, leaving out what macOS scatters in folders."""
 
-import lzma
+import errno
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from wazn.packages.errors import InputError
-from wazn.packages.runtime.publish import check_space
+from wazn.packages.runtime.publish import check_space, writing
+from wazn.packages.runtime.zips import ZIP_DAMAGE
 
 MAX_UNPACKED_BYTES = 4 << 30
 MAX_RATIO = 4
@@ -18,6 +18,8 @@ MAX_MEMBERS = 20_000
 
 _APPLE_DOUBLE = b"\0\5\x16\7"
 _NAME_IS_UTF_8 = 0x800
+
+_DAMAGE_CODES = (None, errno.EINVAL, errno.ENAMETOOLONG, errno.ENOTDIR, errno.EISDIR, errno.EEXIST)
 
 
 def is_clutter(folder: Path, name: str) -> bool:
@@ -53,13 +55,11 @@ def as_folder(path: Path) -> Iterator[Path]:
         yield path
         return
     with tempfile.TemporaryDirectory() as scratch:
-        try:
+        with (
+            _naming_damage(f"{path} is a damaged zip file"),
+            writing(Path(scratch).parent, Path(scratch)),
+        ):
             _unpack(path, Path(scratch))
-        except (
-            *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError, EOFError, ValueError),
-            *(NotADirectoryError, IsADirectoryError, FileExistsError),
-        ) as error:
-            raise InputError(f"{path} is a damaged zip file: {error}.") from error
         tops = [top for top in Path(scratch).iterdir() if not is_clutter(top.parent, top.name)]
         yield tops[0] if len(tops) == 1 and tops[0].is_dir() else Path(scratch)
 
@@ -88,9 +88,21 @@ def _unpack(path: Path, target: Path) -> None:
                 with suppress(UnicodeError):
                     member.filename = member.filename.encode("cp437").decode()
             # This keeps every member inside the target, and makes no links.
-            if (file := archive.extract(member, target)) in written:
+            with _naming_damage(f"{path} is a damaged zip file, at {member.filename!r}"):
+                file = archive.extract(member, target)
+            if file in written:
                 raise InputError(f"{path} holds {member.filename!r} twice.")
             written.add(file)
+
+
+@contextmanager
+def _naming_damage(place: str) -> Iterator[None]:
+    try:
+        yield
+    except (*ZIP_DAMAGE, OSError) as error:
+        if isinstance(error, OSError) and error.errno not in _DAMAGE_CODES:
+            raise
+        raise InputError(f"{place}: {str(error) or 'it ends too soon'}.") from error
 
 
 def _is_named_as_clutter(name: str) -> bool:

@@ -2,7 +2,6 @@
 
 import re
 import zipfile
-import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from tokenize import TokenError
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 
 from wazn.packages.errors import InputError
 from wazn.packages.report.findings.predictions import Predictions
+from wazn.packages.runtime.zips import ZIP_DAMAGE
 from wazn.packages.tables.files import write_rows
 
 MAX_UNPACKED_BYTES = 2 << 30
@@ -74,10 +74,7 @@ def read_arrays(path: Path) -> Arrays:
                 raise InputError(f"{path} unpacks to more than the limit of 2 GiB.")
         with np.load(path, allow_pickle=False) as file:
             return {name: np.asarray(file[name]) for name in file}
-    except (
-        *(OSError, ValueError, EOFError, RuntimeError, MemoryError),
-        *(SyntaxError, TokenError, zipfile.BadZipFile, zlib.error),
-    ) as error:
+    except (*ZIP_DAMAGE, OSError, MemoryError, SyntaxError, TokenError) as error:
         raise InputError(f"{path} is missing or damaged: {error}.") from error
 
 

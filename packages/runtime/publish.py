@@ -14,6 +14,22 @@ from wazn.packages.errors import InputError
 
 log = logging.getLogger(__name__)
 
+_WRITE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
+
+
+@contextmanager
+def writing(output: Path, drafts: Path) -> Iterator[None]:
+    """Name `output` in a failed write, which names no file, a draft or the source of a copy."""
+    try:
+        yield
+    except OSError as error:
+        written = error.filename2 or error.filename or drafts
+        if error.errno in _WRITE_FAULTS and Path(written).absolute().is_relative_to(
+            drafts.absolute()
+        ):
+            raise OSError(error.errno, error.strerror, str(output)) from error
+        raise
+
 
 def check_new(output: Path, folder: bool = False) -> None:
     """Refuse an output that exists or can't be made. An empty folder may receive a folder."""
@@ -60,9 +76,7 @@ def sync(path: Path) -> None:
 def published(output: Path, folder: bool = False) -> Iterator[Path]:
     """Yield a draft beside `output`, and rename it to `output` if the block succeeds."""
     check_new(output, folder)
-    output.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".wazn-draft-", dir=output.parent) as scratch:
-        draft = Path(scratch, output.name)
+    with _draft_of(output) as draft:
         if folder:
             draft.mkdir()
         yield draft
@@ -84,8 +98,17 @@ def rename_if_new(draft: Path, output: Path) -> None:
 def cached(path: Path, make: Callable[[Path], None]) -> Path:
     """Return `path`, which `make` first writes as a draft if it isn't there yet."""
     if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".wazn-draft-", dir=path.parent) as scratch:
-            make(Path(scratch, path.name))
-            Path(scratch, path.name).replace(path)
+        with _draft_of(path) as draft:
+            make(draft)
+            draft.replace(path)
     return path
+
+
+@contextmanager
+def _draft_of(output: Path) -> Iterator[Path]:
+    output.parent.mkdir(parents=True, exist_ok=True)
+    with (
+        tempfile.TemporaryDirectory(prefix=".wazn-draft-", dir=output.parent) as scratch,
+        writing(output, Path(scratch)),
+    ):
+        yield Path(scratch, output.name)

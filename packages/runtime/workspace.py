@@ -1,6 +1,5 @@
 """A hidden folder beside an output, where unfinished work outlives a crash."""
 
-import json
 import logging
 import os
 import shutil
@@ -9,7 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from wazn.packages.errors import InputError
-from wazn.packages.runtime.publish import check_new, rename_if_new, sync
+from wazn.packages.runtime.publish import check_new, rename_if_new, sync, writing
+from wazn.packages.runtime.zips import Arrays, read_checked, write_checked
 
 log = logging.getLogger(__name__)
 
@@ -20,15 +20,23 @@ class Workspace:
     def __init__(self, output: Path, folder: Path) -> None:
         self.output, self.folder = output, folder
 
-    def recall(self, name: str) -> int:
-        """The number last noted under a name, or 0."""
-        note = self.folder / f"{name}.json"
-        return int(json.loads(note.read_bytes())) if note.exists() else 0
+    def keep(self, name: str, arrays: Arrays) -> None:
+        """Store a checkpoint. Whatever it vouches for must already be on the disk."""
+        with self.whole(f"{name}.npz") as draft:
+            write_checked(draft, arrays)
 
-    def note(self, name: str, number: int) -> None:
-        """Record progress. What it vouches for must already be on the disk."""
-        with self.whole(f"{name}.json") as draft:
-            draft.write_text(json.dumps(number))
+    def recall(self, name: str) -> Arrays | None:
+        """The checkpoint of this name. A damaged one is removed, so that its work is done again."""
+        path = self.folder / f"{name}.npz"
+        arrays = read_checked(path)
+        if arrays is None and path.exists():
+            self.discard(path.name)
+        return arrays
+
+    def discard(self, name: str) -> None:
+        """Remove a damaged file, and say so."""
+        log.info("The unfinished %s is damaged in %s, so that part is redone.", self.output, name)
+        (self.folder / name).unlink(missing_ok=True)
 
     @contextmanager
     def whole(self, name: str) -> Iterator[Path]:
@@ -86,7 +94,8 @@ def open_workspace(
                 log.info("Starting afresh: the unfinished %s had other inputs.", output)
                 shutil.rmtree(other)
         (home / job).mkdir(exist_ok=True)
-        yield Workspace(output, home / job)
+        with writing(output, home):
+            yield Workspace(output, home / job)
         finished = True
     except discarded_by:
         finished = True

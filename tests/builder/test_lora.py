@@ -12,6 +12,8 @@ import transformers
 from sklearn.metrics import f1_score
 
 from tests import synthetic
+from wazn.audit.run import run_audit
+from wazn.audit.settings import Settings
 from wazn.builder.adapt import running
 from wazn.builder.adapt.classifier import Example, adapted, planned_parameters
 from wazn.builder.adapt.inputs import load_items, pin_model
@@ -185,6 +187,26 @@ def test_more_controls_and_an_unknown_key(wazn, tmp_path):
     )
 
 
+@pytest.mark.usefixtures("blank_figures")
+def test_a_plan_takes_one_of_a_reports_targets_with_its_own_scores(wazn, tiny, tmp_path):
+    rows = synthetic.words(40)
+    states = synthetic.states(rows, (0, 0, 0, 4))
+    states[:, 1, -1] += [6 * (row["gender"] == "f") for row in rows]
+    bundle = synthetic.bundle(tmp_path / "x.h5", rows, states)
+    settings = Settings(targets=("pos", "gender"), k=1, c=1, draws=99)
+    found = run_audit(bundle, tmp_path / "report", settings)
+    command = ["adapt", "plan", tmp_path / "report", "--model", tiny("qwen3")[0]]
+    command += ["--controls", 3]
+    refusal = wazn(*command, "--k", 1, "-o", tmp_path / "p", status=2).stderr
+    assert "Choose one of: --target pos, --target gender." in refusal
+    for target, layer in [("pos", 3), ("gender", 1)]:
+        wazn(*command, "--k", 1, "--target", target.upper(), "-o", tmp_path / target)
+        frozen = read_plan(tmp_path / target)
+        assert (frozen.protocol.target, frozen.manifests[0].layers) == (target, (layer,))
+        scores = [row.dev_macro_f1 for row in found.layers if row.target == target]
+        assert frozen.index.frozen_scores["selected"] == pytest.approx(scores[layer])
+
+
 def test_another_model_or_dataset_than_the_planned_is_refused(wazn, tiny, plan, planted, tmp_path):
     run = ["adapt", "run", plan, "-o", tmp_path / "r"]
     assert "model_revision" in wazn(*run, "--model", tiny("qwen2")[0], status=2).stderr
@@ -271,8 +293,10 @@ def test_an_interrupted_run_resumes_by_condition(wazn, tiny, plan, results, tmp_
     monkeypatch.setattr(running, "train", counted)
     command = ["adapt", "run", plan, "-o", tmp_path / "r", "--model", tiny("qwen3")[0]]
     wazn(*command, status=130)
+    damaged = next(tmp_path.rglob("control-1-*.npz"))
+    damaged.write_bytes(damaged.read_bytes()[:100])
     wazn(*command)
-    assert len(calls) == 14 + 1
+    assert len(calls) == 14 + 2
     assert (tmp_path / "r/SHA256SUMS").read_text() == (results / "SHA256SUMS").read_text()
 
 
