@@ -153,6 +153,7 @@ def info(bundle: Path, as_json: bool) -> None:
 @output_option("The folder for the deposit.")
 @click.option("--title", help="The deposit's title.")
 @click.option("--author", "authors", multiple=True, help="'Family, Given', or an organisation.")
+@click.option("--url", help="Where it will be published, such as a reserved DOI's address.")
 @click.option("--float16", is_flag=True, help="Store the states in half the room.")
 @key_option
 def pack(parts: tuple[Path, ...], output: Path, **options: Any) -> None:

@@ -27,7 +27,6 @@ MAX_BYTES = 50 * 10**9
 
 _METADATA_FILES = 6
 _NAME_BYTES = 160
-_LIMITS = f"A deposit needs a bundle, and holds at most {MAX_FILES} files and 50 GB."
 
 
 def pack_deposit(
@@ -56,10 +55,10 @@ def pack_deposit(
         bundles = {
             p: stack.enter_context(open_bundle(p, verify=True)) for p in paths if p not in reports
         }
-        size = sum(path.stat().st_size for path in bundles) // (2 if float16 else 1)
-        files = 2 * len(bundles) + len(reports) + _METADATA_FILES
-        if not bundles or files > MAX_FILES or size > MAX_BYTES:
-            raise InputError(_LIMITS)
+        if not bundles:
+            raise InputError("A deposit needs a bundle, and only folders were given.")
+        size = sum(_packed_size(bundle, float16) for bundle in bundles.values())
+        _check_limits(3 * len(bundles) + len(reports) + _METADATA_FILES, size)
         for report in reports:
             _check_report(report, list(bundles.values()))
         signer = load_signer(key)
@@ -76,8 +75,6 @@ def pack_deposit(
                 else:
                     zip_folder(path, draft / f"{names[path]}.zip")
                 advance(1)
-            if files + sum(bool(entry.workbook) for entry in entries) > MAX_FILES:
-                raise InputError(_LIMITS)
             named = (
                 title or f"Hidden states of Arabic words: {first_few(names[p] for p in bundles)}"
             )
@@ -89,7 +86,24 @@ def pack_deposit(
             ]:
                 (draft / name).write_bytes(text.encode())
             sealing.seal(draft, signer)
+            sizes = [file.stat().st_size for file in draft.iterdir()]
+            _check_limits(len(sizes), sum(sizes))
     return output
+
+
+def _packed_size(bundle: Bundle, float16: bool) -> int:
+    """About the least that it will take."""
+    halved = float16 and bundle.outline()["dtype"] != "float16"
+    return bundle.path.stat().st_size // (2 if halved else 1)
+
+
+def _check_limits(files: int, size: int) -> None:
+    if files > MAX_FILES or size > MAX_BYTES:
+        raise InputError(
+            f"The deposit would have at least {files:,} files and {size / 1e9:.4g} GB, and Zenodo "
+            f"takes {MAX_FILES} files and {MAX_BYTES / 1e9:.4g} GB. Make several deposits, or "
+            "halve the states with --float16."
+        )
 
 
 def _file_names(paths: Sequence[Path]) -> dict[Path, str]:

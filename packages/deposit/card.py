@@ -34,7 +34,8 @@ with h5py.File("{file}") as bundle:
 ```
 
 The same items are in the TSV files. There, a cell that a spreadsheet would run as a formula, such
-as `=1+1`, starts with a no-break space, which `str.strip` removes.
+as `=1+1`, starts with a no-break space, which `str.strip` removes. The JSON files hold every cell
+exactly, and Croissant reads those, since pandas would turn a TSV file's `001` into 1.
 
 ## Check it
 

@@ -33,6 +33,7 @@ _CONTEXT = {
 _UNSTATED = "not stated"
 _MEDIA = {
     ".h5": "application/x-hdf5",
+    ".json": "application/json",
     ".tsv": "text/tab-separated-values",
     ".xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
     ".zip": "application/zip",
@@ -47,6 +48,14 @@ class Entry:
     items_file: str
     workbook: str | None
     summary: dict[str, Any]
+
+    @property
+    def json_file(self) -> str:
+        return Path(self.items_file).with_suffix(".json").name
+
+    @property
+    def files(self) -> list[str]:
+        return list(filter(None, [self.file, self.items_file, self.json_file, self.workbook]))
 
 
 @dataclass(frozen=True)
@@ -94,7 +103,7 @@ def citation(deposit: Deposit) -> str:
 
 def croissant(deposit: Deposit, folder: Path) -> str:
     """Croissant 1.0, with a record set for each table of items."""
-    files = [name for e in deposit.bundles for name in (e.file, e.items_file, e.workbook) if name]
+    files = [name for entry in deposit.bundles for name in entry.files]
     licences = {str(source.get("licence") or _UNSTATED) for source in deposit.sources}
     document = {
         "@context": _CONTEXT,
@@ -144,7 +153,10 @@ def _record_set(entry: Entry) -> dict[str, Any]:
             "@id": f"{name}/{column if column.isascii() and column.isidentifier() else index}",
             "name": column,
             "dataType": "sc:Integer" if column == "row" else "sc:Text",
-            "source": {"fileObject": {"@id": entry.items_file}, "extract": {"column": column}},
+            "source": {
+                "fileObject": {"@id": entry.json_file},
+                "extract": {"jsonPath": f"$.data[*][{index}]"},
+            },
         }
         for index, column in enumerate([*entry.summary["columns"], "row"])
     ]

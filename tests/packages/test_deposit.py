@@ -1,6 +1,7 @@
 """Packing, and a stranger's checks years later."""
 
 import getpass
+import io
 import json
 import os
 import re
@@ -9,8 +10,10 @@ import socket
 import subprocess
 import sys
 import zipfile
+import zlib
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from hypothesis import given
@@ -20,7 +23,7 @@ from tests import synthetic
 from tests.reports.test_report import assert_a_flip_is_caught
 from wazn.audit.reproduce import reproduce_reports
 from wazn.packages import sealing
-from wazn.packages.bundle import open_bundle
+from wazn.packages.bundle import layout, open_bundle
 from wazn.packages.sealing import signatures
 
 FORMAT_1 = Path(__file__).parents[1] / "formats" / "1"
@@ -56,7 +59,7 @@ def test_a_deposit_is_flat_and_its_metadata_pass_their_own_validators(deposit):
 
     assert sorted(os.listdir(deposit)) == [
         *("CITATION.cff", "README.md", "SHA256SUMS", "SHA256SUMS.sig", "croissant.json"),
-        *("planted-items.tsv", "planted.h5", "report.zip", "signer.pub"),
+        *("planted-items.json", "planted-items.tsv", "planted.h5", "report.zip", "signer.pub"),
     ]
     Citation((deposit / "CITATION.cff").read_text("utf-8")).validate()
     records = list(mlcroissant.Dataset(deposit / "croissant.json").records("planted-items"))
@@ -119,6 +122,35 @@ def test_restrictive_licences_get_a_plain_warning(wazn, tmp_path):
     )
 
 
+def all_but_numbers(file):
+    """Its name and bytes, unpacked. Floats and compressed bytes can spell any short name."""
+    content = file.read_bytes()
+    yield file.name.encode()
+    if content.startswith(b"PK"):
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        yield archive.comment
+        for member in archive.infolist():
+            yield member.filename.encode() + member.comment + member.extra
+            yield from all_but_numbers(zipfile.Path(archive, member.filename))
+    elif content.startswith(b"\x93NUMPY"):
+        is_numeric = np.load(io.BytesIO(content)).dtype.kind in "biuf"
+        yield content.partition(b"\n")[0] if is_numeric else content
+    elif content.startswith(b"%PDF"):
+        parts = re.split(rb"(?<=>\nstream\n)(.*?)\nendstream", content, flags=re.S)
+        yield from parts[::2]
+        yield from map(zlib.decompress, parts[1::2])
+    elif file.name.endswith(".h5"):
+        blanked = bytearray(content)
+        with h5py.File(file) as bundle:
+            for dataset in layout.datasets(bundle).values():
+                if dataset.dtype.kind in "iuf":
+                    start = dataset.id.get_offset()
+                    blanked[start : start + dataset.nbytes] = bytes(dataset.nbytes)
+        yield blanked
+    else:
+        yield content
+
+
 def test_nothing_names_the_machine_its_user_or_its_paths(wazn, audit, tiny, tmp_path):
     data = synthetic.write_jsonl(tmp_path / "w.jsonl", synthetic.words(60))
     wazn(
@@ -142,11 +174,9 @@ def test_nothing_names_the_machine_its_user_or_its_paths(wazn, audit, tiny, tmp_
         keygen(tmp_path / "key"),
     )
     wazn("pack", tmp_path / "x.h5", tmp_path / "r", "-o", tmp_path / "d", "--key", tmp_path / "key")
-    with zipfile.ZipFile(tmp_path / "d/r.zip") as archive:
-        contents = [
-            *map(archive.read, archive.namelist()),
-            *(p.read_bytes() for p in (tmp_path / "d").iterdir()),
-        ]
+    contents = [part for file in (tmp_path / "d").iterdir() for part in all_but_numbers(file)]
+    for known in (b"wazn-bundle", b"ssh-ed25519", b"/FontName", "NOUN".encode("utf-32-le")):
+        assert any(known in content for content in contents)
     secrets = [
         tmp_path.parent,
         f"{Path.home()}/",
@@ -154,7 +184,8 @@ def test_nothing_names_the_machine_its_user_or_its_paths(wazn, audit, tiny, tmp_
         f"{getpass.getuser()}@",
         f"@{socket.gethostname()}",
     ]
-    assert not [s for s in secrets for content in contents if str(s).encode() in content]
+    spellings = [str(s).encode(code) for s in secrets for code in ("utf-8", "utf-32-le")]
+    assert not [s for s in spellings for content in contents if s in content]
 
 
 def test_float16_halves_the_states_and_still_reproduces(wazn, audit, planted, report, tmp_path):

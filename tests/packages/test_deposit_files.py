@@ -17,6 +17,7 @@ from wazn.packages import sealing
 from wazn.packages.bundle import open_bundle
 from wazn.packages.deposit import pack_deposit
 from wazn.packages.errors import InputError
+from wazn.packages.report.archives import as_folder
 from wazn.packages.report.loading import load_findings
 from wazn.packages.tables.files import read_table
 
@@ -31,6 +32,7 @@ def home(tmp_path_factory):
     home, rows = tmp_path_factory.mktemp("files"), synthetic.words(30)
     for index, row in enumerate(rows):
         row |= {"ending": LABELS[index % 5], "note": FORMULAS[index % 5]}
+        row |= {"person": ["1", "", "001", "2.50", "3"][index % 5], "mood": "None"}
     bundle = synthetic.bundle(home / f"{NAME}.h5", rows, synthetic.states(rows, (0, 3)))
     run_audit(bundle, home / "تقرير", Settings(k=(1,), draws=99))
     (home / "تقرير/.DS_Store").write_bytes(b"Bud1")
@@ -70,23 +72,28 @@ def test_arabic_file_names_survive_even_decomposed(copy):
     assert sealing.verify(copy).status == "trusted"
 
 
-def test_croissant_has_every_required_property_with_no_option_given(home):
+def test_croissant_has_every_required_property_and_gives_each_cell_as_it_is(home):
     import mlcroissant
 
     document = json.loads((home / "deposit/croissant.json").read_text("utf-8"))
     required = "@context @type conformsTo description license name url creator datePublished"
     assert all(document.get(key) for key in [*required.split(), "distribution"])
-    records = mlcroissant.Dataset(home / "deposit/croissant.json").records(f"{NAME}-items")
-    assert [record[f"{NAME}-items/ending"].decode() for record in records][:5] == LABELS
+    records = list(mlcroissant.Dataset(home / "deposit/croissant.json").records(f"{NAME}-items"))
+    with open_bundle(home / f"{NAME}.h5") as bundle:
+        assert list(bundle.items["person"][:5]) == ["1", "", "001", "2.50", "3"]
+        for name, cells in bundle.items.columns.items():
+            found = [record[f"{NAME}-items/{name}"] for record in records]
+            assert found == [cell.encode() or None for cell in cells]
+        assert [record[f"{NAME}-items/row"] for record in records] == bundle.rows.tolist()
 
 
-def test_one_path_one_author_and_an_address_are_taken(home, tmp_path):
+def test_one_path_one_author_and_an_address_are_taken(wazn, home, tmp_path):
     url, bundle = "https://example.org/record/1", str(home / f"{NAME}.h5")
     deposit = pack_deposit(bundle, tmp_path / "d", authors="A Lab", url=url)
     document = json.loads((deposit / "croissant.json").read_text("utf-8"))
     assert (document["url"], [c["name"] for c in document["creator"]]) == (url, ["A Lab"])
-    with pytest.raises(InputError, match="must start with https"):
-        pack_deposit(bundle, tmp_path / "e", url="/home/me")
+    refusal = wazn("pack", bundle, "-o", tmp_path / "e", "--url", "/home/me", status=2)
+    assert "must start with https" in refusal.stderr
 
 
 def test_finders_files_alter_nothing_and_are_never_packed(copy):
@@ -131,3 +138,31 @@ def test_a_zip_with_two_files_of_one_name_is_refused(home, tmp_path):
             archive.write(file, file.name)
     with pytest.raises(InputError, match=r"'README\.md' twice"):
         sealing.verify(path)
+
+
+@pytest.mark.parametrize(
+    "method", [zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA, zipfile.ZIP_ZSTANDARD]
+)
+def test_damage_to_any_byte_of_a_zip_gives_a_message_or_the_same_file(tmp_path, method):
+    text = "".join(f"{number} كتب\n" for number in range(60))
+    with zipfile.ZipFile(path := tmp_path / "r.zip", "w", method) as archive:
+        archive.writestr("r/words.txt", text)
+    whole, refusals = path.read_bytes(), []
+    for place, byte in enumerate(whole):
+        path.write_bytes(whole[:place] + bytes([byte ^ 0x5A]) + whole[place + 1 :])
+        try:
+            with as_folder(path) as folder:
+                assert {file.read_text("utf-8") for file in folder.iterdir()} <= {text}
+        except InputError as error:
+            refusals.append(str(error))
+    assert all(refusal.startswith(str(path)) for refusal in refusals)
+    assert sum("at 'r/words.txt'" in refusal for refusal in refusals) > len(whole) / 3
+
+
+def test_every_file_counts_towards_zenodos_limit(home, tmp_path, monkeypatch):
+    size = sum(file.stat().st_size for file in (home / "deposit").iterdir())
+    assert (home / f"{NAME}.h5").stat().st_size < size - 1_000
+    monkeypatch.setattr("wazn.packages.deposit.MAX_BYTES", size - 1_000)
+    with pytest.raises(InputError, match="Zenodo takes 100 files"):
+        pack_deposit([home / f"{NAME}.h5", home / "تقرير"], tmp_path / "d")
+    assert list(tmp_path.iterdir()) == []
