@@ -93,7 +93,7 @@ def spellings(inflection: Inflection, stems: Sequence[Entry]) -> Iterator[tuple[
 
     These are guesses for the analyzer to confirm, which is much quicker than generating.
     """
-    if inflection.suffix == "ات" and stems[0]["pos"] == "noun" and not _has_listed_plural(stems):
+    if inflection.suffix == "ات" and stems[0]["pos"] == "noun" and not has_listed_plural(stems):
         return
     fitting = [stem for stem in stems if _takes(stem, inflection)]
     if inflection.stem == "imperfect" and not inflection.suffix and fitting:
@@ -127,7 +127,7 @@ def _takes(stem: Entry, inflection: Inflection) -> bool:
     return is_singular or inflection.stem == "any"
 
 
-def _has_listed_plural(stems: Sequence[Entry]) -> bool:
+def has_listed_plural(stems: Sequence[Entry]) -> bool:
     """Whether a noun's plural in ات is in use, as far as a database shows.
 
     r13 lets nearly any verbal noun take ات (إدلاءات). A plural that its makers met has an entry
