@@ -22,6 +22,7 @@ _NAMES_BY_MODULE = {
     "builder.data.user_data": ["Reading"],
     "builder.importing": ["import_states"],
     "builder.models": ["convert_model"],
+    "builder.pairs.command": ["make_pairs"],
     "builder.patching.command": ["patch_nonce", "patch_pairs"],
     "builder.splitting": ["split_file"],
     "builder.study.roots": ["check_roots", "nonce_roots"],

@@ -16,6 +16,7 @@ from wazn.builder.cli.options import (
     study_of,
     study_options,
 )
+from wazn.builder.cli.pairs import pairs
 from wazn.builder.cli.patch import patch
 from wazn.builder.cli.roots import nonce, roots
 from wazn.builder.cli.tokens import tokens
@@ -38,7 +39,7 @@ class _WaznCommands(Commands):
             raise missing_extra("This command", error, extra) from error
 
 
-@click.group(cls=_WaznCommands, commands=[nonce, roots, tokens, patch, adapt])
+@click.group(cls=_WaznCommands, commands=[nonce, roots, tokens, pairs, patch, adapt])
 @click.version_option(package_name="wazn")
 def wazn() -> None:
     """Make bundles of a model's hidden states for Arabic words. Check them with `audit`."""

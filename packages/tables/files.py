@@ -156,7 +156,7 @@ def _json_records(text: str, path: Path) -> Records:
         line += text.count("\n", begin, start)
 
 
-def write_rows(path: Path, rows: Iterable[Sequence[Any]]) -> None:
+def write_rows(path: Path, rows: Iterable[Sequence[Any]], delimiter: str = ",") -> None:
     """Write a CSV file. A spreadsheet would run text such as `=1+1`, so it gets a `'` first."""
 
     def inert(cell: Any) -> Any:
@@ -165,7 +165,7 @@ def write_rows(path: Path, rows: Iterable[Sequence[Any]]) -> None:
 
     # The byte-order mark is what makes Excel read Arabic.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
-        csv.writer(file).writerows([inert(c) for c in row] for row in rows)
+        csv.writer(file, delimiter=delimiter).writerows([inert(c) for c in row] for row in rows)
 
 
 def write_json_lines(path: Path, table: Table) -> None:

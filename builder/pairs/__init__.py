@@ -1,0 +1,1 @@
+"""`wazn pairs`: minimal pairs of Arabic agreement, from a treebank."""
