@@ -1,29 +1,21 @@
 """`audit adapt`: judge a LoRA pilot by its declared rule, and then by our tests."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 
-from wazn.audit.claims.schema import SuccessRule
-from wazn.audit.claims.study_design import false_positive_rate
-from wazn.audit.inference.comparison import judge_family
-from wazn.audit.inference.resampling import TIE
-from wazn.audit.inference.scoring import ACCURACY, MACRO_F1, HeldOut
-from wazn.audit.inference.summaries import compare, rival
+from wazn.audit.auditing import auditing
 from wazn.audit.settings import Settings
 from wazn.packages import sealing, splits
 from wazn.packages.errors import InputError
 from wazn.packages.lora_plan import Plan, Run, read_part, read_plan
-from wazn.packages.report.findings import Condition, Findings, Notice, Pilot, Predictions, Selection
+from wazn.packages.report.findings import Command, Evidence, Notice, Predictions, Purpose
+from wazn.packages.report.findings.evidence import PilotRuns, TrainedCondition
 from wazn.packages.splits.grouping import sentences_of
 from wazn.packages.tables.files import read_table
-from wazn.packages.tables.table import Table
-from wazn.reports.folder import reporting
-
-_EXACT_ORDERS = 50_000
+from wazn.reports.report import Report
 
 
 def judge_pilot(
@@ -33,7 +25,7 @@ def judge_pilot(
     plan: str | Path | None = None,
     settings: Settings | None = None,
     key: str | Path | None = None,
-) -> Findings:
+) -> Report:
     """Judge the results of `wazn adapt run`. `plan` is the plan as it was published beforehand.
 
     The rule takes each condition's mean over its seeds. Our tests pool the seeds' predictions,
@@ -50,32 +42,23 @@ def judge_pilot(
     sealing.require_intact(results)
     said = (label for seeds in runs.values() for run in seeds for label in run.predictions)
     classes = sorted({*items[protocol.target], *said} - {""})
-    answers = {
-        name: np.searchsorted(classes, [run.predictions for run in seeds])
+    probes = {
+        name: np.searchsorted(classes, [run.predictions for run in seeds]).ravel()
         for name, seeds in runs.items()
     }
     pooled = tested.take([*range(len(tested))] * len(protocol.seeds))
-    sentences = sentences_of(pooled)
-    test = HeldOut(np.searchsorted(classes, pooled[protocol.target]), pooled["group"], sentences)
-    probes = {name: by_seed.ravel() for name, by_seed in answers.items()}
+    columns = {name: pooled.get(name) for name in ("id", "surface", "group")}
+    if any(sentences := sentences_of(pooled)):
+        columns["sentence"] = sentences
+    truth = np.searchsorted(classes, pooled[protocol.target])
     contest = [manifest.condition for manifest in frozen.manifests if manifest.role != "head-only"]
-    about, layers = (Path(protocol.model).name, protocol.target), frozen.manifests[0].layers
-    with reporting(output, key) as found:
-        found.settings = {name: asdict(settings)[name] for name in ("margin", "draws", "seed")}
-        found.pilot = _pilot(frozen, runs, answers, tested, classes)
-        selected, *controls = (probes[name] for name in contest)
-        chosen = Selection(len(layers), layers)
-        comparison = compare(
-            about, test, classes, selected, np.stack(controls), "sampled", settings, chosen
-        )
-        found.comparisons = judge_family([comparison], settings.margin)
-        for name in probes.keys() - contest:
-            found.rivals.append(
-                rival(about, test, len(layers), name, (), selected, probes[name], settings)
-            )
-        columns = {name: pooled.get(name) for name in ("id", "surface", "group")}
-        columns |= {"sentence": sentences} if any(sentences) else {}
-        found.predictions = [Predictions(*about, columns, classes, test.labels, probes, [contest])]
+    about = (Path(protocol.model).name, protocol.target)
+    evidence = Evidence(Purpose.PILOT, pilot=_described_runs(frozen, runs))
+    recorded = {name: asdict(settings)[name] for name in ("margin", "draws", "seed")}
+    with auditing(Command.ADAPT, recorded, output, key) as (found, _):
+        found.predictions = [
+            Predictions(*about, columns, classes, truth, probes, [contest], evidence=evidence)
+        ]
         if leak := splits.describe_leak(items["group"], items["split"]):
             found.warnings.append(Notice("group-crosses-splits", leak, *about))
         if shared := splits.describe_shared_sentences(items):
@@ -111,68 +94,21 @@ def _read_runs(results: Path, plan: Plan, tested: int) -> dict[str, list[Run]]:
     return runs
 
 
-def _pilot(
-    plan: Plan,
-    runs: Mapping[str, Sequence[Run]],
-    answers: Mapping[str, np.ndarray],
-    tested: Table,
-    classes: Sequence[str],
-) -> Pilot:
-    test = HeldOut(np.searchsorted(classes, tested[plan.protocol.target]), tested["group"])
+def _described_runs(plan: Plan, runs: Mapping[str, Sequence[Run]]) -> PilotRuns:
     conditions = []
     for manifest in plan.manifests:
-        name, seeds = manifest.condition, runs[manifest.condition]
-        metrics = test.metrics(answers[name])
-        mean = metrics.mean(axis=0).tolist()
+        name = manifest.condition
+        losses = np.mean([run.train_losses for run in runs[name]], axis=0).tolist()
+        frozen_score = plan.index.frozen_scores.get(name)
         conditions.append(
-            Condition(
-                name,
-                manifest.role,
-                manifest.layers,
-                frozen_score=plan.index.frozen_scores.get(name),
-                accuracy=mean[ACCURACY],
-                macro_f1=mean[MACRO_F1],
-                macro_f1_by_seed=metrics[:, MACRO_F1].tolist(),
-                class_f1=dict(
-                    zip((classes[c] for c in test.classes), mean[-len(test.classes) :], strict=True)
-                ),
-                train_losses=np.mean([run.train_losses for run in seeds], axis=0).tolist(),
-            )
+            TrainedCondition(name, manifest.role, manifest.layers, frozen_score, losses)
         )
-    selected, *controls = (condition for condition in conditions if condition.role != "head-only")
-    rule, scores = plan.protocol.success_rule, np.array([control.macro_f1 for control in controls])
-    wins, above = (
-        int((scores < selected.macro_f1 - TIE).sum()),
-        bool(selected.macro_f1 > scores.mean() + TIE),
-    )
-    return Pilot(
+    protocol = plan.protocol
+    return PilotRuns(
         plan.digest,
-        plan.protocol.model,
+        protocol.model,
         list(plan.index.our_choices),
-        rule.model_dump(),
-        rule_met=wins >= rule.beats and (above or not rule.above_mean),
-        above_mean=above,
-        wins=wins,
-        controls=len(controls),
-        false_positive_rate=false_positive_rate(
-            SuccessRule(controls=len(controls), **rule.model_dump())
-        ),
-        conditions=conditions,
-        **_agreement([selected, *controls]),
+        protocol.success_rule.model_dump(),
+        len(protocol.seeds),
+        conditions,
     )
-
-
-def _agreement(conditions: Sequence[Condition]) -> dict[str, float | None]:
-    """Spearman's correlation of frozen and adapted scores, with a one-sided permutation p."""
-    from scipy import stats
-
-    frozen = [c.frozen_score for c in conditions if c.frozen_score is not None]
-    adapted = [round(c.macro_f1, 12) for c in conditions]
-    if len(frozen) < max(3, len(adapted)) or 1 in (len(set(frozen)), len(set(adapted))):
-        return {"rank_correlation": None, "p_rank_correlation": None}
-    orders = min(math.factorial(len(frozen)), _EXACT_ORDERS)
-    method = stats.PermutationMethod(orders, rng=np.random.default_rng(0))
-    result = stats.pearsonr(
-        stats.rankdata(frozen), stats.rankdata(adapted), alternative="greater", method=method
-    )
-    return {"rank_correlation": float(result.statistic), "p_rank_correlation": float(result.pvalue)}

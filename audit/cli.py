@@ -18,7 +18,6 @@ from wazn.packages.runtime.options import (
     together,
     values_by_name,
 )
-from wazn.packages.runtime.second_process import second_process
 from wazn.packages.runtime.terminal import Commands, printable
 
 if TYPE_CHECKING:
@@ -32,7 +31,6 @@ _report_options = together(
     click.option("--draws", type=int, help="Permutation and bootstrap draws.  [default: 9999]"),
     click.option("--seed", type=int, help="Seed of controls and resampling.  [default: 17]"),
 )
-_FIGURES = "wazn.reports.render.drawing:rehearse", "wazn.reports.figures"
 _SITE = choice("embed", "attn", "mlp")
 _target_option = click.option(
     "--target", "targets", multiple=True, help="Label columns.  [default: the recipe's]"
@@ -56,7 +54,6 @@ _probe_options = together(
     click.option("--rank-by", type=choice("dev", "separation", "cka"), help="[default: dev]"),
     click.option("--position", multiple=True, help="Positions to probe.  [default: word-last]"),
     click.option("--site", type=_SITE, help="[default: mlp]"),
-    click.option("--resplits", type=int, help="Repeat the procedure on N new splits, such as 20."),
 )
 
 
@@ -81,7 +78,6 @@ def audit() -> None:
     "--test-on", metavar="COLUMN=VALUE|BUNDLE", help="Test them on these, with new roots."
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Fit the probes on this Dask cluster.")
-@second_process("wazn.audit.analysis", *_FIGURES)
 def run(
     bundles: tuple[Path, ...], output: Path, key: Path | None, scheduler: str | None, **options: Any
 ) -> None:
@@ -103,7 +99,6 @@ def run(
 @click.option("--k", type=Numbers(int), help="How many layers `best` chooses on dev.  [default: 1]")
 @_metric_option
 @_penalty_options
-@second_process(*_FIGURES)
 def contrast(bundles: tuple[Path, ...], output: Path, key: Path | None, **options: Any) -> None:
     """Is one layer, position, site or model of BUNDLES better than another?"""
     from wazn.audit.contrast.command import contrast_conditions
@@ -138,7 +133,6 @@ def claims(
 @click.option("--correctness", is_flag=True, help="Each system's column says right or wrong.")
 @column_option
 @keep_option
-@second_process(*_FIGURES)
 def compare(predictions: tuple[Path, ...], output: Path, **options: Any) -> None:
     """Test PREDICTIONS from any other tool: one table, or a file for each system."""
     from wazn.audit.compare import compare_predictions
@@ -152,7 +146,6 @@ def compare(predictions: tuple[Path, ...], output: Path, **options: Any) -> None
 @click.argument("results", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @_report_options
 @click.option("--plan", type=click.Path(exists=True), help="The plan as it was published before.")
-@second_process(*_FIGURES)
 def adapt(results: Path, output: Path, plan: str | None, key: Path | None, **options: Any) -> None:
     """Judge RESULTS, the output of `wazn adapt run`."""
     from wazn.audit.adapt import judge_pilot
@@ -163,7 +156,6 @@ def adapt(results: Path, output: Path, plan: str | None, key: Path | None, **opt
 @audit.command()
 @click.argument("path", metavar="DIR", type=click.Path(exists=True, path_type=Path))
 @click.option("--bundle", "bundles", type=FILE, multiple=True, help="A bundle to refit from.")
-@second_process(*_FIGURES)
 def reproduce(path: Path, bundles: tuple[Path, ...]) -> None:
     """Recompute the statistics of DIR, a report or a deposit, and refit its probes."""
     from wazn.audit.reproduce import reproduce_reports

@@ -2,21 +2,20 @@
 
 import logging
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
-from wazn.audit.contrast.audited import contrast_audited
-from wazn.audit.jobs import audit_jobs, plan_jobs
-from wazn.audit.parallel import workers_at
+from wazn.audit.auditing import auditing
+from wazn.audit.bundles import Paths, as_paths, is_study, open_bundles
+from wazn.audit.fitting.jobs import fit_jobs
+from wazn.audit.fitting.planning import plan_jobs
+from wazn.audit.fitting.study.measuring import measure_studies
 from wazn.audit.patching.analysis import analyse_patching
 from wazn.audit.settings import Settings
-from wazn.audit.study.analysis import analyse_studies, study_work
-from wazn.audit.tasks.loading import Paths, as_paths, is_study, open_bundles
 from wazn.packages.bundle import Bundle
 from wazn.packages.errors import InputError, first_few
 from wazn.packages.patching.scores import is_patching
-from wazn.packages.runtime import forecast
-from wazn.reports.folder import reporting
+from wazn.packages.report.findings import Command
 from wazn.reports.report import Report
 
 log = logging.getLogger(__name__)
@@ -53,16 +52,13 @@ def run_audit(
         jobs = [job for name in probed for job in plan_jobs(opened, name, settings)]
         if studies and not jobs and (unused := _selection_options(settings)):
             log.warning("Without a --target, a study's analyses ignore %s.", first_few(unused))
-        work = [job.work for job in jobs] + [study_work(b, settings) for b in studies.values()]
-        with (
-            reporting(output, key) as found,
-            workers_at(scheduler) as workers,
-            forecast.whole("The whole audit", sum(work)),
-        ):
-            audit_jobs(found, jobs, settings, workers)
-            found.extend(analyse_studies(studies, settings, workers))
-            found.extend(contrast_audited(found, opened, settings))
-            found.extend(analyse_patching(patched, settings))
+        if patched and settings != Settings(margin=settings.margin, seed=settings.seed):
+            log.info("Of the options, only --margin and --seed apply to a bundle of `wazn patch`.")
+        with auditing(Command.RUN, asdict(settings), output, key, scheduler) as (found, resources):
+            found.extend(fit_jobs(jobs, opened, resources))
+            position, site = settings.positions[0], settings.site
+            found.extend(measure_studies(studies, position, site, settings.probing, resources))
+            found.extend(analyse_patching(patched, settings.inference))
     return found
 
 
@@ -86,6 +82,6 @@ def _studies(bundles: Mapping[str, Bundle], settings: Settings) -> dict[str, Bun
 
 
 def _selection_options(settings: Settings) -> list[str]:
-    names = ("controls", "rank_by", "resplits")
+    names = ("controls", "rank_by")
     given = (name for name in names if getattr(settings, name) != getattr(Settings(), name))
     return [f"--{name.replace('_', '-')}" for name in given]

@@ -1,11 +1,12 @@
 """The choices of an audit. A report records them all."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
+from wazn.audit.inference.scoring import metric_named
 from wazn.packages.arguments import one_or_more
 from wazn.packages.errors import InputError
 from wazn.packages.runtime.digests import seeded_hash
@@ -18,8 +19,56 @@ Ranking = Literal["dev", "separation", "cka"]
 
 
 @dataclass(frozen=True)
+class Seeded:
+    """A part of the settings that draws at random."""
+
+    seed: int
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        """A stream of its own for each purpose, so that no result depends on what else is run."""
+        return np.random.default_rng(seeded_hash(self.seed, purpose))
+
+
+@dataclass(frozen=True)
+class ProbeSettings(Seeded):
+    """How probes are fitted. A penalty that is None is chosen on dev."""
+
+    kind: str = "logistic"
+    c: float | None = None
+    alpha: float | None = None
+
+
+@dataclass(frozen=True)
+class SelectionSettings(Seeded):
+    """Which layers are selected, and how many controls they get."""
+
+    sizes: tuple[int, ...] = ()
+    rank_by: Ranking = "dev"
+    controls: int | Literal["auto", "all"] = "auto"
+
+
+@dataclass(frozen=True)
+class InferenceSettings(Seeded):
+    """How predictions are tested."""
+
+    margin: float
+    draws: int
+    metric: str = "macro-f1"
+    fixed_controls: bool = False
+    """Whether another tool's controls are the only ones of interest, and not a random sample."""
+
+    @classmethod
+    def recorded_in(cls, settings: Mapping[str, Any]) -> Self:
+        """From a report's settings, which are checked as a user's are."""
+        checked = Settings(**{name: settings[name] for name in ("margin", "draws", "seed")})
+        metric = metric_named(str(settings.get("metric", cls.metric)))
+        is_fixed = bool(settings.get("fixed_controls"))
+        return cls(checked.seed, checked.margin, checked.draws, metric, is_fixed)
+
+
+@dataclass(frozen=True)
 class Settings:
-    """See docs/audit.md for each field, under the option of the same name."""
+    """See docs/reference/audit.md for each field, under the option of the same name."""
 
     targets: str | Sequence[str] = ()
     """Label columns; by default the one that the bundle's recipe names, or `pos`."""
@@ -33,7 +82,6 @@ class Settings:
     site: str | None = None
     margin: float = 0.02
     draws: int = 9_999
-    resplits: int = 0
     seed: int = 17
     c: float | None = None
     """The inverse penalty of every logistic regression; by default it is chosen on dev."""
@@ -50,7 +98,7 @@ class Settings:
         object.__setattr__(self, "targets", _several(self.targets))
         object.__setattr__(self, "k", _several(self.k))
         object.__setattr__(self, "test_on", self.test_on and str(self.test_on))
-        for name in ("alpha", "c", "margin", "draws", "resplits", "seed"):
+        for name in ("alpha", "c", "margin", "draws", "seed"):
             object.__setattr__(self, name, _number(name, getattr(self, name)))
         rules = {
             "k must be 1 or more, and whole": all(
@@ -69,10 +117,6 @@ class Settings:
             or (isinstance(self.controls, int) and 2 <= self.controls <= MAX_CONTROLS),
             "margin is a fraction from 0 to 1, such as 0.02 for 2 points": 0 <= self.margin < 1,
             f"draws must be from 99 to {MAX_DRAWS:,}": 99 <= self.draws <= MAX_DRAWS,
-            "resplits must be 0, or from 2 to 1,000": self.resplits == 0
-            or 2 <= self.resplits <= 1_000,
-            "resplits can't be combined with train_on or test_on": not self.resplits
-            or not (self.train_on or self.test_on),
         }
         for rule, kept in rules.items():
             if not kept:
@@ -92,9 +136,17 @@ class Settings:
         """None stands for the bundle's usual one."""
         return _several(self.position) or (None,)
 
-    def rng(self, purpose: str) -> np.random.Generator:
-        """A stream of its own for each purpose, so that no result depends on what else is run."""
-        return np.random.default_rng(seeded_hash(self.seed, purpose))
+    @property
+    def probing(self) -> ProbeSettings:
+        return ProbeSettings(self.seed, self.probe, self.c, self.alpha)
+
+    @property
+    def selection(self) -> SelectionSettings:
+        return SelectionSettings(self.seed, self.sizes, self.rank_by, self.controls)
+
+    @property
+    def inference(self) -> InferenceSettings:
+        return InferenceSettings(self.seed, self.margin, self.draws)
 
 
 def _several(given: Any) -> tuple[Any, ...]:
@@ -104,7 +156,7 @@ def _several(given: Any) -> tuple[Any, ...]:
 
 
 def _number(name: str, given: Any) -> Any:
-    whole, value = name in ("draws", "resplits", "seed"), _plain(given)
+    whole, value = name in ("draws", "seed"), _plain(given)
     if value is None and name in ("alpha", "c"):
         return None
     if not isinstance(value, int if whole else int | float):

@@ -18,8 +18,8 @@ from benchmarks.harness import SCRATCH, call, command, header, row, seconds, sha
 from benchmarks.inputs import QWEN, pilot_bundle
 from benchmarks.treebank_words import treebank_bundle
 from wazn.audit.contrast.command import contrast_conditions
-from wazn.audit.layers.controls import draw_controls
 from wazn.audit.run import run_audit
+from wazn.audit.selection.controls import draw_controls
 from wazn.audit.settings import Settings
 from wazn.builder.importing import import_states
 from wazn.packages.bundle import open_bundle

@@ -18,7 +18,7 @@ def main() -> None:
     ) as cluster:
         os.environ.clear()  # of what Dask has set for its workers
         os.environ.update(environment)
-        for number, options in enumerate(["--controls 1999", "--controls 199 --resplits 8"]):
+        for number, options in enumerate(["--controls 1999", "--controls 199"]):
             times, reports = [], []
             for where in ([], ["--scheduler", cluster.scheduler_address]):
                 folder = SCRATCH / f"{number}-{len(where)}"

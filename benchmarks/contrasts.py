@@ -20,7 +20,7 @@ from wazn.audit.inference.contrasts import difference, judge_contrasts
 from wazn.audit.inference.estimates import Estimates
 from wazn.audit.inference.scoring import ACCURACY, HeldOut
 from wazn.audit.inference.summaries import score
-from wazn.audit.transfer.analysis import difference_interval
+from wazn.audit.questions.transfer import difference_interval
 from wazn.packages.arrays import Floats, Ints
 from wazn.packages.report.findings.contrast import Contrast
 from wazn.packages.runtime.environment import usable_processors

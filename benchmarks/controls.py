@@ -16,10 +16,10 @@ from benchmarks.calibration import MARGIN, PILOT, SEED, SENTENCES, TEST_SETS, Ve
 from benchmarks.harness import header, row
 from benchmarks.simulation import Design, Study, draw_study, lead_for
 from wazn.audit.inference.scoring import MACRO_F1
-from wazn.audit.layers.controls import ControlRule
-from wazn.audit.probes.fitting import LayerSet
+from wazn.audit.selection.controls import ControlRule
 from wazn.audit.settings import Settings
 from wazn.packages.arrays import Floats
+from wazn.packages.report.findings import LayerSet
 from wazn.packages.runtime.environment import usable_processors
 
 LAYERS, LEVELS = 30, (0.01, 0.05, 0.25)

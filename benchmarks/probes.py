@@ -13,10 +13,10 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks.harness import header, row, seconds
 from benchmarks.inputs import MODELS, QWEN, pilot_bundle, tenfold_bundle
 from tests import sklearn_oracle
-from wazn.audit.layers.controls import draw_controls
-from wazn.audit.probes.kinds import Probe
-from wazn.audit.tasks.loading import load_task
-from wazn.audit.tasks.task import Task
+from wazn.audit.fitting.probes.kinds import Probe
+from wazn.audit.fitting.tasks.loading import load_task
+from wazn.audit.fitting.tasks.task import Task
+from wazn.audit.selection.controls import draw_controls
 from wazn.packages.arrays import Floats, Ints
 from wazn.packages.bundle import open_bundle
 

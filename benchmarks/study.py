@@ -15,8 +15,8 @@ from sklearn.preprocessing import StandardScaler
 
 from benchmarks.harness import GPT2, SCRATCH, SMOLLM2, command, header, row, seconds
 from benchmarks.transformers_peer import common_prefix, repeated
-from wazn.audit.probes.kinds import Probe
-from wazn.audit.study.curves import Question, question_task
+from wazn.audit.fitting.probes.kinds import Probe
+from wazn.audit.fitting.study.curves import Question, question_task
 from wazn.builder.build import build_bundle
 from wazn.builder.capture.decoding import Decoder, Pair
 from wazn.builder.data.user_data import Reading

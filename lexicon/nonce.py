@@ -134,7 +134,7 @@ def _draw_matched(
     lack, left = frequency.copy(), np.arange(len(candidates))
     roots: list[str] = []
     while len(roots) < count and len(left):
-        best = left[np.argmax(lack[letters[left]].sum(axis=1) + luck[left])]
+        best = int(left[np.argmax(lack[letters[left]].sum(axis=1) + luck[left])])
         left = left[left != best]
         if accept(candidates[best]):
             roots.append(candidates[best])

@@ -2,57 +2,50 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from contextvars import ContextVar
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from time import monotonic
+from typing import Protocol
 
 LONG_SECONDS = 20
 
 log = logging.getLogger(__name__)
 
-_shown: ContextVar[bool] = ContextVar("progress", default=False)
-_announced: ContextVar[bool] = ContextVar("announced", default=True)
-_inside: ContextVar[bool] = ContextVar("inside a task", default=False)
+Advance = Callable[[int], None]
+"""Counts some more steps of a task as done."""
+
+_shows_bars = False
 
 
 @contextmanager
 def showing(shown: bool = True) -> Iterator[None]:
-    """Draw a progress bar on standard error for each task inside the block."""
-    with _setting(_shown, shown):
+    """Draw a progress bar on standard error for each task inside the block.
+
+    Like a logger's level, this holds for the whole process.
+    """
+    global _shows_bars
+    before, _shows_bars = _shows_bars, shown
+    try:
         yield
+    finally:
+        _shows_bars = before
+
+
+class Progress(Protocol):
+    """Work that may be a part of other work is given `task` or `hidden`."""
+
+    def __call__(
+        self, description: str, total: int | None = None
+    ) -> AbstractContextManager[Advance]: ...
 
 
 @contextmanager
-def unannounced() -> Iterator[None]:
-    """Tasks inside the block give no estimate, since there is one for the whole."""
-    with _setting(_announced, False):
-        yield
-
-
-def announce(description: str, seconds: float) -> bool:
-    """Say how long some work will take, if that is long, and return whether it is."""
-    if seconds >= LONG_SECONDS:
-        unit, size = next(
-            (unit, size)
-            for unit, size in [("hours", 3_600), ("minutes", 60), ("seconds", 1)]
-            if seconds >= 2 * size or size == 1
-        )
-        log.info("%s: about %g %s to go.", description, float(f"{seconds / size:.2g}"), unit)
-    return seconds >= LONG_SECONDS
-
-
-@contextmanager
-def task(description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
-    """Yield a function that advances the task. Tasks inside a task stay hidden."""
-    if _inside.get():
-        yield lambda _: None
-        return
+def task(description: str, total: int | None = None) -> Iterator[Advance]:
+    """Yield a function that advances the task."""
     with ExitStack() as stack:
-        stack.enter_context(_setting(_inside, True))
-        listeners: list[Callable[[int], None]] = []
-        if total and _announced.get():
+        listeners: list[Advance] = []
+        if total:
             listeners.append(_Forecast(description, total).advance)
-        if _shown.get():
+        if _shows_bars:
             listeners.append(stack.enter_context(_bar(description, total)))
 
         def advance(steps: int) -> None:
@@ -60,6 +53,22 @@ def task(description: str, total: int | None = None) -> Iterator[Callable[[int],
                 listener(steps)
 
         yield advance
+
+
+def hidden(description: str, total: int | None = None) -> AbstractContextManager[Advance]:
+    """A task that nobody sees."""
+    return nullcontext(lambda _: None)
+
+
+def announce(description: str, seconds: float) -> None:
+    """Say how long some work will take, if that is long."""
+    if seconds >= LONG_SECONDS:
+        unit, size = next(
+            (unit, size)
+            for unit, size in [("hours", 3_600), ("minutes", 60), ("seconds", 1)]
+            if seconds >= 2 * size or size == 1
+        )
+        log.info("%s: about %g %s to go.", description, float(f"{seconds / size:.2g}"), unit)
 
 
 class _Forecast:
@@ -81,7 +90,7 @@ class _Forecast:
 
 
 @contextmanager
-def _bar(description: str, total: int | None) -> Iterator[Callable[[int], None]]:
+def _bar(description: str, total: int | None) -> Iterator[Advance]:
     from rich import console, progress
 
     stderr = console.Console(stderr=True)
@@ -99,12 +108,3 @@ def _bar(description: str, total: int | None) -> Iterator[Callable[[int], None]]
         handle = bar.add_task(description, total=total)
         yield lambda steps: bar.advance(handle, steps)
         bar.update(handle, total=1, completed=1)
-
-
-@contextmanager
-def _setting(variable: ContextVar[bool], value: bool) -> Iterator[None]:
-    token = variable.set(value)
-    try:
-        yield
-    finally:
-        variable.reset(token)

@@ -41,20 +41,6 @@ def own_signing_key(tmp_path_factory):
         yield
 
 
-@pytest.fixture(scope="session", autouse=True)
-def one_process():
-    """Every processor has a test to run, and a second process wouldn't see what a test patches."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("wazn.packages.runtime.second_process.usable_processors", lambda: 1)
-        yield
-
-
-@pytest.fixture
-def two_processes(monkeypatch):
-    monkeypatch.setattr("wazn.packages.runtime.second_process.usable_processors", lambda: 2)
-    monkeypatch.setenv("OPENBLAS_THREAD_TIMEOUT", "20")
-
-
 @pytest.fixture
 def blank_figures(monkeypatch):
     """For a test that writes reports and looks at no figure, since drawing is slow."""

@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
+from wazn.audit.auditing import auditing
+from wazn.audit.bundles import Paths, open_bundles
 from wazn.audit.claims.arithmetic import check_row
 from wazn.audit.claims.class_tables import check_classes
 from wazn.audit.claims.ledger import unchecked
@@ -15,13 +17,12 @@ from wazn.audit.claims.schema import Claims, load_claims
 from wazn.audit.claims.set_up import check_other_scores, check_set_up
 from wazn.audit.claims.side_by_side import compare_row
 from wazn.audit.claims.study_design import check_design
-from wazn.audit.jobs import audit_jobs, plan_jobs
+from wazn.audit.fitting.jobs import fit_jobs
+from wazn.audit.fitting.planning import plan_jobs
+from wazn.audit.fitting.resources import Resources
 from wazn.audit.settings import Settings
-from wazn.audit.tasks.loading import Paths, open_bundles
-from wazn.packages import progress
 from wazn.packages.bundle import Bundle
-from wazn.packages.report.findings import Check
-from wazn.reports.folder import reporting
+from wazn.packages.report.findings import Check, Command
 from wazn.reports.report import Report
 
 
@@ -45,14 +46,14 @@ def check_claims(
     with open_bundles(bundles) as opened:
         audited = {name: _settings_for(b, claims, table, settings) for name, b in opened.items()}
         jobs = [job for name in opened for job in plan_jobs(opened, name, audited[name])]
-        with reporting(output, key) as found:
+        recorded = asdict(settings) | {"claims": claims.as_json()}
+        with auditing(Command.CLAIMS, recorded, output, key) as (found, resources):
             found.paper = ", ".join(filter(None, [claims.authors, f"“{claims.title}”"]))
             design, found.warnings = check_design(claims, table)
             found.checks = [*check_printed(claims), *design]
             if jobs:
-                found.checks += _check_recomputed(claims, table, opened, audited)
-                audit_jobs(found, jobs, settings)
-            found.settings["claims"] = claims.as_json()
+                found.checks += _check_recomputed(claims, table, opened, audited, resources)
+                found.extend(fit_jobs(jobs, opened, resources))
     return found
 
 
@@ -84,6 +85,7 @@ def _check_recomputed(
     table: Sequence[Claim],
     bundles: Mapping[str, Bundle],
     audited: Mapping[str, Settings],
+    resources: Resources,
 ) -> Iterator[Check]:
     given = sorted({str(b.stated("model", "name") or "no named model") for b in bundles.values()})
     by_task: dict[tuple[str, str, str | None], list[Claim]] = defaultdict(list)
@@ -105,7 +107,7 @@ def _check_recomputed(
         task = plan_jobs(bundles, name, settings)[0].task
         readings = {claim: list(in_our_numbering(claim, task.layers)) for claim in rows}
         renumbered = [reading for claim in rows for reading in readings[claim]]
-        with progress.task(f"Recomputing the paper's rows on {target} from {name}"):
-            values = recompute(claims.protocol, renumbered, task, settings.seed)
+        with resources.progress(f"Recomputing the paper's rows on {target} from {name}"):
+            values = recompute(claims.protocol, renumbered, task, settings.seed, resources.quiet())
         for claim in rows:
             yield from compare_row(claim, [values[reading] for reading in readings[claim]], name)

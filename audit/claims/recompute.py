@@ -8,13 +8,16 @@ import numpy as np
 
 from wazn.audit.claims.rows import Claim
 from wazn.audit.claims.schema import Protocol
+from wazn.audit.fitting.layers import Curve, LayerProbes
+from wazn.audit.fitting.probes.prober import Prober
+from wazn.audit.fitting.resources import Resources
+from wazn.audit.fitting.tasks.task import Task
 from wazn.audit.inference.scoring import ACCURACY, MACRO_F1, HeldOut
-from wazn.audit.layers.controls import draw_controls
-from wazn.audit.layers.selection import Curve, choose_probe, fit_curve, top_layers
-from wazn.audit.probes.fitting import LayerSet
-from wazn.audit.settings import Settings
-from wazn.audit.tasks.task import Task
+from wazn.audit.selection.controls import draw_controls
+from wazn.audit.selection.ranking import top_layers
+from wazn.audit.settings import ProbeSettings, Seeded
 from wazn.packages.arrays import Floats
+from wazn.packages.report.findings import LayerSet
 
 POOL = 199
 """Unpublished controls are drawn from at most this many fitted sets of layers of each kind."""
@@ -40,19 +43,19 @@ def unstated(claim: Claim) -> list[str]:
 
 
 def recompute(
-    protocol: Protocol, rows: Sequence[Claim], task: Task, seed: int
+    protocol: Protocol, rows: Sequence[Claim], task: Task, seed: int, resources: Resources
 ) -> dict[Claim, Values]:
     """Each row's figures over all plausible choices. No choice looks at the published values."""
-    test, training = task.held_out("test"), task.training()
+    test, prober = task.held_out("test"), Prober(task.training(), resources)
     fitted_on = [
-        task.training(task.split("train", "dev")) if refit else training
+        Prober(task.training(task.split("train", "dev")), resources) if refit else prober
         for refit in ([False, True] if protocol.refit is None else [protocol.refit])
     ]
     found: dict[Claim, dict[str, list[Floats]]] = {claim: defaultdict(list) for claim in rows}
     for settings in _probe_settings(protocol, seed):
+        probes = LayerProbes(task, settings, resources, prober)
         needs_ranking = not all(claim.layers for claim in rows)
-        rankings = _rankings(protocol, fit_curve(task, training, settings)) if needs_ranking else []
-        probes = {k: choose_probe(task, training, k, settings) for k in set(map(_size, rows))}
+        rankings = _rankings(protocol, probes.curve) if needs_ranking else []
         for claim, fitting in product(rows, fitted_on):
             k = _size(claim)
             ranked = sorted({top_layers(scores, k)[0] for scores in rankings})
@@ -62,7 +65,7 @@ def recompute(
                 for pool in _pools(claim, selected, task, settings)
             ]
             sets = sorted({layers for selected, pool in contests for layers in (selected, *pool)})
-            predictions = fitting.predict(sets, task.rows[task.split("test")], probes[k])
+            predictions = fitting.predict(sets, task.rows[task.split("test")], probes.probe_for(k))
             metrics = dict(zip(sets, test.metrics(predictions), strict=True))
             for selected, pool in contests:
                 controls = [metrics[layers] for layers in pool]
@@ -85,17 +88,17 @@ def _rankings(protocol: Protocol, curve: Curve) -> list[Floats]:
     return [(on_dev | curve.rankings)[protocol.ranking]] if protocol.ranking else [*on_dev.values()]
 
 
-def _probe_settings(protocol: Protocol, seed: int) -> Iterator[Settings]:
+def _probe_settings(protocol: Protocol, seed: int) -> Iterator[ProbeSettings]:
     """Logistic with the stated C or 1; ridge with the stated α, or else 1 and one chosen on dev."""
     if protocol.probe != "ridge":
-        yield Settings(c=protocol.c or 1.0, seed=seed)
+        yield ProbeSettings(seed, c=protocol.c or 1.0)
     if protocol.probe != "logistic":
         for alpha in [protocol.alpha] if protocol.alpha else [1.0, None]:
-            yield Settings(probe="ridge", alpha=alpha, seed=seed)
+            yield ProbeSettings(seed, "ridge", alpha=alpha)
 
 
 def _pools(
-    claim: Claim, selected: LayerSet, task: Task, settings: Settings
+    claim: Claim, selected: LayerSet, task: Task, settings: Seeded
 ) -> Iterator[list[LayerSet]]:
     """The controls themselves if they are listed, or else what they may have been drawn from."""
     if claim.row.control_layers or not claim.controls:
@@ -113,7 +116,7 @@ def _figures(
     test: HeldOut,
     selected: Floats,
     pool: Sequence[Floats],
-    settings: Settings,
+    settings: Seeded,
 ) -> Iterator[tuple[str, Floats]]:
     yield "accuracy", selected[ACCURACY]
     yield "macro_f1", selected[MACRO_F1]

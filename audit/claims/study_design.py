@@ -8,11 +8,10 @@ import numpy as np
 
 from wazn.audit.claims.ledger import decided, unchecked
 from wazn.audit.claims.rows import Claim
-from wazn.audit.claims.schema import Claims, SuccessRule
+from wazn.audit.claims.schema import Claims
 from wazn.audit.inference.leads import detectable_gain
+from wazn.audit.inference.success_rules import false_positive_rate
 from wazn.packages.report.findings import ALPHA, Check, Notice
-
-_SIMULATIONS = 400_000
 
 
 def check_design(claims: Claims, table: Sequence[Claim]) -> tuple[list[Check], list[Notice]]:
@@ -44,7 +43,8 @@ def check_design(claims: Claims, table: Sequence[Claim]) -> tuple[list[Check], l
         if adjusted > ALPHA:
             notices.append(Notice("too-few-controls", f"{after} No result could be significant."))
     if rule := claims.success_rule:
-        name, rate = "design/false-positive-rate", false_positive_rate(rule)
+        name = "design/false-positive-rate"
+        rate = false_positive_rate(rule.controls, rule.beats, rule.above_mean)
         reason = f"With no effect at all, the declared rule is met {rate:.0%} of the time."
         computed = round(claims.scale * rate, 1 if claims.scale > 1 else 3)
         if figure := rule.false_positive_rate:
@@ -62,17 +62,6 @@ def check_design(claims: Claims, table: Sequence[Claim]) -> tuple[list[Check], l
         message = f"{detectable.reason} The largest published gain is {max(gains):g}."
         notices.append(Notice("underpowered", message))
     return checks, notices
-
-
-def false_positive_rate(rule: SuccessRule) -> float:
-    """How often the rule is met when the selected and the controls are one normal population."""
-    if not rule.above_mean:
-        return max(0, rule.controls + 1 - rule.beats) / (rule.controls + 1)
-    # Each of a draw's scores plays the selected in turn.
-    draws = max(2_000, _SIMULATIONS // (rule.controls + 1))
-    scores = np.sort(np.random.default_rng(0).standard_normal((draws, rule.controls + 1)))
-    above = scores > scores.mean(axis=1, keepdims=True)
-    return float(above[:, rule.beats :].sum() / above.size)
 
 
 def _detectable(claims: Claims, table: Sequence[Claim]) -> Check:

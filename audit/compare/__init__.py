@@ -6,26 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
+from wazn.audit.auditing import auditing
+from wazn.audit.bundles import Paths, as_paths
 from wazn.audit.compare.answers import check_size, choose_systems, encode_labels, encode_marks
 from wazn.audit.compare.columns import Layout
 from wazn.audit.compare.reading import read_predictions
 from wazn.audit.compare.table import PredictionTable
-from wazn.audit.contrast.verdicts import contender, contrasts_among, held_out
-from wazn.audit.inference.comparison import judge_family
-from wazn.audit.inference.leads import ControlKind
 from wazn.audit.inference.scoring import metric_named
-from wazn.audit.inference.summaries import compare
 from wazn.audit.settings import Settings
-from wazn.audit.tasks.loading import Paths, as_paths
 from wazn.packages.arguments import one_or_more
 from wazn.packages.errors import InputError, first_few
-from wazn.packages.report.findings import Contender, Notice, Predictions, Selection
+from wazn.packages.report.findings import Command, Evidence, Notice, Predictions, Purpose
 from wazn.packages.tables.choosing import as_list
-from wazn.reports.folder import reporting
 from wazn.reports.report import Report
-
-MAX_CONTRASTS = 100
-"""With more controls than this, the selected system is not set against each."""
 
 
 def compare_predictions(
@@ -73,35 +66,24 @@ def compare_predictions(
         "correctness" if correctness else given.label,
     )
     probes = dict(zip(systems, answers, strict=True))
-    stored = Predictions(*about, items, classes, truth, probes, [systems])
-    kind: ControlKind = "fixed" if fixed_controls else "sampled"
-    with reporting(output, key) as found:
-        test, chosen = held_out(stored, metric), Selection(None, (), system=first)
-        comparison = compare(about, test, classes, answers[0], answers[1:], kind, settings, chosen)
-        found.comparisons = judge_family([comparison], settings.margin)
-        found.conditions = system_conditions(stored, systems, metric)
-        found.contrasts = contrasts_among(found.conditions, [stored], settings, metric)
+    evidence = Evidence(Purpose.SYSTEMS)
+    stored = Predictions(*about, items, classes, truth, probes, [systems], evidence=evidence)
+    recorded = {name: asdict(settings)[name] for name in ("margin", "draws", "seed")} | {
+        "selected": first,
+        "controls": systems[1:],
+        "fixed_controls": fixed_controls,
+        "metric": metric,
+        "correctness": correctness,
+        "columns": dict(columns or {}),
+        "keep": {name: list(as_list(values)) for name, values in (keep or {}).items()},
+    }
+    with auditing(Command.COMPARE, recorded, output, key) as (found, _):
         found.predictions = [stored]
-        found.settings = {name: asdict(settings)[name] for name in ("margin", "draws", "seed")} | {
-            "selected": first,
-            "controls": systems[1:],
-            "fixed_controls": fixed_controls,
-            "metric": metric,
-            "correctness": correctness,
-            "columns": dict(columns or {}),
-            "keep": {name: list(as_list(values)) for name, values in (keep or {}).items()},
-        }
         foreign = [] if correctness else [classes[i] for i in np.setdiff1d(answers, truth)]
         left_out = [] if controls else [name for name in given.annotations if name not in systems]
-        notes = _notes(given, left_out, foreign, rootless, len(systems) - 1)
+        notes = _notes(given, left_out, foreign, rootless)
         found.warnings += [Notice(code, message, *about) for code, message in notes]
     return found
-
-
-def system_conditions(stored: Predictions, systems: Sequence[str], metric: str) -> list[Contender]:
-    """The selected system and its controls, unless those are too many to take one by one."""
-    few = len(systems) <= 1 + MAX_CONTRASTS
-    return [contender(stored, name, metric=metric) for name in systems if few]
 
 
 def _metric(given: str | None, correctness: bool) -> str:
@@ -116,18 +98,12 @@ def _notes(
     left_out: Sequence[str],
     foreign: Sequence[str],
     rootless: int,
-    controls: int,
 ) -> Iterator[tuple[str, str]]:
     if given.unshared:
         yield "matched-on-shared-items", (
             f"{given.unshared:,} items are missing from some system's file, so all are scored on "
             f"the {len(given.table):,} that they share. That flatters a system that skips the "
             "hard ones."
-        )  # fmt: skip
-    if controls > MAX_CONTRASTS:
-        yield "not-contrasted", (
-            f"With over {MAX_CONTRASTS} controls, the selected system is set only against their "
-            "mean. To set it against some one by one, name them with --control."
         )  # fmt: skip
     if left_out:
         yield "labels-not-controls", (

@@ -5,28 +5,24 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from wazn.audit.contrast.conditions import (
+from wazn.audit.auditing import auditing
+from wazn.audit.bundles import Paths, described, open_bundles, usual_target
+from wazn.audit.fitting.conditions import (
     BEST,
+    Conditions,
     Layers,
-    Plan,
     fit_conditions,
     layer_sets,
     matched_tasks,
     plan_conditions,
 )
-from wazn.audit.contrast.verdicts import condition_name, contender, contrasts_among
+from wazn.audit.fitting.tasks.design_flaws import find_flaws
 from wazn.audit.inference.scoring import metric_named
 from wazn.audit.settings import Settings
-from wazn.audit.tasks.design_flaws import find_flaws
-from wazn.audit.tasks.loading import Paths, described, open_bundles, usual_target
-from wazn.audit.tasks.stored import stored_predictions
-from wazn.audit.workload import curve_work, search_work
 from wazn.packages.arguments import one_or_more
 from wazn.packages.bundle import Bundle
 from wazn.packages.errors import InputError, first_few
-from wazn.packages.report.findings import Findings, Notice, ProbeName
-from wazn.packages.runtime import forecast
-from wazn.reports.folder import reporting
+from wazn.packages.report.findings import Command, Notice
 from wazn.reports.report import Report
 
 MAX_CONDITIONS = 32
@@ -59,20 +55,21 @@ def contrast_conditions(
     _check_settings(settings, BEST in sets)
     with open_bundles(bundles) as opened:
         plans, notices = _plan(opened, sets, sites, settings)
-        with reporting(output, key) as found:
-            asked = {"layers": sets, "sites": sites, "metric": metric}
-            found.settings, found.warnings = asdict(settings) | asked, notices
+        recorded = asdict(settings) | {"layers": sets, "sites": sites, "metric": metric}
+        with auditing(Command.CONTRAST, recorded, output, key) as (found, resources):
+            found.warnings = notices
             for name, bundle in opened.items():
                 views = [plan.task.states.view for plan in plans if plan.task.bundle == name]
                 found.bundles.append(described(name, bundle, views))
-            with forecast.whole("The whole contrast", sum(_work(p, settings) for p in plans)):
-                _fit(found, plans, settings, metric)
-            found.contrasts = contrasts_among(found.conditions, found.predictions, settings, metric)
+            for plan in plans:
+                task = plan.task
+                log.info("Probing %s in %s, at %s", task.target, task.bundle, task.states.view)
+                found.predictions.append(fit_conditions(plan, settings.probing, resources))
     return found
 
 
 def _check_settings(settings: Settings, chooses: bool) -> None:
-    for name in ("train_on", "test_on", "resplits", "rank_by"):
+    for name in ("train_on", "test_on", "rank_by"):
         if getattr(settings, name) != getattr(Settings(), name):
             raise InputError(
                 f"A contrast takes no {name}. `audit run` does, and contrasts its bundles too."
@@ -85,7 +82,7 @@ def _check_settings(settings: Settings, chooses: bool) -> None:
 
 def _plan(
     bundles: Mapping[str, Bundle], sets: Sequence[Layers], sites: Sequence[str], settings: Settings
-) -> tuple[list[Plan], list[Notice]]:
+) -> tuple[list[Conditions], list[Notice]]:
     """All that can be refused is refused here, before any probe is fitted."""
     usual = list(dict.fromkeys(map(usual_target, bundles.values())))
     if not settings.targets and len(usual) > 1:
@@ -96,7 +93,7 @@ def _plan(
     for target in dict.fromkeys(map(str.lower, settings.target_columns or usual)):
         tasks, account = matched_tasks(bundles, target)
         notices += [Notice("matched-on-shared-items", account, None, target)] if account else []
-        of_target: list[Plan] = []
+        of_target: list[Conditions] = []
         for name, bundle in bundles.items():
             of_target += plan_conditions(bundle, tasks[name], sets, sites, settings)
             notices += [Notice(*flaw, name, target) for flaw in find_flaws(bundle, tasks[name])]
@@ -111,27 +108,3 @@ def _plan(
             )
         plans += of_target
     return plans, notices
-
-
-def _work(plan: Plan, settings: Settings) -> float:
-    """Roughly, in seconds."""
-    if not plan.chosen:
-        return sum(search_work(plan.task, settings, len(layers), 1) for layers in plan.named)
-    sizes = {*plan.chosen, *map(len, plan.named)} - {1}
-    return curve_work(plan.task, settings) + sum(search_work(plan.task, settings, k) for k in sizes)
-
-
-def _fit(found: Findings, plans: Sequence[Plan], settings: Settings, metric: str) -> None:
-    fits = []
-    for plan in plans:
-        task = plan.task
-        log.info("Probing %s in %s, at %s", task.target, task.bundle, task.states.view)
-        fits.append(list(fit_conditions(plan, settings)))
-        answers = {ProbeName.of(fit.layers): (fit.probe, fit.predictions) for fit in fits[-1]}
-        stored = stored_predictions(task, {str(name): pair for name, pair in answers.items()})
-        found.predictions.append(replace(stored, position=task.states.view.position.value))
-    for plan, stored, fitted in zip(plans, found.predictions, fits, strict=True):
-        for layers, chosen, *_ in fitted:
-            name = condition_name(stored, layers, found.predictions)
-            name += f" ({BEST} on dev)" * (chosen and bool(plan.named))
-            found.conditions.append(contender(stored, name, layers, metric, chosen))

@@ -43,7 +43,7 @@ def bootstrap_changes(
         accuracy=changes[ACCURACY],
         classes=[
             ClassChange(names[label], int(test.class_sizes[c]), *changes[2 + c :: count])
-            for c, label in enumerate(test.classes)
+            for c, label in enumerate(test.classes.tolist())
             if not test.is_pooled
         ],
     )

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Protocol
 import numpy as np
 from scipy import special
 
-from wazn.packages.report.findings import ALPHA, Gain
+from wazn.packages.report.findings import ALPHA, Gain, Verdict
 
 
 class Judged(Protocol):
@@ -20,7 +20,7 @@ class Judged(Protocol):
     @property
     def p_holm(self) -> float: ...
     @property
-    def verdict(self) -> str: ...
+    def verdict(self) -> Verdict: ...
 
 
 def judge_family[Finding: Judged](family: Sequence[Finding], margin: float) -> list[Finding]:
@@ -56,7 +56,7 @@ def p_beyond(gain: Gain, bound: float, side: int) -> float:
     return float(special.stdtr(gain.limits.freedom, -distance / gain.standard_error))
 
 
-def _verdict(p_gain: float, p_under_margin: float) -> str:
+def _verdict(p_gain: float, p_under_margin: float) -> Verdict:
     if p_gain <= ALPHA:
-        return "supported"
-    return "not-supported" if p_under_margin < ALPHA else "inconclusive"
+        return Verdict.SUPPORTED
+    return Verdict.NOT_SUPPORTED if p_under_margin < ALPHA else Verdict.INCONCLUSIVE

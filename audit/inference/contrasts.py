@@ -9,7 +9,7 @@ from wazn.audit.inference.comparison import holm, p_beyond
 from wazn.audit.inference.leads import Lead
 from wazn.audit.inference.scoring import HeldOut
 from wazn.packages.arrays import Ints
-from wazn.packages.report.findings import ALPHA
+from wazn.packages.report.findings import ALPHA, ContrastVerdict
 from wazn.packages.report.findings.contrast import Contrast
 from wazn.packages.report.findings.inference import Gain
 
@@ -48,7 +48,7 @@ def judge_contrasts(family: Sequence[Contrast], margin: float) -> list[Contrast]
     ]
 
 
-def _verdict(delta: float, p_differs: float, p_within: float) -> str:
+def _verdict(delta: float, p_differs: float, p_within: float) -> ContrastVerdict:
     if p_differs <= 2 * ALPHA:
-        return "better" if delta > 0 else "worse"
-    return "equivalent" if p_within < ALPHA else "inconclusive"
+        return ContrastVerdict.BETTER if delta > 0 else ContrastVerdict.WORSE
+    return ContrastVerdict.EQUIVALENT if p_within < ALPHA else ContrastVerdict.INCONCLUSIVE

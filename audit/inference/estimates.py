@@ -34,7 +34,7 @@ class Estimates:
             test.metrics(predictions)[:, MACRO_F1],
             [values.mean(axis=0) - values for values in left_out],
             intervals.macro_f1_allowance(intervals.item_steps(test, predictions[:, None])),
-            intervals.cluster_step(test, (predictions != test.labels)[:, None]),
+            intervals.cluster_step(test, (predictions != test.labels)[:, None].astype(float)),
         )
 
     @classmethod

@@ -88,7 +88,7 @@ class Lead:
         steps = self.spread.item_steps[-1] / len(sizes)
         thin = (sizes < min(_THIN_ITEMS, sizes.mean() / 2)) & (steps >= _THIN_STEP)
         return [
-            ThinClass(names[self.test.classes[c]], int(sizes[c]), float(steps[c]))
+            ThinClass(names[int(self.test.classes[c])], int(sizes[c]), float(steps[c]))
             for c in np.argsort(sizes, kind="stable")
             if thin[c] and names
         ]

@@ -120,5 +120,5 @@ def _p_value(observed: float, null: Floats, missed: float) -> float:
     """The share of `null` that is as good, once it is stretched to have `missed` more variance."""
     if missed:
         shrinkage = np.sqrt(null.var() / (null.var() + missed))
-        observed = null.mean() + shrinkage * (observed - null.mean())
+        observed = float(null.mean() + shrinkage * (observed - null.mean()))
     return (1 + int((null >= observed - TIE).sum())) / (len(null) + 1)

@@ -9,7 +9,7 @@ from wazn.audit.inference.permutation import chance_test
 from wazn.audit.inference.regression import cross_check
 from wazn.audit.inference.resampling import t_quantile
 from wazn.audit.inference.scoring import ACCURACY, MACRO_F1, HeldOut
-from wazn.audit.settings import Settings
+from wazn.audit.settings import InferenceSettings, Seeded
 from wazn.packages.arrays import Ints
 from wazn.packages.report import findings
 
@@ -40,7 +40,7 @@ def compare(
     selected: Ints,
     controls: Ints,
     kind: ControlKind,
-    settings: Settings,
+    settings: InferenceSettings,
     selection: findings.Selection,
 ) -> findings.Comparison:
     """Every statistic of one comparison of the (bundle, target) `name`, from predictions alone."""
@@ -72,7 +72,7 @@ def rival(
     layers: tuple[int, ...],
     selected: Ints,
     predictions: Ints,
-    settings: Settings,
+    settings: InferenceSettings,
 ) -> findings.Rival:
     """The selected layers' paired lead over one other probe."""
     rng = settings.rng(f"rival {k} {name}")
@@ -82,7 +82,7 @@ def rival(
 
 
 def against_chance(
-    test: HeldOut, predictions: Ints, rows: Ints, settings: Settings
+    test: HeldOut, predictions: Ints, rows: Ints, settings: Seeded
 ) -> list[tuple[float, float]]:
     """Each probe's macro-F1 on permuted labels, and its p. All see the same permutations."""
     chance, p = chance_test(test, predictions, rows, _CHANCE_DRAWS, settings.rng("chance"))
@@ -94,7 +94,7 @@ def paired_gain(
     classes: Sequence[str],
     first: Ints,
     second: Ints,
-    settings: Settings,
+    settings: InferenceSettings,
     purpose: str,
 ) -> findings.Gain:
     """The lead of one probe over one other. `purpose` names its random stream."""

@@ -1,21 +1,18 @@
 """All that `audit run` makes of bundles of interventions."""
 
-import logging
 from collections.abc import Mapping
 
+from wazn.audit.bundles import described
 from wazn.audit.patching.claims import judge_claims
 from wazn.audit.patching.erasure import analyse_erasure
 from wazn.audit.patching.slots import analyse_slots
 from wazn.audit.patching.swaps import analyse_pairs, analyse_swaps
 from wazn.audit.patching.trials import Trials
-from wazn.audit.settings import Settings
-from wazn.audit.tasks.loading import described
+from wazn.audit.settings import InferenceSettings
 from wazn.packages import progress
 from wazn.packages.bundle import Bundle
 from wazn.packages.patching import scores
 from wazn.packages.report.findings import Findings, Notice
-
-log = logging.getLogger(__name__)
 
 _NO_CONTROLS = (
     "These scores lack the controls that a claim about a slot or an erasure needs, so only their "
@@ -23,11 +20,9 @@ _NO_CONTROLS = (
 )
 
 
-def analyse_patching(bundles: Mapping[str, Bundle], settings: Settings) -> Findings:
+def analyse_patching(bundles: Mapping[str, Bundle], settings: InferenceSettings) -> Findings:
     """The claims of all the bundles are one family."""
     found = Findings()
-    if bundles and settings != Settings(margin=settings.margin, seed=settings.seed):
-        log.info("Of the options, only --margin and --seed apply to a bundle of `wazn patch`.")
     for name, bundle in bundles.items():
         found.bundles.append(described(name, bundle, bundle.views))
         trials = Trials(name, bundle, scores.Scores(bundle), range(len(bundle.items)))

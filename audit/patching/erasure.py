@@ -10,12 +10,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from wazn.audit.fitting.probes.kinds import Probe
+from wazn.audit.fitting.probes.prober import Prober
+from wazn.audit.fitting.probes.training import TrainingSet
 from wazn.audit.inference.estimates import Estimates
 from wazn.audit.patching.claims import Criteria, Observed, banded, measured, try_claim
 from wazn.audit.patching.trials import Trials
-from wazn.audit.probes.fitting import TrainingSet
-from wazn.audit.probes.kinds import Probe
-from wazn.audit.settings import Settings
+from wazn.audit.settings import InferenceSettings
 from wazn.packages.arrays import Floats, Ints
 from wazn.packages.errors import InputError
 from wazn.packages.patching.leace import EraserFitter
@@ -36,7 +37,7 @@ CRITERIA = Criteria(("effect", "later_loss"), ruling_out=(1,), negligible=NEGLIG
 _COMPARED: tuple[Erasure, Erasure] = ("kept", "shuffled")
 
 
-def analyse_erasure(trials: Trials, stimuli: Trials, settings: Settings) -> Findings:
+def analyse_erasure(trials: Trials, stimuli: Trials, settings: InferenceSettings) -> Findings:
     """The erasers are fitted again from the stored states, as they were during the passes."""
     dev, test, real = trials.split("dev"), trials.split("test"), trials.real_beside_nonce()
     layers = trials.scores.layers(erasure_run(CONCEPTS[0], "all"))
@@ -130,5 +131,5 @@ def _predict(X: Floats, fitted: Ints, labels: Ints, tested: Ints) -> Ints:
     spread = X[fitted].std(axis=0)
     varying = np.where(spread > 1e-6 * spread.max(), X, 0)  # standardising would blow up the rest
     training = TrainingSet(lambda _: varying, [0], fitted, labels[fitted])
-    ((scores,),) = training.scores([(0,)], tested, Probe("ridge", float(X.shape[1])))
+    (scores,) = Prober(training).scores([(0,)], tested, Probe("ridge", float(X.shape[1])))
     return training.classes[(scores >= scores.max(axis=0) - 1e-4).argmax(axis=0)]

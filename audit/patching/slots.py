@@ -22,7 +22,7 @@ from scipy import special
 from wazn.audit.inference.estimates import Estimates
 from wazn.audit.patching.claims import Criteria, Observed, measured, try_claim
 from wazn.audit.patching.trials import Trials, sign_test, testable_if
-from wazn.audit.settings import Settings
+from wazn.audit.settings import InferenceSettings
 from wazn.packages.arrays import Floats
 from wazn.packages.patching.scores import RADICALS, SLOT, hidden_radical, slot_run
 from wazn.packages.report.findings import ALPHA, Findings
@@ -78,7 +78,7 @@ def criteria(margin: float) -> Criteria:
     return Criteria(("effect", "over_third_slot", "over_third_letter"), (0, 1), margin)
 
 
-def analyse_slots(trials: Trials, settings: Settings) -> Findings:
+def analyse_slots(trials: Trials, settings: InferenceSettings) -> Findings:
     dev, test, real = trials.split("dev"), trials.split("test"), trials.real_beside_nonce()
     found = Findings(patching_preferences=[_testability(side) for side in (test, real) if side])
     testable = [row.verdict == "testable" for row in found.patching_preferences]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from wazn.audit.inference.estimates import Estimates
 from wazn.audit.patching.claims import banded, measured
 from wazn.audit.patching.trials import Trials, sign_test, testable_if
-from wazn.audit.settings import Settings
+from wazn.audit.settings import InferenceSettings
 from wazn.packages.arrays import Floats
 from wazn.packages.bundle import BLOCK_SITES
 from wazn.packages.patching.scores import PAIRS, SPANS, patch_run
@@ -72,14 +72,14 @@ class Swaps:
         )
 
 
-def analyse_pairs(trials: Trials, settings: Settings) -> Findings:
+def analyse_pairs(trials: Trials, settings: InferenceSettings) -> Findings:
     """A user's pairs. No layer is chosen, so all of them are test items."""
     swaps = Swaps.of(trials, ("base", "source"))
     shortened = trials.bundle.items.get("patched").count("last token")
     return _curves(trials, swaps, swaps.testability(trials.name, PAIRS, None, shortened), settings)
 
 
-def analyse_swaps(trials: Trials, kind: str, settings: Settings) -> Findings:
+def analyse_swaps(trials: Trials, kind: str, settings: InferenceSettings) -> Findings:
     """Where does the root, or the pattern, reach the final token?"""
     found = Findings()
     for side in filter(None, (trials.real_beside_nonce(), trials.split("test"))):
@@ -88,7 +88,7 @@ def analyse_swaps(trials: Trials, kind: str, settings: Settings) -> Findings:
     return found
 
 
-def _curves(trials: Trials, swaps: Swaps, of: Testability, settings: Settings) -> Findings:
+def _curves(trials: Trials, swaps: Swaps, of: Testability, settings: InferenceSettings) -> Findings:
     found = Findings(patching_preferences=[of])
     if of.verdict == "testable":
         found.patching = list(_effects(trials, swaps, of, settings))
@@ -98,7 +98,7 @@ def _curves(trials: Trials, swaps: Swaps, of: Testability, settings: Settings) -
 
 
 def _effects(
-    trials: Trials, swaps: Swaps, of: Testability, settings: Settings
+    trials: Trials, swaps: Swaps, of: Testability, settings: InferenceSettings
 ) -> Iterator[PatchEffect]:
     """A block's MLP works on each token alone, so a patch before it is the same patch as after."""
     stated = trials.bundle.stated("patching", "sites")

@@ -10,8 +10,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from wazn.audit.probes.fitting import TrainingSet
-from wazn.audit.probes.kinds import Probe
+from wazn.audit.fitting.probes.kinds import Probe
+from wazn.audit.fitting.probes.readouts import fit_weights
+from wazn.audit.fitting.probes.training import TrainingSet
 from wazn.packages.arrays import Floats
 
 
@@ -41,7 +42,7 @@ class LinearProbe(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError("A probe needs at least two classes, and y has only one class.")
         rows = np.arange(len(features))
         training = TrainingSet(lambda _: features, [0], rows, codes, self.standardise)
-        W, b = training.weights(0, Probe("logistic", float(self.C)))
+        W, b = fit_weights(training, 0, Probe("logistic", float(self.C)))
         if len(W) == 2:  # scikit-learn keeps one weight vector for two classes
             W, b = np.diff(W, axis=0), np.diff(b)
         self.coef_, self.intercept_ = W, b

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
-from wazn.audit.reproduce.checking import ValueCheck
-from wazn.audit.reproduce.earlier import EarlierReport
+from wazn.audit.bundles import Paths, as_paths
+from wazn.audit.reproduce.checking import check_evidence, check_findings
+from wazn.audit.reproduce.earlier import check_earlier
 from wazn.audit.reproduce.outcome import Reproduction
 from wazn.audit.reproduce.rendered import check_files
-from wazn.audit.tasks.loading import Paths, as_paths
 from wazn.packages import sealing
 from wazn.packages.bundle import Bundle, open_bundle
 from wazn.packages.errors import InputError, first_few
@@ -92,11 +93,15 @@ def _reproduce(
     result.without_bundle = [name for name in digests if name not in bundles]
     if in_deposit and result.without_bundle:
         result.differences.append(f"Its deposit lacks {first_few(result.without_bundle)}.")
-    old = EarlierReport(folder) if stated.method == 1 else None
-    for check in (
-        lambda: ValueCheck(result, stated, bundles, old).run(),
-        lambda: old.check_files(result) if old else check_files(result, stated, folder),
-    ):
+    result.rounded = any(bundle.digest != digests[name] for name, bundle in bundles.items())
+    checks = [
+        partial(check_findings, result, stated),
+        partial(check_evidence, result, stated, bundles),
+        partial(check_files, result, stated, folder),
+    ]
+    if stated.method < METHOD:
+        checks = [partial(check_earlier, result, stated, bundles)]
+    for check in checks:
         # An edited report can contradict itself in more ways than are worth a message each.
         try:
             check()

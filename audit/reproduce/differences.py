@@ -19,7 +19,7 @@ _SHOWN = 300
 _LISTED = 8
 
 
-def describe(keys: Iterable[Key], stated: Values, ours: Values, giver: str = "we get") -> list[str]:
+def describe(keys: Iterable[Key], stated: Values, ours: Values) -> list[str]:
     """A sentence for each value that differs, or for its whole row if one side lacks that."""
     sentences, listed = [], dict.fromkeys(keys)
     for key in listed:
@@ -28,13 +28,13 @@ def describe(keys: Iterable[Key], stated: Values, ours: Values, giver: str = "we
             continue
         if key not in stated:
             row = f"{quote(ours, key[:2])} " if key[2:] and key[:2] in ours else ""
-            sentences.append(f"{kind_of(key)} lacks what {giver}: {row}{quote(ours, key)}")
+            sentences.append(f"{kind_of(key)} lacks what we get: {row}{quote(ours, key)}")
         elif key not in ours:
             if stated[key].content != []:
                 place = stated[key].place
-                sentences.append(f"{place} is not among what {giver}: {quote(stated, key)}")
+                sentences.append(f"{place} is not among what we get: {quote(stated, key)}")
         else:
-            sentences.append(_contrast(*stated[key], ours[key].content, giver))
+            sentences.append(_contrast(*stated[key], ours[key].content))
     return sentences
 
 
@@ -62,18 +62,18 @@ def summarise(keys: Iterable[Key]) -> str:
     )
 
 
-def _contrast(place: str, stated: Any, ours: Any, giver: str) -> str:
+def _contrast(place: str, stated: Any, ours: Any) -> str:
     if isinstance(stated, Answers) and isinstance(ours, Answers):
         flips = sum(a != b for a, b in zip(stated.labels, ours.labels, strict=False))
         if flips:
-            return f"{place} has {flips:,} predictions that are not those {giver}."
+            return f"{place} has {flips:,} predictions that are not those we get."
         place, stated, ours = f"{place}.penalty", stated.penalty, ours.penalty
     if isinstance(stated, list) and isinstance(ours, list) and len(stated) > 8:
         if len(stated) != len(ours):
-            return f"{place} has {len(stated):,} entries, and {giver} {len(ours):,}."
+            return f"{place} has {len(stated):,} entries, and we get {len(ours):,}."
         index = next((i for i in range(len(ours)) if not agree(stated[i], ours[i])), 0)
         place, stated, ours = f"{place}[{index}]", stated[index], ours[index]
-    return f"{place} is {_show(stated)}, and {giver} {_show(ours)}."
+    return f"{place} is {_show(stated)}, and we get {_show(ours)}."
 
 
 def quote(values: Values, key: Key) -> str:

@@ -1,105 +1,105 @@
-"""Reports of method 1, which wazn 0.2.0 and its forerunners wrote.
+"""Reports of any earlier method: their probes and their scores can be checked, and no more.
 
-Their probes are today's with C = 1, so every choice of layers and every score must still agree.
-What the method has changed since is set beside today's value, and is never called reproduced.
+A recorded probe is the same under every method, given its layers and its penalty. How those were
+chosen, and all the statistics, are for the release that made the report.
 """
 
-import re
-from collections.abc import Iterable, Mapping
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator, Mapping
 
-from wazn.audit.reproduce.differences import describe, quote
+import numpy as np
+
+from wazn.audit.inference.summaries import score
+from wazn.audit.questions.task import held_out
 from wazn.audit.reproduce.outcome import Reproduction
-from wazn.audit.reproduce.values import Key, Row, Values, flatten, kind_of
-from wazn.packages import sealing
-from wazn.packages.errors import first_few
-from wazn.packages.report.files import read_report
-
-_KEYS = {
-    *("format", "format_version", "environment", "paper", "pilot", "settings", "bundles"),
-    *("samples", "layers", "comparisons", "baselines", "rivals", "resplits", "curves"),
-    *("entanglement", "behaviour", "similarities", "warnings", "checks", "predictions"),
-}
-_FILES = re.compile(
-    r"report\.(html|json)|signer\.pub|tables/[\w-]+\.(csv|tex)|figures/[\w-]+\.(svg|pdf)"
-    r"|predictions/\d+\.(npz|csv)"
-)
-_CHANGED = re.compile(
-    r"^(warnings|resplits)|text_macro_f1$"
-    r"|\.(\w*interval|standard_error|detectable|verdict|p_(swap|holm|chance|two_sided))$"
-    r"|\.(chance_macro_f1|effective_test_items|draws_missing_a_class)$"
-)
-_FOLLOW_UPS = ("curves.follow_ups", "predictions.answers.mlp")
-_TEXT_BASELINE = re.compile(r'"name": "[^"]*text[^"]*"')
-_FOREMOST = (
-    *("comparisons.verdict", "warnings", "comparisons.interval", "comparisons.p_holm"),
-    *("baselines.macro_f1", "curves.text_macro_f1", "resplits.delta"),
-)
-_TODAY = "today's method gives"
+from wazn.audit.reproduce.refitting import Refit, recorded_task
+from wazn.audit.reproduce.rerun import can_rerun, settings_of
+from wazn.audit.reproduce.ties import check_answers
+from wazn.audit.reproduce.values import agree
+from wazn.packages.bundle import Bundle
+from wazn.packages.errors import InputError, first_few
+from wazn.packages.report.findings import About, Findings, Predictions, ProbeName, Reads, Score
+from wazn.reports.folder import software
 
 
-class EarlierReport:
-    """Tells which of today's values a report of method 1 should have, and which it should equal."""
-
-    def __init__(self, folder: Path) -> None:
-        self._folder, self._document = folder, read_report(folder)
-        self._kinds = {kind_of(key) for key in flatten(self._document)}
-
-    def check_files(self, result: Reproduction) -> None:
-        """Claiming to be old doesn't make room for anything that the old method never wrote."""
-        document: Mapping[str, Any] = self._document
-        extra = sorted(document.keys() - _KEYS)
-        extra += [f"settings.{key}" for key in ("c", "claims") if key in document["settings"]]
-        extra += [name for name in sealing.files_of(self._folder) if not _FILES.fullmatch(name)]
-        if extra:
-            result.differences.append(
-                f"It passes for a report of method 1, which never wrote {first_few(extra)}."
-            )
-        result.unchecked.append(
-            "The page, the tables and the figures, which an earlier wazn drew. To get a report "
-            "that can be checked whole, run the audit again."
+def check_earlier(result: Reproduction, stated: Findings, bundles: Mapping[str, Bundle]) -> None:
+    """`bundles` has those that are at hand, by their names in the report."""
+    release = stated.environment.get("wazn")
+    if release == software()["wazn"]:
+        result.differences.append(
+            f"It passes for a report of method {stated.method}, which wazn {release} never used."
         )
-
-    def has(self, key: Key) -> bool:
-        """Whether method 1 had such a value, and today's code can say what it should be."""
-        if key[0] in ("settings", "paper", "checks") or key[0] not in _KEYS:
-            return False
-        if key[0] == "predictions":  # whose items may have more columns today
-            if key[2:3] == ("position",):
-                return False
-            return key[2:3] != ("items",) or key[3] in ("id", "surface", "group", "row")
-        return (len(key) == 2 and isinstance(key[1], Row)) or kind_of(key) in self._kinds
-
-
-def has_changed(key: Key, in_both: bool) -> bool:
-    """Whether today's method computes this value in another way, or for other rows."""
-    if kind_of(key).startswith(_FOLLOW_UPS) and not in_both:  # which go by `p_chance`
-        return True
-    if key[0] == "predictions" and "text" in str(key[3:4]) and key[2] == "answers":
-        return True
-    rows = (step.names for step in key if isinstance(step, Row))
-    return bool(_CHANGED.search(kind_of(key))) or any(map(_TEXT_BASELINE.search, rows))
+    _check_scores(result, stated)
+    for stored in stated.predictions:
+        if stored.view and stored.bundle in bundles and can_rerun(stated, bundles):
+            _refit(result, stated, stored, bundles)
+    if result.without_bundle:
+        names = first_few(result.without_bundle)
+        result.unchecked.append(f"For want of --bundle ({names}): the probes' predictions.")
+    result.unchecked.append(
+        f"All but its linear probes on layers and its scores, since it was made by method "
+        f"{stated.method}. wazn {release} can check the rest. For today's verdicts, run the audit "
+        "again."
+    )
 
 
-def beside_today(keys: Iterable[Key], stated: Values, today: Values) -> list[str]:
-    """The values that conclusions rest on, each with today's, and then the kinds of the rest."""
-    by_kind: dict[str, list[Key]] = {kind: [] for kind in _FOREMOST}
-    for key in keys:
-        by_kind.setdefault(kind_of(key), []).append(key)
-    sentences = [
-        f"It doesn't ask what the layers add to the text. Today's method finds, for "
-        f"{quote(today, key[:2])}: {value.content}."
-        for key, value in today.items()
-        if kind_of(key) == "beyond_text.verdict"
-    ]
-    sentences[:0] = describe(by_kind.pop(_FOREMOST[0]), stated, today, _TODAY)
-    for kind in _FOREMOST[1:]:
-        sentences += describe(by_kind.pop(kind), stated, today, _TODAY)
-    for kind, alike in by_kind.items():
-        if (present := [key for key in alike if key in stated and key in today]) and (
-            not kind.startswith("warnings")
-        ):
-            more = f" {len(present) - 1:,} more of that kind differ." * (len(present) > 1)
-            sentences.append(describe(present[:1], stated, today, _TODAY)[0] + more)
-    return sentences
+def _check_scores(result: Reproduction, stated: Findings) -> None:
+    for place, row, probe, theirs in _scores(stated):
+        tasks = [
+            stored
+            for stored in stated.predictions
+            if (stored.bundle, stored.target) == (row.bundle, row.target) and probe in stored.probes
+        ]
+        ours = [_counts(score(held_out(stored), stored.probes[probe])) for stored in tasks]
+        result.figures += len(_counts(theirs))
+        if not any(agree(_counts(theirs), counts) for counts in ours):
+            result.differences.append(f"{place} has a score that its predictions don't give.")
+
+
+def _counts(scored: Score) -> list[float]:
+    return [scored.correct, scored.tested, scored.accuracy, scored.macro_f1]
+
+
+def _scores(found: Findings) -> Iterator[tuple[str, About, str, Score]]:
+    """Each finding that scores one probe: its place, itself, the probe's name and the score."""
+    for i, layer in enumerate(found.layers):
+        yield f"layers[{i}]", layer, ProbeName.of([layer.layer]), layer.score
+    for i, embeddings in enumerate(found.embeddings):
+        yield f"embeddings[{i}]", embeddings, ProbeName.of([0]), embeddings.score
+    for i, baseline in enumerate(found.baselines):
+        yield f"baselines[{i}]", baseline, baseline.name, baseline.score
+    for i, joint in enumerate(found.beyond_text):
+        yield f"beyond_text[{i}]", joint, ProbeName.of(joint.layers, Reads.WITH_TEXT), joint.score
+    selected = [contest[0] for stored in found.predictions for contest in stored.contests]
+    for i, (row, probe) in enumerate(zip(found.comparisons, selected, strict=True)):
+        yield f"comparisons[{i}]", row, probe, row.score
+    for i, curve in enumerate(found.curves):
+        for point in curve.points:
+            place = f"curves[{i}].points[{point.layer}]"
+            yield place, curve, ProbeName.of([point.layer]), point.score
+    for i, rival in enumerate(found.rivals):
+        probe = ProbeName.of(rival.layers) if rival.layers else rival.name
+        yield f"rivals[{i}]", rival, probe, rival.score
+    for i, condition in enumerate(found.conditions):
+        probe = ProbeName.of(condition.layers) if condition.layers else condition.name
+        yield f"conditions[{i}]", condition, probe, condition.score
+
+
+def _refit(
+    result: Reproduction, stated: Findings, stored: Predictions, bundles: Mapping[str, Bundle]
+) -> None:
+    settings, about = settings_of(stated), f"{stored.bundle}, {stored.target}"
+    for part in stored.by_fold():
+        try:
+            task = recorded_task(part, stated.command, bundles, settings)
+        except InputError as cause:
+            result.unchecked.append(f"The probes of {about}, which today's wazn refuses. {cause}")
+            return
+        if task.classes != list(part.classes):
+            result.unchecked.append(f"The probes of {about}, whose classes are others today.")
+            return
+        if not np.array_equal(task.labels[task.split("test")], part.truth):
+            result.differences.append(f"{about}: its test labels are not those of its bundle.")
+            return
+        names = [name for name in part.names if name.reads is Reads.LINEAR]
+        result.refitted += len(names) * len(part.truth)
+        check_answers(result, Refit(part, task, result.rounded, settings), names)

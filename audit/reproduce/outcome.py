@@ -25,8 +25,6 @@ class Reproduction:
     files: int = 0
     """The files that were written again and compared."""
     unchecked: list[str] = field(default_factory=list)
-    superseded: list[str] = field(default_factory=list)
-    """Figures of an earlier method, each beside today's."""
 
     @property
     def succeeded(self) -> bool:
@@ -37,7 +35,7 @@ class Reproduction:
     def status(self) -> Literal["reproduced", "partly reproduced", "NOT reproduced"]:
         if self.differences:
             return "NOT reproduced"
-        return "partly reproduced" if self.unchecked or self.superseded else "reproduced"
+        return "partly reproduced" if self.unchecked else "reproduced"
 
     def describe(self) -> str:
         """The outcome, for a reader."""
@@ -53,7 +51,6 @@ class Reproduction:
             )
         lines += _listed("Differs", self.differences)
         lines += _listed("Not checked", self.unchecked)
-        lines += _listed("Earlier method", self.superseded)
         return "\n  ".join([f"{self.report}: {self.status}.", *lines])
 
 

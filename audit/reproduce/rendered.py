@@ -13,7 +13,7 @@ from wazn.packages import sealing
 from wazn.packages.errors import first_few
 from wazn.packages.report.findings import Findings
 from wazn.packages.report.prediction_files import read_arrays
-from wazn.reports.folder import reporting, write_report
+from wazn.reports.folder import software, write_report
 
 _PAGE = "report.html"
 _DRAWING = ("matplotlib", "fonttools", "platform")
@@ -24,8 +24,7 @@ _PLATFORM = re.compile(r"[\w.-]{0,24} [\w.-]{0,16}")
 
 def check_files(result: Reproduction, stated: Findings, folder: Path) -> None:
     """Write the stated findings again, and compare every file."""
-    with reporting(None) as blank:
-        here = blank.environment
+    here = software()
     _check_environment(result, stated.environment, here)
     theirs = sealing.files_of(folder)
     theirs.pop(sealing.SIGNER, None)

@@ -8,7 +8,7 @@ import json
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from wazn.packages.report.findings import Findings, Predictions, Reads
@@ -19,6 +19,9 @@ NAMING = (
     *("kind", "lexicality", "first", "second", "a", "b"),
 )
 """The keys that say what a row is about."""
+
+REFITTED = (Reads.LINEAR, Reads.WITH_TEXT)
+"""The probes whose answers may differ where they are near ties."""
 
 
 class Row(NamedTuple):
@@ -50,18 +53,20 @@ Values = dict[Key, Value]
 def values_of(found: Findings) -> Values:
     """All of the findings but the answers of the probes on layers, which ties.py compares."""
     series: dict[str, Any] = {}
-    document = as_json(found, series) | {"predictions": list(map(_outline, found.predictions))}
+    document = as_json(replace(found, predictions=[]), series)
+    document["predictions"] = [
+        _outline(p) for stored in found.predictions for p in stored.by_fold()
+    ]
     del document["environment"], document["method"]
-    return flatten(document, series)
+    return _flatten(document, series)
 
 
-def flatten(document: Mapping[str, Any], series: Mapping[str, Any] | None = None) -> Values:
+def _flatten(document: Mapping[str, Any], series: Mapping[str, Any]) -> Values:
     """`series` has the fields that the document omits, by their places."""
     omitted: dict[str, dict[str, Any]] = {}
-    for place, content in (series or {}).items():
-        if place != "predictions":
-            owner, _, name = place.rpartition(".")
-            omitted.setdefault(owner, {})[name] = content
+    for place, content in series.items():
+        owner, _, name = place.rpartition(".")
+        omitted.setdefault(owner, {})[name] = content
 
     def walk(key: Key, place: str, content: Any) -> Iterator[tuple[Key, Value]]:
         if isinstance(content, dict):
@@ -116,10 +121,12 @@ def _outline(stored: Predictions) -> dict[str, Any]:
     answers = {}
     for name, labels in zip(stored.names, stored.probes.values(), strict=True):
         penalty = stored.alphas.get(name) or stored.cs.get(name, 1.0)
-        if stored.view and name.reads is Reads.LINEAR:
-            penalties.setdefault(f"K = {len(name.layers)}", set()).add(penalty)
+        if stored.view and name.reads in REFITTED:
+            penalties.setdefault(f"{name.reads}, K = {len(name.layers)}", set()).add(penalty)
         else:
             answers[name] = Answers(penalty, tuple(labels.tolist()))
+    evidence = as_json(stored.evidence) or {}
+    (measured,) = evidence.pop("folds", None) or [{}]
     return {
         **stored.source,
         "bundle": stored.bundle,
@@ -129,7 +136,10 @@ def _outline(stored: Predictions) -> dict[str, Any]:
         "classes": list(stored.classes),
         "truth": stored.truth.tolist(),
         "contests": as_json(stored.contests),
-        "layer_sets": sorted(stored.probes.keys() - answers.keys()),
+        "refitted": sorted(stored.probes.keys() - answers.keys()),
         "penalties": {size: sorted(used) for size, used in penalties.items()},
         "answers": answers,
+        "evidence": evidence,
+        "split": measured.pop("split", None),
+        "measured": measured,
     }

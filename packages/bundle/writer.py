@@ -77,7 +77,7 @@ class BundleWriter:
                 if block.shape[::2] != contents.shape_at(view)[::2]:  # it would spill into another
                     raise RuntimeError(f"States of the shape {block.shape} don't fit {view}.")
                 if not np.isfinite(block).all():
-                    layer, row, _ = np.argwhere(~np.isfinite(block))[0]
+                    layer, row, _ = np.argwhere(~np.isfinite(block))[0].tolist()
                     item = list(contents.rows).index(contents.stored_rows[start + row]) + 1
                     raise InputError(
                         f"The state of item {item} at layer {layer} is NaN or infinite in "

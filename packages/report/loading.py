@@ -9,14 +9,17 @@ import numpy as np
 
 from wazn.packages.errors import InputError, first_few
 from wazn.packages.report.files import FORMAT, VERSION, read_json, read_report, report_folders
-from wazn.packages.report.findings import Findings, Predictions
+from wazn.packages.report.findings import Command, Evidence, Findings, Predictions
 from wazn.packages.report.prediction_files import read_predictions, write_predictions
 from wazn.packages.report.records import as_json, from_json
 
 SERIES = "series.json"
 """Holds the fields that report.json omits, by their places."""
 
-_SERIES_FORMAT = "wazn-series"
+EVIDENCE = "evidence.json"
+"""Holds the evidence of each task's predictions."""
+
+_SERIES_FORMAT, _EVIDENCE_FORMAT = "wazn-series", "wazn-evidence"
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ def load_findings(path: str | Path) -> Findings:
 
 
 def write_findings(found: Findings, folder: Path) -> None:
-    """Write report.json, the series that it omits, and the predictions."""
+    """Write report.json, the series that it omits, and the predictions with their evidence."""
     entries = []
     for number, stored in enumerate(found.predictions, 1):
         (folder / "predictions").mkdir(exist_ok=True)
@@ -70,6 +73,8 @@ def write_findings(found: Findings, folder: Path) -> None:
     _write_json(folder / "report.json", FORMAT, document, indent=1)
     if series:
         _write_json(folder / SERIES, _SERIES_FORMAT, series, indent=None)
+    if any(tasks := [stored.evidence for stored in found.predictions]):
+        _write_json(folder / EVIDENCE, _EVIDENCE_FORMAT, {"tasks": as_json(tasks)}, indent=None)
 
 
 def read_findings(folder: Path, name: str | None = None) -> Findings:
@@ -95,9 +100,33 @@ def _read_findings(folder: Path) -> Findings:
     except InputError as error:
         raise InputError(f"{folder / 'report.json'} is not well formed: {error}") from error
     found.predictions = [read_predictions(folder, entry) for entry in entries]
-    if found.method == 1:
+    if (folder / EVIDENCE).is_file():
+        found.predictions = _with_evidence(found.predictions, folder / EVIDENCE)
+    if not has_series:
         _recover_control_scores(found)
+    if "command" not in document:
+        found.command = _recover_command(found)
     return found
+
+
+def _with_evidence(predictions: list[Predictions], path: Path) -> list[Predictions]:
+    tasks = read_json(path, _EVIDENCE_FORMAT, VERSION).get("tasks")
+    try:
+        evidence = from_json(list[Evidence], tasks, {}, "tasks")
+    except InputError as error:
+        raise InputError(f"{path} is not well formed: {error}") from error
+    if len(evidence) != len(predictions):
+        raise InputError(f"{path} has {len(evidence)} tasks, and the report {len(predictions)}.")
+    return [replace(stored, evidence=e) for stored, e in zip(predictions, evidence, strict=True)]
+
+
+def _recover_command(found: Findings) -> Command:
+    """Reports of methods 1 and 2 don't name it, but their parts show it."""
+    if found.paper is not None:
+        return Command.CLAIMS
+    if found.bundles:
+        return Command.CONTRAST if "layers" in found.settings else Command.RUN
+    return Command.ADAPT if found.pilot else Command.COMPARE
 
 
 def _recover_control_scores(found: Findings) -> None:

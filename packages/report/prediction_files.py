@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from wazn.packages.errors import InputError
 from wazn.packages.report.findings.predictions import Predictions
+from wazn.packages.report.findings.probe_names import ProbeName, Reads
 from wazn.packages.runtime.zips import ZIP_DAMAGE
 from wazn.packages.tables.files import write_rows
 
@@ -108,8 +109,14 @@ def _predictions(arrays: Arrays, entry: Mapping[str, str]) -> Predictions:
         ],
         source={key: entry[key] for key in entry if key not in _NOT_SOURCE},
         alphas=penalties("alphas"),
-        cs=penalties("cs"),
+        cs=penalties("cs") if "cs" in arrays else _first_cs(names, penalties("alphas")),
     )
+
+
+def _first_cs(names: Sequence[str], alphas: Mapping[str, float]) -> dict[str, float]:
+    """Files of method 1 list no C, since that of a logistic probe on layers was always 1."""
+    on_layers = (name for name in names if ProbeName.stored(name).reads is Reads.LINEAR)
+    return {name: 1.0 for name in on_layers if name not in alphas}
 
 
 def _array(arrays: Arrays, name: str, holds: str, shape: tuple[int, ...] = ()) -> NDArray[Any]:

@@ -7,10 +7,6 @@ fails its checksum, and is computed again.
 import hashlib
 import logging
 import zipfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -23,11 +19,13 @@ from wazn.packages.runtime.workspace import Workspace
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
 class Checkpoints:
-    """Get them from `current`."""
+    """They are kept in the workspace of an output."""
 
-    workspace: Workspace
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        if any(workspace.folder.glob("*.npz")):
+            log.info("Resuming %s: what was finished is not computed again.", workspace.output)
 
     def recall(self, key: str) -> NDArray[Any] | None:
         try:
@@ -49,35 +47,6 @@ class Checkpoints:
 
     def _file(self, key: str) -> Path:
         return self.workspace.folder / f"{key}.npz"
-
-
-_current: ContextVar[Checkpoints | None] = ContextVar("checkpoints", default=None)
-
-
-def current() -> Checkpoints | None:
-    """None unless the work is for an output."""
-    return _current.get()
-
-
-@contextmanager
-def kept_in(workspace: Workspace) -> Iterator[Checkpoints]:
-    """The block's checkpoints go to this workspace."""
-    if any(workspace.folder.glob("*.npz")):
-        log.info("Resuming %s: what was finished is not computed again.", workspace.output)
-    token = _current.set(checkpoints := Checkpoints(workspace))
-    try:
-        yield checkpoints
-    finally:
-        _current.reset(token)
-
-
-def call_with[R](checkpoints: Checkpoints | None, call: Callable[[], R]) -> R:
-    """For another process, which then keeps and recalls what this one would."""
-    token = _current.set(checkpoints)
-    try:
-        return call()
-    finally:
-        _current.reset(token)
 
 
 def digest(*parts: object) -> str:

@@ -61,11 +61,6 @@ def picture_files(chart: Chart) -> dict[str, bytes]:
     return {"svg": svg, "pdf": saved(figure, "pdf")}
 
 
-def rehearse() -> None:
-    """The first figure takes longest, since matplotlib loads its fonts and back ends for it."""
-    picture_files(Chart("", "", (1, 1), lambda figure: figure.text(0, 0, "0")))
-
-
 @contextmanager
 def _house_style() -> Iterator[None]:
     """Whatever the user's matplotlibrc says."""

@@ -2,14 +2,12 @@
 
 import base64
 import re
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from markupsafe import Markup
 
 from wazn.packages.report.findings import Findings
-from wazn.reports.figures import Figures
 from wazn.reports.names import stated
 from wazn.reports.outline import Outline
 from wazn.reports.section import COLUMN
@@ -17,13 +15,16 @@ from wazn.reports.section import COLUMN
 if TYPE_CHECKING:
     from jinja2 import Template
 
+Figures = dict[str, dict[str, bytes]]
+"""By each figure's name, its file of each kind."""
+
 _LETTER = r"[\u0620-\u06ff\u0750-\u077f\ufb50-\ufdff\ufe70-\ufefc]"
 _ARABIC = re.compile(rf"((?:[#\d][#.\d]*)?{_LETTER}(?:[ .#\d]*{_LETTER})*(?:\.?#|\d)*)")
 
 
-def render_page(found: Findings, outline: Outline, figures: Callable[[], Figures]) -> str:
-    """The page's HTML. Its figures, which may still be being drawn, are asked for last."""
-    return _template("report.html").render(found=found, outline=outline, figures=figures())
+def render_page(found: Findings, outline: Outline, figures: Figures) -> str:
+    """The page's HTML."""
+    return _template("report.html").render(found=found, outline=outline, figures=figures)
 
 
 def render_summary(outline: Outline) -> str:

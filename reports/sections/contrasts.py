@@ -6,7 +6,7 @@ from functools import partial
 from textwrap import fill
 
 from wazn.packages.report.findings import ALPHA, Contender, Contrast, Findings
-from wazn.reports.doubts import weaknesses, why_undecided
+from wazn.reports.inconclusive import weaknesses, why_undecided
 from wazn.reports.names import POSITIONS, Names, target_name
 from wazn.reports.render.tables import ReportTable, tabulate
 from wazn.reports.section import BLUE, GREEN, GREY, PAGE, RED, Answer, Chart, Section, Tone

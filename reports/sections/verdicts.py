@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from wazn.packages.report.findings import BeyondText, Comparison, Findings, Score
-from wazn.reports.doubts import weaknesses, why_inconclusive
+from wazn.reports.inconclusive import weaknesses, why_inconclusive
 from wazn.reports.render.tables import Spec
 from wazn.reports.section import Answer, Tone
 from wazn.reports.wording import listed, p_value, percent, points, span

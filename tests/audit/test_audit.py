@@ -10,11 +10,11 @@ import pytest
 from sklearn.metrics import f1_score
 
 from tests import sklearn_oracle, synthetic
-from wazn.audit.layers.controls import draw_controls
-from wazn.audit.layers.selection import top_layers
-from wazn.audit.probes.kinds import Probe
-from wazn.audit.probes.penalties import best_score
+from wazn.audit.fitting.probes.kinds import Probe
+from wazn.audit.fitting.probes.penalties import best_score
 from wazn.audit.run import run_audit
+from wazn.audit.selection.controls import draw_controls
+from wazn.audit.selection.ranking import top_layers
 from wazn.audit.settings import Settings
 from wazn.packages.bundle import open_bundle
 
@@ -207,31 +207,6 @@ def test_repeating_every_item_leaves_the_effective_size_as_it_was(tmp_path, spli
         sizes += run_audit(path, settings=Settings(k=1, c=1, **QUICK)).samples
     assert sizes[1].test == 4 * sizes[0].test
     assert sizes[1].effective_test_items == pytest.approx(sizes[0].effective_test_items, rel=0.2)
-
-
-def test_resplits_find_the_planted_layers_stable(planted, audit, tmp_path):
-    audit(
-        "run",
-        planted,
-        "-o",
-        tmp_path / "r",
-        "--k",
-        "2,4",
-        "--resplits",
-        6,
-        "--c",
-        0.1,
-        "--draws",
-        99,
-    )
-    two, four = json.loads((tmp_path / "r/report.json").read_text("utf-8"))["resplits"]
-    assert (two["overlap"], two["layer_shares"]) == (1, [0, 0, 1, 0, 0, 1, 0, 0])
-    assert four["overlap"] < 1
-    assert len(set(two["deltas"])) == 6
-    plain = 2.571 * np.std(two["deltas"], ddof=1) / 6**0.5
-    assert (two["interval"][1] - two["delta"]) / plain == pytest.approx(
-        (1 + 6 * 15 / 85) ** 0.5, rel=0.02
-    )
 
 
 @pytest.mark.parametrize(

@@ -12,12 +12,12 @@ from sklearn.metrics import f1_score
 from sklearn.preprocessing import StandardScaler
 
 from tests import sklearn_oracle, synthetic
-from wazn.audit.beyond_text.baselines import fit_text_baselines
-from wazn.audit.probes.solvers import layers
-from wazn.audit.probes.text_features import word_features
+from wazn.audit.fitting.probes.solvers import layers
+from wazn.audit.fitting.probes.text_features import word_features
+from wazn.audit.fitting.tasks.task import Task
+from wazn.audit.fitting.text import fit_text_baselines
 from wazn.audit.run import run_audit
 from wazn.audit.settings import Settings
-from wazn.audit.tasks.task import Task
 from wazn.packages.bundle import open_bundle
 from wazn.packages.tables.table import Table
 

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from tests import paper_tables
 from wazn.audit import claims as package
 from wazn.audit.claims.check import check_claims
-from wazn.audit.claims.schema import Claims, SuccessRule, load_claims
-from wazn.audit.claims.study_design import false_positive_rate
+from wazn.audit.claims.schema import Claims, load_claims
+from wazn.audit.inference.success_rules import false_positive_rate
 
 PILOT = (Path(package.__file__).parent / "geometry-pilot.toml").read_text("utf-8")
 
@@ -159,11 +159,9 @@ def test_a_search_past_its_bounds_is_unchecked(monkeypatch):
 
 
 def test_false_positive_rates_known_in_closed_form():
-    assert false_positive_rate(SuccessRule(controls=5, beats=5)) == 1 / 6
-    assert false_positive_rate(SuccessRule(controls=5, beats=5, above_mean=True)) == 1 / 6
-    assert false_positive_rate(SuccessRule(controls=9, above_mean=True)) == pytest.approx(
-        0.5, abs=0.003
-    )
+    assert false_positive_rate(5, 5, False) == 1 / 6
+    assert false_positive_rate(5, 5, True) == 1 / 6
+    assert false_positive_rate(9, 0, True) == pytest.approx(0.5, abs=0.003)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from tests import paper_tables, sklearn_oracle, synthetic
 from wazn.audit.claims.check import check_claims
 from wazn.audit.claims.matching import _bare
 from wazn.audit.claims.schema import Claims
-from wazn.audit.probes.kinds import Probe
+from wazn.audit.fitting.probes.kinds import Probe
 from wazn.audit.settings import Settings
 from wazn.packages.bundle import Position, open_bundle
 

@@ -13,17 +13,19 @@ import pytest
 
 from tests import synthetic
 from tests.forging import undrawn
-from wazn.audit.parallel.cluster import connect
-from wazn.audit.probes.fitting import TrainingSet
-from wazn.audit.probes.kinds import Probe
+from wazn.audit.fitting.parallel.cluster import connect
+from wazn.audit.fitting.probes.kinds import Probe
+from wazn.audit.fitting.probes.prober import Prober
+from wazn.audit.fitting.probes.training import TrainingSet
+from wazn.audit.fitting.resources import Resources
 from wazn.audit.run import run_audit
 from wazn.audit.settings import Settings
 from wazn.packages.errors import InputError
 
 DASK = [sys.executable, "-m", "dask"]
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard"]
-SETTINGS = Settings(k=4, c=0.001, controls=700, draws=99, resplits=3)
-OPTIONS = ["--k", 4, "--c", 0.001, "--controls", 700, "--draws", 99, "--resplits", 3]
+SETTINGS = Settings(k=4, c=0.001, controls=700, draws=99)
+OPTIONS = ["--k", 4, "--c", 0.001, "--controls", 700, "--draws", 99]
 
 
 class Dask:
@@ -116,12 +118,11 @@ def test_a_cluster_gives_one_machines_report_though_a_worker_is_killed(
         audit("run", bundle, "-o", tmp_path / "r", "--scheduler", dask.address, *OPTIONS)
     assert [worker.poll() for worker in dask.workers.values()].count(-9) == 1
     assert contents(tmp_path / "r") == alone
-    assert alone[0]["resplits"]
-    # At least three jobs of sets, and three re-splits.
+    # At least three jobs of sets.
     fits = dask.client.run_on_scheduler(
         lambda dask_scheduler: dask_scheduler.task_prefixes["wazn-fit"].state_counts["memory"]
     )
-    assert fits >= 6
+    assert fits >= 3
 
 
 @pytest.mark.usefixtures("blank_figures")
@@ -145,13 +146,10 @@ def test_scores_are_the_same_to_the_last_bit(probe, dask):
     X, labels = rng.normal(size=(12, 400, 30)).astype("f"), rng.integers(3, size=400)
     groups = [tuple(sorted(rng.choice(12, 3, replace=False))) for _ in range(300)]
     with connect(dask.address) as cluster:
+        training = TrainingSet(X.__getitem__, range(12), rows, labels)
         scores = [
-            list(
-                TrainingSet(X.__getitem__, range(12), rows, labels, workers=workers).scores(
-                    groups, rows, probe
-                )
-            )
-            for workers in (None, cluster)
+            Prober(training, resources).scores(groups, rows, probe)
+            for resources in (Resources(), Resources(cluster))
         ]
     np.testing.assert_array_equal(*scores)
 
@@ -161,7 +159,7 @@ def test_scores_are_the_same_to_the_last_bit(probe, dask):
     [
         ("import sys; sys.modules['wazn'] = None", "need this release"),
         (
-            "import wazn.audit.parallel.cluster as c; c.VERSIONS['numpy'] = '1.0'",
+            "import wazn.audit.fitting.parallel.cluster as c; c.VERSIONS['numpy'] = '1.0'",
             "numpy 1.0 for 2",
         ),
     ],
@@ -174,7 +172,7 @@ def test_a_worker_with_other_software_is_named(preload, cause, dask, bundle, tmp
 
 
 def test_a_scheduler_that_dies_or_is_dead_is_explained(dask, bundle, audit, tmp_path, monkeypatch):
-    monkeypatch.setattr("wazn.audit.parallel.cluster.CONNECT_SECONDS", 2)
+    monkeypatch.setattr("wazn.audit.fitting.parallel.cluster.CONNECT_SECONDS", 2)
     dask.add_workers("a")
     run = ["run", bundle, "-o", tmp_path / "r", *OPTIONS, "--scheduler"]
 

@@ -8,7 +8,7 @@ from tests import synthetic
 from wazn.audit.compare import compare_predictions
 from wazn.audit.settings import Settings
 from wazn.packages.errors import InputError
-from wazn.reports.doubts import why_inconclusive
+from wazn.reports.inconclusive import why_inconclusive
 
 
 @pytest.fixture(scope="module")

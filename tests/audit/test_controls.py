@@ -9,8 +9,8 @@ import pytest
 from tests import synthetic
 from tests.forging import assert_caught, outcome, undrawn
 from wazn.audit import reproduce
-from wazn.audit.layers.controls import ControlRule
 from wazn.audit.run import run_audit
+from wazn.audit.selection.controls import ControlRule
 from wazn.audit.settings import Settings
 
 QUICK = Settings(k=4, probe="ridge", alpha=10, c=0.1, draws=99)

@@ -4,7 +4,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import wazn
 from tests import sklearn_oracle
-from wazn.audit.probes.kinds import Probe
+from wazn.audit.fitting.probes.kinds import Probe
 
 
 @parametrize_with_checks([wazn.LinearProbe()])

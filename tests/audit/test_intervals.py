@@ -20,7 +20,7 @@ from wazn.audit.inference.scoring import HeldOut
 from wazn.audit.settings import Settings
 from wazn.packages.report.findings import Gain, Selection
 from wazn.packages.report.findings.inference import Limits
-from wazn.reports.doubts import why_inconclusive
+from wazn.reports.inconclusive import why_inconclusive
 
 NAMES = "a_b_c_"
 

@@ -11,14 +11,23 @@ from sklearn.metrics import calinski_harabasz_score
 from sklearn.preprocessing import StandardScaler, scale
 
 from tests import sklearn_oracle
-from wazn.audit.parallel.workers import Threads
-from wazn.audit.probes.fitting import TrainingSet
-from wazn.audit.probes.geometry import label_cka, separation
-from wazn.audit.probes.kinds import Probe
-from wazn.audit.probes.solvers import layers, logistic, matrix_store, neighbours, plans, primal
-from wazn.audit.probes.solvers.class_pairs import ClassPairs
-from wazn.audit.probes.text_features import without_twins
-from wazn.audit.tasks.loading import load_task
+from wazn.audit.fitting.parallel.workers import Threads
+from wazn.audit.fitting.probes.geometry import label_cka, separation
+from wazn.audit.fitting.probes.kinds import Probe
+from wazn.audit.fitting.probes.prober import Prober
+from wazn.audit.fitting.probes.solvers import (
+    layers,
+    logistic,
+    matrix_store,
+    neighbours,
+    plans,
+    primal,
+)
+from wazn.audit.fitting.probes.solvers.class_pairs import ClassPairs
+from wazn.audit.fitting.probes.text_features import without_twins
+from wazn.audit.fitting.probes.training import TrainingSet
+from wazn.audit.fitting.resources import Resources
+from wazn.audit.fitting.tasks.loading import load_task
 from wazn.builder.build import build_bundle
 from wazn.packages.bundle import open_bundle
 
@@ -39,7 +48,7 @@ def problem(seed, rows, width, classes, signal=1.0, depth=4):
 
 def assert_same_scores(X, train, labels, test, groups, probe, check=slice(None)):
     training = TrainingSet(X.__getitem__, range(len(X)), train, labels)
-    ours = np.concatenate(list(training.scores(groups, test, probe)))
+    ours = Prober(training).scores(groups, test, probe)
     for group, scores in list(zip(groups, ours, strict=True))[check]:
         assert_optimal(scores, X, train, labels, test, group, probe)
 
@@ -120,7 +129,9 @@ def test_every_fit_along_the_penalties_path_is_at_its_optimum(seed, shape, class
     X, train, labels, test = problem(seed, *shape, classes, signal)
     sets, probes = [(0, 1), (2, 3)], [Probe("logistic", 10.0**power) for power in range(-4, 3)]
     with size():
-        path = list(TrainingSet(X.__getitem__, range(4), train, labels).path(sets, test, probes))
+        path = list(
+            Prober(TrainingSet(X.__getitem__, range(4), train, labels)).path(sets, test, probes)
+        )
     for probe, scores in list(zip(probes, path, strict=True))[2::2]:
         assert_optimal(scores[1], X, train, labels, test, sets[1], probe)
 
@@ -135,10 +146,9 @@ def test_a_start_that_is_confidently_wrong_still_leads_to_the_optimum(
     X, train, labels, test = problem(seed, *shape, classes, signal=0)
     training, probe = TrainingSet(X.__getitem__, range(4), train, labels), Probe("logistic", c)
     start = scale * np.random.default_rng(seed).normal(size=(1, *training.counts.shape))
-    training._starts[((0,),), probe] = start
-    assert_optimal(
-        next(training.scores([(0,)], test, probe))[0], X, train, labels, test, (0,), probe
-    )
+    prober = Prober(training)
+    prober._starts[((0,),), probe] = start
+    assert_optimal(prober.scores([(0,)], test, probe)[0], X, train, labels, test, (0,), probe)
 
 
 @pytest.fixture
@@ -189,8 +199,8 @@ def test_predictions_come_in_the_order_of_their_sets_though_like_ones_are_fitted
     training = TrainingSet(X.__getitem__, range(10), train, labels)
     sets = list(combinations(range(10), 4))
     assert neighbours.neighbourly_order(np.array(sets)).tolist() != list(range(len(sets)))
-    together = training.predict(sets, test, Probe())
-    alone = np.vstack([training.predict([one], test, Probe()) for one in sets[::10]])
+    together = Prober(training).predict(sets, test, Probe())
+    alone = np.vstack([Prober(training).predict([one], test, Probe()) for one in sets[::10]])
     assert len(np.unique(alone, axis=0)) > 10
     np.testing.assert_array_equal(together[::10], alone)
 
@@ -221,7 +231,7 @@ def test_a_sparse_text_goes_beside_the_layers_and_its_twins_change_nothing(
     probe, sets = Probe("logistic", c, text_c), [(-1,), (-1, 0, 1), (-1, 1, 3)]
     with size():
         training = TrainingSet(lambda i: merged if i < 0 else X[i], range(-1, 4), train, labels)
-        ours = np.concatenate(list(training.scores(sets, test, probe)))
+        ours = Prober(training).scores(sets, test, probe)
     for (_, *own), scores in zip(sets, ours, strict=True):
         scaled = (
             StandardScaler().fit(X[i][train].astype(float)).transform(X[i] + [0.0]) for i in own
@@ -240,10 +250,10 @@ def test_layers_on_disk_give_the_same_scores(probe, shape, monkeypatch, tmp_path
 
     def scores():
         training = TrainingSet(X.__getitem__, range(4), train, labels)
-        return training, list(training.scores(list(combinations(range(4), 2)), test, probe))
+        return training, Prober(training).scores(list(combinations(range(4), 2)), test, probe)
 
     in_memory = scores()[1]
-    monkeypatch.setattr("wazn.audit.probes.solvers.matrix_store.RESIDENT_BYTES", 5_000)
+    monkeypatch.setattr("wazn.audit.fitting.probes.solvers.matrix_store.RESIDENT_BYTES", 5_000)
     training, on_disk = scores()
     np.testing.assert_array_equal(on_disk, in_memory)
     last = training.kernels.layers[-1]
@@ -270,8 +280,12 @@ def test_results_do_not_depend_on_the_processor_count():
     X, train, labels, _ = problem(1, 80, 50, 3, depth=6)
     scores = []
     for count in (1, 3):
-        training = TrainingSet(X.__getitem__, range(6), train, labels, workers=Threads(count))
-        scores.append(list(training.scores(list(combinations(range(6), 3)), train, Probe())))
+        training = TrainingSet(X.__getitem__, range(6), train, labels)
+        scores.append(
+            Prober(training, Resources(Threads(count))).scores(
+                list(combinations(range(6), 3)), train, Probe()
+            )
+        )
     np.testing.assert_array_equal(*scores)
 
 
@@ -283,7 +297,7 @@ def test_predictions_on_gpt2s_states_equal_scikit_learns(probe, gpt2_words):
         train, test = task.split("train"), task.split("dev", "test")
         groups = [(0,), (11,), (3, 4), (0, 7), (1, 2, 9, 11)]
         for group, ours in zip(
-            groups, task.training().predict(groups, task.rows[test], probe), strict=True
+            groups, Prober(task.training()).predict(groups, task.rows[test], probe), strict=True
         ):
             X = np.hstack([task.states.read(layer) for layer in group])[task.rows].astype(float)
             np.testing.assert_array_equal(

@@ -26,7 +26,7 @@ from wazn.packages.errors import InputError
 from wazn.packages.report.findings import Notice
 from wazn.packages.report.loading import load_findings
 
-SETTINGS = Settings(k=(2,), controls=3, c=0.1, draws=99, resplits=2)
+SETTINGS = Settings(k=(2,), controls=3, c=0.1, draws=99)
 
 
 def small_bundle(path, seed=0, strengths=(0, 2, 1, 0, 2)):
@@ -50,7 +50,8 @@ def values_only(monkeypatch):
 @pytest.fixture
 def files_only(home, monkeypatch):
     """These forgeries leave the findings alone, so the honest report's files stand for ours."""
-    monkeypatch.setattr(checking.ValueCheck, "run", lambda _: None)
+    monkeypatch.setattr(reproduce, "check_findings", lambda *_: None)
+    monkeypatch.setattr(reproduce, "check_evidence", lambda *_: None)
 
     def copy(_, folder):
         seal = shutil.ignore_patterns("SHA256SUMS*", "signer.pub")
@@ -63,11 +64,6 @@ def test_an_honest_report_is_reproduced_whatever_its_bundle_is_called_now(home, 
     (result,) = reproduce_reports(str(home / "report"), shutil.copy(home / "x.h5", tmp_path / "y"))
     assert (result.status, result.flipped, result.unchecked) == ("reproduced", 0, [])
     assert result.files == len([f for f in (home / "report").rglob("*") if f.is_file()]) - 3
-
-
-@pytest.mark.usefixtures("two_processes", "blank_figures")
-def test_the_second_process_draws_the_very_same_figures(home, audit):
-    assert ": reproduced" in audit("reproduce", home / "report", "--bundle", home / "x.h5").stdout
 
 
 def test_a_forgery_with_pages_to_match_fails_the_command(home, audit, tmp_path):
@@ -88,6 +84,10 @@ def true_labels_as_predictions(found):
     stored.probes[stored.contests[0][0]] = stored.truth
 
 
+def fold_of(found):
+    return found.predictions[0].evidence.folds[0]
+
+
 def other_test_words(found):
     found.predictions[0].items["surface"][0] = "كتاب"
 
@@ -101,23 +101,26 @@ FROM_PREDICTIONS = {
     r"by_layer\[0\]\.interval": lambda f: put(f.beyond_text_by_layer, 0, interval=(0.1, 0.2)),
     r"baselines\[1\]\.macro_f1": lambda f: put(f.baselines, 1, score__macro_f1=0.01),
     r"controls\.scores": lambda f: f.comparisons[0].controls.scores.append(0.1),
-    r"contests\[0\]": only_the_worst_controls,
-    "contests|comparisons lacks": lambda f: f.comparisons.clear(),
-    "contests|predictions of pos lack": lambda f: f.settings.update(seed=18),
+    "controls for K = 2 are not": only_the_worst_controls,
+    "comparisons lacks": lambda f: f.comparisons.clear(),
+    "seed gives|predictions of pos lack": lambda f: f.settings.update(seed=18),
     r"bootstrap\.draws": lambda f: f.settings.update(draws=199),
+    r"layers\[0\]\.dev_macro_f1": lambda f: put(f.layers, 0, dev_macro_f1=0.001),
+    r"layers\[3\]\.cka": lambda f: put(f.layers, 3, cka=0.3),
+    "its selected 2 is .*, and its scores give": lambda f: fold_of(f).dev_scores.update(
+        {"layers 0": 1.0}
+    ),
     "draws must be": lambda f: f.settings.update(draws=1),
 }
 FROM_THE_BUNDLE = {
-    r"layers\[0\]\.dev_macro_f1": lambda f: put(f.layers, 0, dev_macro_f1=0.001),
-    r"layers\[3\]\.compression": lambda f: put(f.layers, 3, quality__compression=3.0),
+    r"measured\.dev_scores\.layers 0": lambda f: fold_of(f).dev_scores.update({"layers 0": 0.001}),
+    r"measured\.cka": lambda f: fold_of(f).cka.reverse(),
     r"warnings\[\d\] is not among": lambda f: f.warnings.append(Notice("fine", "All is well.")),
     r"warnings\[0\]\.message": lambda f: put(f.warnings, 0, message="Nothing to see."),
-    r"resplits\[0\]\.delta": lambda f: put(f.resplits, 0, delta=0.5),
     r"samples\[0\]\.train": lambda f: put(f.samples, 0, train=10_000),
     "rivals lacks": lambda f: f.rivals.pop(),
     "provenance": lambda f: f.bundles[0]["provenance"].update(model={"name": "a famous one"}),
     r"settings\.preregistered": lambda f: f.settings.update(preregistered=True),
-    "resplits lacks": lambda f: f.resplits.clear(),
     r"items\.surface\[0\]": other_test_words,
     "layers .* order": lambda f: f.layers.reverse(),
     "no near ties": true_labels_as_predictions,
@@ -148,7 +151,7 @@ def test_every_edited_finding_is_named(home, honest, values_only, monkeypatch, t
 def test_with_no_bundle_it_is_partly_reproduced_and_says_what_is_left(home, values_only):
     result = outcome(home / "report")
     assert (result.status, result.succeeded) == ("partly reproduced", True)
-    for words in ("--bundle (x)", "layers (dev_macro_f1", "warnings", "resplits"):
+    for words in ("--bundle (x)", "warnings", "predictions", "bundles"):
         assert words in result.unchecked[0]
 
 

@@ -1,60 +1,44 @@
 """Reports of earlier releases, and reports that only claim to be."""
 
-import re
 import shutil
 from pathlib import Path
 
 import pytest
 
 from tests.forging import assert_caught, edit_arrays, edit_json, edited_files, outcome, undrawn
-from wazn.audit.reproduce import checking
 from wazn.audit.run import run_audit
 from wazn.audit.settings import Settings
 from wazn.packages import sealing
 from wazn.packages.deposit import pack_deposit
+from wazn.packages.report.findings import Reads
 from wazn.packages.report.loading import load_findings
 
-FORMAT_1 = Path(__file__).parents[1] / "formats" / "1"
-BUNDLE = FORMAT_1 / "bundle.h5"
+FORMATS = Path(__file__).parents[1] / "formats"
+BUNDLE = FORMATS / "1" / "bundle.h5"
 
 
-@pytest.fixture(scope="module")
-def old(tmp_path_factory):
-    shutil.unpack_archive(FORMAT_1 / "report.zip", folder := tmp_path_factory.mktemp("old"))
+@pytest.fixture(scope="module", params=["1", "2"])
+def old(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("old")
+    shutil.unpack_archive(FORMATS / request.param / "report.zip", folder)
     return next(folder.iterdir())
 
 
-@pytest.fixture(scope="module")
-def today(old):
-    return checking.rerun(load_findings(old), {"bundle": BUNDLE})
-
-
-@pytest.fixture
-def forged_outcome(old, today, monkeypatch, tmp_path):
-    monkeypatch.setattr(checking, "rerun", lambda *_: today)
-    return lambda change: outcome(edited_files(old, tmp_path / "r", change), BUNDLE)
-
-
-def test_an_old_report_packs_and_is_refitted_beside_todays_figures(old, today, tmp_path):
+def test_an_old_report_packs_and_its_probes_are_refitted(old, tmp_path):
     deposit = pack_deposit([BUNDLE, old], tmp_path / "d")
     assert sealing.verify(deposit).status == "trusted"
-    result = outcome(deposit)
-    assert (result.status, result.flipped, result.refitted) == ("partly reproduced", 0, 528)
-    theirs, ours = (found.baselines[1].score.macro_f1 for found in (load_findings(old), today))
-    said = f"baselines[1].macro_f1 is {theirs:.7g}, and today's method gives {ours:.7g}."
-    assert f"Earlier method: {said}" in result.describe()
-    assert "The page, the tables and the figures" in result.unchecked[-1]
-
-
-def test_a_report_of_wazn_0_3_0_still_has_todays_findings_and_files(tmp_path):
-    shutil.unpack_archive(FORMAT_1.with_name("2") / "report.zip", tmp_path)
-    result = outcome(tmp_path / "report", BUNDLE)
-    assert (result.differences, result.flipped) == ([], 0)
-    assert (result.refitted > 500, result.files > 25) == (True, True)
+    result, found = outcome(deposit), load_findings(old)
+    (stored,) = found.predictions
+    linear = [name for name in stored.names if name.reads is Reads.LINEAR]
+    assert (result.status, result.flipped) == ("partly reproduced", 0), result.describe()
+    assert result.refitted == len(linear) * len(stored.truth) > 500
+    assert f"wazn {found.environment['wazn']} can check the rest" in result.unchecked[-1]
 
 
 def test_an_old_report_with_no_bundle_is_not_accused(old):
-    assert outcome(old).status == "partly reproduced"
+    result = outcome(old)
+    assert (result.status, result.refitted) == ("partly reproduced", 0)
+    assert "For want of --bundle" in result.unchecked[0]
 
 
 def in_json(change):
@@ -65,38 +49,25 @@ def perfect(arrays):
     arrays["predictions"][arrays["contest-1"][0]] = arrays["truth"]
 
 
-def one_control_fewer(arrays):
-    arrays["contest-1"] = arrays["contest-1"][:-1]
+def other_labels(arrays):
+    arrays["truth"] = arrays["truth"][::-1]
 
 
 FORGERIES = {
-    r"comparisons\[0\]\.delta": in_json(lambda d: d["comparisons"][0].update(delta=0.2)),
-    r"comparisons\[0\]\.layers": in_json(lambda d: d["comparisons"][0].update(layers=[9])),
-    r"layers\[0\]\.dev_macro_f1": in_json(lambda d: d["layers"][0].update(dev_macro_f1=0.9)),
-    "rivals lacks": in_json(lambda d: d.pop("rivals")),
+    r"comparisons\[0\] has a score": in_json(lambda d: d["comparisons"][0].update(macro_f1=0.2)),
+    r"layers\[1\] has a score": in_json(lambda d: d["layers"][1].update(correct=1)),
     "no near ties": lambda folder: edit_arrays(folder, perfect),
-    "contests": lambda folder: edit_arrays(folder, one_control_fewer),
-    r"never wrote extra\.html": lambda folder: (folder / "extra.html").touch(),
+    "test labels are not": lambda folder: edit_arrays(folder, other_labels),
 }
 
 
 @pytest.mark.parametrize("pattern", FORGERIES)
-def test_what_the_method_has_not_changed_must_still_agree(forged_outcome, pattern):
-    assert_caught(forged_outcome(FORGERIES[pattern]), pattern)
+def test_an_old_reports_predictions_and_scores_must_hold(old, pattern, tmp_path):
+    assert_caught(outcome(edited_files(old, tmp_path / "r", FORGERIES[pattern]), BUNDLE), pattern)
 
 
-def test_a_verdict_or_warning_that_today_contradicts_is_set_beside_todays(forged_outcome):
-    def change(document):
-        document["comparisons"][0]["verdict"], document["warnings"] = "supported", []
-
-    result = forged_outcome(in_json(change))
-    assert result.status == "partly reproduced"
-    assert re.match(r"comparisons\[0\]\.verdict is supported, and today's", result.superseded[0])
-    assert any("few-test-groups" in line for line in result.superseded)
-
-
-@pytest.mark.parametrize("disguise", [lambda d: d.pop("method"), lambda d: d.update(method=1)])
+@pytest.mark.parametrize("disguise", [lambda d: d.pop("method"), lambda d: d.update(method=2)])
 def test_a_new_report_cant_pass_for_an_old_one(tmp_path, disguise):
     report = undrawn(run_audit(BUNDLE, None, Settings(k=1, draws=99, c=1)), tmp_path / "r")
     forged = edited_files(report, tmp_path / "f", in_json(disguise))
-    assert_caught(outcome(forged), "passes for a report of method 1.*beyond_text")
+    assert_caught(outcome(forged), r"passes for a report of method \d, which wazn .* never used")

@@ -17,11 +17,10 @@ from wazn.audit import reproduce
 from wazn.audit.claims.check import check_claims
 from wazn.audit.claims.schema import Claims
 from wazn.audit.compare import compare_predictions
-from wazn.audit.inference.comparison import judge_family
-from wazn.audit.inference.scoring import HeldOut
-from wazn.audit.inference.summaries import compare
+from wazn.audit.questions import answer_questions
 from wazn.audit.settings import Settings
-from wazn.packages.report.findings import Condition, Findings, Pilot, Predictions, Sample, Selection
+from wazn.packages.report.findings import Command, Evidence, Findings, Predictions, Purpose, Sample
+from wazn.packages.report.findings.evidence import PilotRuns, TrainedCondition
 
 
 @pytest.fixture
@@ -57,26 +56,21 @@ def test_a_pilot_is_judged_again_from_its_predictions(values_only, tmp_path):
         name: np.tile(np.r_[wrong[:errors], truth[errors:]], 2)
         for name, errors in {"selected": 2, "control-1": 0, "control-2": 4}.items()
     }
-    scores = {"selected": 10 / 12, "control-1": 1.0, "control-2": 8 / 12}
-    conditions = [
-        Condition(name, name[:8].strip("-"), (i,), None, s, s, [s, s], {"a": s, "b": s}, [1.0])
-        for i, (name, s) in enumerate(scores.items())
+    trained = [
+        TrainedCondition(name, name[:8].strip("-"), (i,), None, [1.0])
+        for i, name in enumerate(answers)
     ]
-    rule = {"beats": 1, "above_mean": False}
-    pilot = Pilot("sha256:0", "m", [], rule, True, False, 1, 2, 2 / 3, conditions, None, None)
-    groups, settings = list("ghijklmnopqr") * 2, Settings(draws=99)
-    test, (selected, *controls) = HeldOut(np.tile(truth, 2), groups), answers.values()
-    contest = (selected, np.stack(controls), "sampled", settings, Selection(1, (0,)))
-    found = Findings(
-        pilot=pilot,
-        settings={"draws": 99},
-        comparisons=judge_family([compare(("m", "pos"), test, "ab", *contest)], settings.margin),
-        predictions=[
-            Predictions(
-                "m", "pos", {"group": groups}, ["a", "b"], test.labels, answers, [[*answers]]
-            )
-        ],
+    runs = PilotRuns("sha256:0", "m", [], {"beats": 1, "above_mean": False}, 2, trained)
+    items, evidence = {"group": list("ghijklmnopqr") * 2}, Evidence(Purpose.PILOT, pilot=runs)
+    stored = Predictions(
+        "m", "pos", items, ["a", "b"], np.tile(truth, 2), answers, [[*answers]], evidence=evidence
     )
+    settings = {"margin": 0.02, "draws": 99, "seed": 17}
+    found = Findings(command=Command.ADAPT, settings=settings, predictions=[stored])
+    answer_questions(found)
+    pilot = found.pilot
+    assert (pilot.wins, pilot.rule_met, pilot.above_mean) == (1, True, False)
+    assert [c.macro_f1 for c in pilot.conditions] == pytest.approx([10 / 12, 1, 8 / 12])
     result = outcome(report := undrawn(found, tmp_path / "r"))
     assert result.status == "partly reproduced", result.describe()
     forged = edited_findings(
@@ -99,7 +93,7 @@ def test_another_tools_predictions_are_tested_again(values_only, tmp_path):
     for number, (pattern, change) in enumerate(
         {
             "verdict": lambda f: put(f.comparisons, 0, verdict="supported"),
-            "contests": lambda f: f.settings["controls"].pop(),
+            "systems are not those": lambda f: f.settings["controls"].pop(),
             r"samples\[0\] is not among": lambda f: f.samples.append(sample),
         }.items()
     ):

@@ -1,7 +1,6 @@
 """Float16 deposits: rounding excuses near ties, and nothing else."""
 
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 import pytest
@@ -9,12 +8,14 @@ import pytest
 from tests import synthetic
 from tests.forging import assert_caught, edited_findings, outcome, put, undrawn
 from wazn.audit import reproduce
-from wazn.audit.layers.selection import fit_curve
-from wazn.audit.reproduce import checking, rounding
-from wazn.audit.reproduce.values import values_of
+from wazn.audit.fitting.layers import LayerProbes
+from wazn.audit.fitting.resources import Resources
+from wazn.audit.fitting.tasks.loading import load_task
+from wazn.audit.questions import answer_questions, evidence_in
+from wazn.audit.reproduce import checking
+from wazn.audit.reproduce.refitting import shaken
 from wazn.audit.run import run_audit
 from wazn.audit.settings import Settings
-from wazn.audit.tasks.loading import load_task
 from wazn.packages.bundle import open_bundle
 from wazn.packages.bundle.float16 import write_float16
 from wazn.packages.deposit import pack_deposit
@@ -44,7 +45,7 @@ def coarse(seed):
 
 @pytest.mark.parametrize(
     "choice",
-    [lambda curve: curve.rankings["dev"].argmax(), lambda curve: curve.probe],
+    [lambda probes: probes.curve.top(1), lambda probes: probes.probe_for(1)],
     ids=["layer", "penalty"],
 )
 def test_an_honest_choice_that_rounding_reverses_is_not_accused(tmp_path, choice):
@@ -54,7 +55,7 @@ def test_an_honest_choice_that_rounding_reverses_is_not_accused(tmp_path, choice
     def chosen(states):
         given = replace(task.states, read=lambda layer: states[:, layer])
         variant = replace(task, states=given, rows=np.arange(len(ROWS)))
-        return choice(fit_curve(variant, variant.training(), SETTINGS))
+        return choice(LayerProbes(variant, SETTINGS.probing, Resources()))
 
     states = next(s for s in map(coarse, range(10, 200)) if chosen(s) != chosen(s.astype("f2")))
     folder = audited(tmp_path, states, SETTINGS)
@@ -93,6 +94,10 @@ def one_answer_mended(found):
     answers[item] = stored.truth[item]
 
 
+def better_on_dev(found):
+    found.predictions[0].evidence.folds[0].dev_scores["layers 0"] += 0.002
+
+
 def another_penalty(found):
     cs = found.predictions[0].cs
     cs.update({name: 0.101 for name in cs if name.startswith("layers") and "+" not in name})
@@ -101,39 +106,26 @@ def another_penalty(found):
 FORGERIES = {
     r"probe on layers \d\+\d .* no near ties": perfect(""),
     "1 predictions of the probe on layers 0 ": one_answer_mended,
-    r"layers\[0\]\.dev_macro_f1": lambda f: put(
-        f.layers, 0, dev_macro_f1=f.layers[0].dev_macro_f1 + 0.002
-    ),
+    r"probe on text \+ layers .* no near ties": perfect("text + "),
+    "dev macro-F1 of layers 0": better_on_dev,
     r"comparisons\[0\]\.layers": lambda f: put(f.comparisons, 0, selection__layers=(0, 3)),
     r"comparisons\[0\]\.delta": lambda f: put(
         f.comparisons, 0, gain__delta=f.comparisons[0].gain.delta + 1e-5
     ),
     "warnings lacks": lambda f: f.warnings.clear(),
     r"warnings\[0\]\.message": lambda f: put(f.warnings, 0, message="Nothing to see."),
-    r"layers\[1\]\.compression": lambda f: put(
-        f.layers, 1, quality__compression=f.layers[1].quality.compression * 1.02
-    ),
-    "penalties": another_penalty,
 }
 
 
 @pytest.fixture(scope="module")
-def runs(home):
-    """The audit on the copy, and on each shaken copy, which no forgery here changes."""
-    stated, paths, rerun = (
-        reproduce.read_findings(home / "report"),
-        {"x": home / "half.h5"},
-        checking.rerun,
-    )
-    shaken = rounding.shaken_runs(paths, ["x"], lambda copies: values_of(rerun(stated, copies)))
-    return rerun(stated, paths), cache(lambda _: next(shaken))
+def fresh(home):
+    """The audit on the copy, which no forgery here changes."""
+    return checking.rerun(reproduce.read_findings(home / "report"), {"x": home / "half.h5"})
 
 
 @pytest.fixture
-def forged_outcome(home, runs, monkeypatch, tmp_path):
-    fresh, shaken = runs
+def forged_outcome(home, fresh, monkeypatch, tmp_path):
     monkeypatch.setattr(checking, "rerun", lambda *_: fresh)
-    monkeypatch.setattr(rounding, "shaken_runs", lambda *_: map(shaken, range(rounding.MAX_SHAKES)))
     return lambda change: outcome(
         edited_findings(home / "report", tmp_path / "r", change), home / "half.h5"
     )
@@ -144,21 +136,23 @@ def test_rounding_is_no_cover_for_a_forgery(forged_outcome, pattern):
     assert_caught(forged_outcome(FORGERIES[pattern]), pattern)
 
 
-def test_a_joint_probes_answers_are_checked_even_if_its_figures_follow_from_them(
-    forged_outcome, monkeypatch
-):
-    monkeypatch.setattr(checking, "recalculate", lambda *_: {})
-    assert_caught(forged_outcome(perfect("text + ")), r"answers\.text \+ layers .* not those")
+def test_evidence_that_differs_and_is_no_prediction_is_named_as_unchecked(forged_outcome):
+    def change(found):
+        another_penalty(found)
+        derived = evidence_in(found)
+        answer_questions(derived)
+        vars(found).update(vars(derived))
+
+    result = forged_outcome(change)
+    assert result.status == "partly reproduced", result.describe()
+    assert "rounding may be why: predictions (penalties" in result.unchecked[-1]
 
 
 def test_a_shake_keeps_equal_values_equal_and_stays_finite():
     states = np.random.default_rng(0).normal(size=(500, 4)).astype("f2")
     states[:, 0], states[:, 1] = 0.5, 65_504
-    up, down = (rounding.shaken(states, 0, shake) for shake in (0, 1))
-    assert (np.ptp(up[:, :2], axis=0).tolist(), np.isfinite(up.astype("f2")).all()) == (
-        [0, 0],
-        True,
-    )
-    steps = (up - states)[:, 2:] / np.spacing(np.abs(states[:, 2:]))
+    moved = shaken(states, 0)
+    assert np.ptp(moved[:, :2], axis=0).tolist() == [0, 0]
+    assert np.isfinite(moved.astype("f2")).all()
+    steps = (moved - states)[:, 2:] / np.spacing(np.abs(states[:, 2:]))
     assert set(steps.flat) == set(range(-4, 5))
-    np.testing.assert_array_equal((up + down)[:, 2:] / 2, states[:, 2:])

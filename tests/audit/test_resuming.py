@@ -1,8 +1,7 @@
-"""A long audit loses nothing, and says how long it will be."""
+"""A long audit loses nothing."""
 
 import errno
 import json
-import logging
 import shutil
 import signal
 import subprocess
@@ -17,22 +16,25 @@ import pytest
 
 from tests import synthetic
 from tests.audit.test_probes import problem
-from wazn.audit.parallel.workers import Threads, stop_if_abandoned
-from wazn.audit.probes import passes
-from wazn.audit.probes.fitting import TrainingSet
-from wazn.audit.probes.kinds import Probe
-from wazn.audit.probes.solvers import matrix_store
+from wazn.audit.fitting.parallel.workers import Threads, stop_if_abandoned
+from wazn.audit.fitting.probes import passes, prober
+from wazn.audit.fitting.probes.kinds import Probe
+from wazn.audit.fitting.probes.prober import Prober
+from wazn.audit.fitting.probes.solvers import matrix_store
+from wazn.audit.fitting.probes.training import TrainingSet
+from wazn.audit.fitting.resources import Resources
 from wazn.audit.run import run_audit
 from wazn.audit.settings import Settings
 from wazn.packages.deposit import pack_deposit
 from wazn.packages.errors import InputError
+from wazn.packages.report.findings import Findings
 from wazn.packages.report.loading import write_findings
-from wazn.packages.runtime import checkpoints, forecast
+from wazn.packages.runtime import checkpoints
 from wazn.packages.runtime.workspace import open_workspace
 from wazn.reports import folder
 
-OPTIONS = ("--k", "2", "--c", "0.1", "--draws", "99", "--resplits", "2")
-SETTINGS = Settings(k=2, c=0.1, draws=99, resplits=2)
+OPTIONS = ("--k", "2", "--c", "0.1", "--draws", "99")
+SETTINGS = Settings(k=2, c=0.1, draws=99)
 
 _KILLED = """
 import os, signal, sys
@@ -71,13 +73,13 @@ def bundle(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def solved(monkeypatch):
     """The sets of each job that is scored. Each job is a checkpoint."""
-    sizes, score = [], TrainingSet._score
+    sizes, score = [], prober.decision_values
 
-    def counting(self, fits, *arguments, **options):
+    def counting(training, fits, *arguments, **options):
         sizes.extend(len(member) for member, _ in fits)
-        return score(self, fits, *arguments, **options)
+        return score(training, fits, *arguments, **options)
 
-    monkeypatch.setattr(TrainingSet, "_score", counting)
+    monkeypatch.setattr(prober, "decision_values", counting)
     monkeypatch.setattr(passes, "SECONDS_A_PASS", 0)
     monkeypatch.setattr(folder, "write_report", write_findings)  # drawing is slow
     return sizes
@@ -138,22 +140,6 @@ def test_so_it_does_after_a_kill(bundle, whole, solved, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["r"]
 
 
-@pytest.mark.usefixtures("two_processes")
-def test_a_second_process_takes_a_share_and_keeps_its_own_checkpoints(
-    bundle, whole, solved, audit, tmp_path, monkeypatch
-):
-    def interrupt(*_):
-        raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch:
-        patch.setattr(folder, "write_report", interrupt)
-        audit("run", bundle, "-o", tmp_path / "r", *OPTIONS, status=130)
-    assert 0 < sum(solved) < whole[1]
-    solved.clear()
-    run_audit(bundle, tmp_path / "r", SETTINGS)
-    assert (findings_in(tmp_path / "r"), solved) == (whole[0], [])
-
-
 def test_a_search_for_a_penalty_resumes_to_the_very_same_scores(tmp_path, solved):
     X, train, labels, test = problem(0, 60, 50, 3)
     probes = [Probe("logistic", c) for c in (0.01, 0.1, 1, 10)]
@@ -162,13 +148,13 @@ def test_a_search_for_a_penalty_resumes_to_the_very_same_scores(tmp_path, solved
         with (
             suppress(KeyboardInterrupt),
             open_workspace(tmp_path / output, "search") as workspace,
-            checkpoints.kept_in(workspace),
         ):
-            training = TrainingSet(X.__getitem__, range(4), train, labels)
-            scores = list(islice(training.path([(1, 2)], test, probes), count))
+            resources = Resources(checkpoints=checkpoints.Checkpoints(workspace))
+            fitter = Prober(TrainingSet(X.__getitem__, range(4), train, labels), resources)
+            scores = list(islice(fitter.path([(1, 2)], test, probes), count))
             if count < len(probes):
                 raise KeyboardInterrupt
-            return [*scores, *training.scores([(1, 2)], test[:5], probes[1])]
+            return [*scores, fitter.scores([(1, 2)], test[:5], probes[1])]
 
     expected = search("whole", 4)
     search("broken", 2)
@@ -200,12 +186,15 @@ def test_a_report_that_fails_to_be_written_needs_no_probe_again(
     solved.clear()
     run_audit(bundle, tmp_path / "r", SETTINGS)
     assert not solved
-    assert len(json.loads((tmp_path / "r/report.json").read_bytes())["resplits"][0]["deltas"]) == 2
+    assert json.loads((tmp_path / "r/report.json").read_bytes())["comparisons"]
     assert not (tmp_path / "r/half").exists()
 
 
 def test_the_output_is_claimed_before_the_work(bundle, solved, tmp_path):
-    with pytest.raises(InputError, match="Another run"), folder.reporting(tmp_path / "r"):
+    with (
+        pytest.raises(InputError, match="Another run"),
+        folder.reporting(Findings(), tmp_path / "r"),
+    ):
         run_audit(bundle, tmp_path / "r", SETTINGS)
     assert not solved
 
@@ -255,35 +244,3 @@ def test_an_error_does_not_wait_for_the_jobs_that_are_running():
     with pytest.raises(KeyboardInterrupt):
         list(Threads(2).map(work, None, range(4), 1))
     assert not finished
-
-
-@pytest.mark.parametrize(
-    ("done_by", "said"),
-    [
-        (lambda now: now / 2, ["All: about 60 minutes to go."]),
-        (lambda now: 100 * now, []),
-        (lambda now: now // 100 * 100, ["All: about 30 minutes to go."]),
-        (
-            lambda now: min(now, 25 + now / 6),
-            ["All: about 30 minutes to go.", "All, revised: about 66 minutes to go."],
-        ),
-    ],
-)
-def test_one_estimate_comes_in_the_first_minute_and_another_only_if_it_was_off(
-    done_by, said, caplog
-):
-    estimate = forecast.Forecast("All", 1_800)
-    with caplog.at_level(logging.INFO, "wazn"):
-        for now in range(1, 140):
-            estimate.done, estimate.left = done_by(now), max(1_800 - done_by(now), 0)
-            estimate.speak(now)
-            assert now != 59 or caplog.messages == said[:1]
-    assert caplog.messages == said
-
-
-def test_the_work_that_is_planned_is_near_the_work_that_is_counted(planted, monkeypatch):
-    planned, counted, whole = [], [], forecast.whole
-    monkeypatch.setattr(forecast, "whole", lambda *given: planned.append(given[1]) or whole(*given))
-    monkeypatch.setattr(forecast, "worked", counted.append)
-    run_audit(planted, settings=Settings(draws=99, resplits=2))
-    assert 0.6 < planned[0] / sum(counted) < 1.6

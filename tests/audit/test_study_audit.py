@@ -5,10 +5,10 @@ import json
 import numpy as np
 import pytest
 
+from wazn.audit.fitting.study.similarity import debiased_gram
 from wazn.audit.reproduce import reproduce_reports
 from wazn.audit.run import run_audit
 from wazn.audit.settings import Settings
-from wazn.audit.study.similarity import debiased_gram
 from wazn.builder.data.items import prepare_items
 from wazn.packages.bundle import Contents, write_bundle
 from wazn.packages.tables.table import Table

@@ -8,8 +8,8 @@ from sklearn.metrics import f1_score
 
 import wazn
 from tests import sklearn_oracle, synthetic
-from wazn.audit.probes.kinds import Probe
-from wazn.audit.transfer.analysis import difference_interval
+from wazn.audit.fitting.probes.kinds import Probe
+from wazn.audit.questions.transfer import difference_interval
 from wazn.packages.report.findings import Score
 
 QUICK = {"k": 1, "c": 1, "draws": 99}
@@ -84,7 +84,6 @@ def test_another_bundle_is_tested_only_on_roots_that_are_new(tmp_path):
         (["--test-on", "sort=a"], "no column 'sort'"),
         (["--test-on", "gone.h5"], "no bundle at gone.h5"),
         (["--train-on", "kind=a,b"], "Nothing is left to test"),
-        (["--train-on", "kind=a", "--resplits", 3], "can't be combined"),
     ],
 )
 def test_a_transfer_that_cannot_be_made_says_why(audit, mixed, tmp_path, options, message):

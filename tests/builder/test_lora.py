@@ -354,7 +354,7 @@ def test_results_that_do_not_match_their_plan_are_refused(audit, paper, results,
 def test_the_frozen_rankings_p_is_exact():
     from types import SimpleNamespace
 
-    from wazn.audit.adapt import _agreement
+    from wazn.audit.questions.pilot import _agreement
 
     agreeing = [SimpleNamespace(frozen_score=i / 10, macro_f1=i**2 / 100) for i in range(6)]
     assert _agreement(agreeing) == pytest.approx(

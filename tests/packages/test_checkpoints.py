@@ -13,7 +13,8 @@ from wazn.packages.tables.table import Table
 VIEW = "final/mlp"
 STATES = np.random.default_rng(0).normal(size=(2, 6, 8))
 ITEMS = Table(
-    dict.fromkeys(["id", "surface", "group", "prompt"], "abcdef") | {"split": ["train", "dev", "test"] * 2}
+    dict.fromkeys(["id", "surface", "group", "prompt"], "abcdef")
+    | {"split": ["train", "dev", "test"] * 2}
 )
 CONTENTS = Contents(ITEMS, range(6), {}, [VIEW], 2, 8)
 

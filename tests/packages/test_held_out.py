@@ -9,14 +9,13 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
 from tests import synthetic
-from wazn.audit.tasks.design_flaws import split_flaws
+from wazn.audit.fitting.tasks.design_flaws import split_flaws
 from wazn.builder.data.items import prepare_items, used_items
 from wazn.builder.data.user_data import Reading
 from wazn.builder.splitting import split_file
 from wazn.packages import splits
 from wazn.packages.bundle import open_bundle
 from wazn.packages.errors import InputError
-from wazn.packages.splits.again import split_again
 from wazn.packages.tables.table import Table
 
 AS_IS = Reading(fill=False)
@@ -162,7 +161,6 @@ def test_a_users_groups_survive_a_split_an_import_and_another_split(tmp_path):
     assert list(items["source_group"]) == [row["group"] for row in rows]
     assert len(set(items["group"])) == 30
     assert not splits.crossing(items["source_group"], items["split"])
-    assert not splits.crossing(items["source_group"], split_again(items, "pos", 1))
 
 
 @pytest.mark.parametrize(
@@ -177,31 +175,9 @@ def test_a_users_groups_survive_a_split_an_import_and_another_split(tmp_path):
         ),
     ],
 )
-def test_another_split_holds_out_what_the_first_did(rows, by, units):
+def test_what_is_held_out_is_named(rows, by, units):
     items = used_items(prepare_items(table(rows), by=by))
     assert splits.held_out_units(items) == units
-    tests = set()
-    for seed in range(4):
-        redrawn = used_items(items.with_columns(split=split_again(items, "pos", seed)))
-        assert splits.held_out_units(redrawn) == units
-        tests.add(
-            tuple(i for i, s in zip(redrawn["id"], redrawn["split"], strict=True) if s == "test")
-        )
-    assert len(tests) == 4
-
-
-def test_resplits_find_nothing_in_a_layer_that_only_knows_the_pattern(tmp_path):
-    from wazn.audit.run import run_audit
-    from wazn.audit.settings import Settings
-
-    rows = crossed_words(60, 45)
-    pattern = np.array([int(row["pattern"][1:]) for row in rows])
-    rows = [row | {"pos": synthetic.CLASSES[p % 2]} for row, p in zip(rows, pattern, strict=True)]
-    values = np.random.default_rng(0).normal(size=(len(rows), 2, 45)).astype(np.float32)
-    values[:, 1] += 9 * np.eye(45)[pattern]
-    path = synthetic.bundle(tmp_path / "x.h5", rows, values, by="root+pattern")
-    found = run_audit(path, settings=Settings(k=(1,), draws=99, resplits=4))
-    assert abs(found.resplits[0].delta) < 0.1  # 0.21 if patterns cross
 
 
 @pytest.mark.parametrize(

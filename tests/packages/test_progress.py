@@ -15,11 +15,9 @@ def said(monkeypatch, caplog):
         with (
             caplog.at_level(logging.INFO, "wazn"),
             progress.task("Work", total) as advance,
-            progress.task("Inner", 10**9) as inner,
         ):
             for _ in times:
                 advance(1)
-                inner(1)
         return caplog.messages
 
     return run

@@ -29,7 +29,7 @@ def home(tmp_path_factory):
 def found(home):
     rows = synthetic.words(30)
     bundle = synthetic.bundle(home / "x.h5", rows, synthetic.states(rows, (0, 2, 1)))
-    return run_audit(bundle, home / "report", Settings(k=(2,), draws=99, resplits=2, probe="ridge"))
+    return run_audit(bundle, home / "report", Settings(k=(2,), draws=99, probe="ridge"))
 
 
 def plain(stored):
@@ -55,7 +55,7 @@ def test_items_keep_any_columns(tmp_path):
 
 def test_an_old_report_loads_with_its_controls_scores_recovered():
     loaded = load_findings(OLD_REPORT)
-    assert (loaded.method, loaded.predictions[0].cs) == (1, {})
+    assert (loaded.method, set(loaded.predictions[0].cs.values())) == (1, {1.0})
     for controls in [comparison.controls for comparison in loaded.comparisons]:
         assert len(controls.scores) == controls.count
         assert np.mean(controls.scores) == pytest.approx(controls.mean_macro_f1, abs=1e-12)

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from tests import synthetic
 from wazn.builder.data.items import prepare_items, used_items
 from wazn.packages import splits
-from wazn.packages.splits.again import split_again
 from wazn.packages.tables.table import Table
 
 
@@ -105,8 +104,6 @@ def test_a_label_of_the_head_holds_the_head_out(seed, share_sentences):
     assert items["held_out"][0] == "root+head"
     assert splits.held_out_units(items)[:2] == ("root", "head")
     assert 2 * len(items) > len(words)
-    again = used_items(items.with_columns(split=split_again(items, "head_gender", seed + 1)))
-    for each in (items, again):
         for column in ["root", "head_lemma", *([] if share_sentences else ["sentence"])]:
             assert not splits.crossing(each[column], each["split"])
 

@@ -1,11 +1,13 @@
 """What an audit finds, with scores as fractions. docs/reference/report.md defines each field."""
 
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from typing import Any
 
 from wazn.packages.report.findings.beyond_text import BeyondText, LayerGain
 from wazn.packages.report.findings.common import ALPHA, INLINE, OMIT, About, Interval
 from wazn.packages.report.findings.contrast import Contender, Contrast, Peak
+from wazn.packages.report.findings.evidence import BASELINES, Evidence, Fold, Purpose, Role
 from wazn.packages.report.findings.inference import (
     Bootstrap,
     Change,
@@ -24,7 +26,7 @@ from wazn.packages.report.findings.patching import (
 )
 from wazn.packages.report.findings.pilot import Condition, Pilot
 from wazn.packages.report.findings.predictions import Predictions
-from wazn.packages.report.findings.probe_names import ProbeName, Reads
+from wazn.packages.report.findings.probe_names import LayerSet, ProbeName, Reads
 from wazn.packages.report.findings.probes import (
     AccuracyByTokens,
     Baseline,
@@ -50,9 +52,11 @@ from wazn.packages.report.findings.study import (
     StudyCurve,
 )
 from wazn.packages.report.findings.transfer import Drop, Transfer
+from wazn.packages.report.findings.verdicts import ContrastVerdict, Verdict
 
 __all__ = [
     "ALPHA",
+    "BASELINES",
     "INLINE",
     "METHOD",
     "OMIT",
@@ -65,10 +69,12 @@ __all__ = [
     "Change",
     "Check",
     "ClassChange",
+    "Command",
     "Comparison",
     "Condition",
     "Contender",
     "Contrast",
+    "ContrastVerdict",
     "Controls",
     "CrossCheck",
     "CurvePoint",
@@ -76,31 +82,47 @@ __all__ = [
     "Embeddings",
     "Entanglement",
     "Erasure",
+    "Evidence",
     "Findings",
+    "Fold",
     "FollowUp",
     "Gain",
     "Interval",
     "Layer",
     "LayerGain",
+    "LayerSet",
     "Notice",
     "Peak",
     "Pilot",
     "Predictions",
     "ProbeName",
+    "Purpose",
     "Quality",
     "Reads",
     "Resplits",
     "Rival",
+    "Role",
     "Sample",
     "Score",
     "Selection",
     "Similarity",
     "StudyCurve",
     "Transfer",
+    "Verdict",
 ]
 
-METHOD = 2
+METHOD = 3
 """Goes up whenever the same bundle and settings come to give other findings, or other files."""
+
+
+class Command(StrEnum):
+    """The subcommands of `audit` that write a report."""
+
+    RUN = "run"
+    CONTRAST = "contrast"
+    CLAIMS = "claims"
+    COMPARE = "compare"
+    ADAPT = "adapt"
 
 
 @dataclass
@@ -108,6 +130,7 @@ class Findings:
     """All that goes into one report."""
 
     method: int = METHOD
+    command: Command = Command.RUN
     environment: dict[str, str] = field(default_factory=dict)
     paper: str | None = None
     pilot: Pilot | None = None
@@ -146,7 +169,7 @@ class Findings:
         for name, rows in self._lists().items():
             rows += getattr(other, name)
 
-    def at(self, position: str) -> Findings:
+    def at(self, position: str | None) -> Findings:
         """A copy whose findings name the position of their states."""
         placed: dict[str, Any] = {
             name: [replace(row, position=position) for row in rows]

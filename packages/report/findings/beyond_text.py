@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from wazn.packages.report.findings.common import INLINE, About, Interval
 from wazn.packages.report.findings.inference import Gain, Score
+from wazn.packages.report.findings.verdicts import Verdict
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class BeyondText(About):
     score: Score = field(metadata=INLINE)
     gain: Gain = field(metadata=INLINE)
     p_holm: float = 1.0
-    verdict: str = "inconclusive"
+    verdict: Verdict = Verdict.INCONCLUSIVE
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from wazn.packages.report.findings.common import INLINE, About, Interval
 from wazn.packages.report.findings.inference import Gain, Score
+from wazn.packages.report.findings.verdicts import ContrastVerdict
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Contrast:
     """Two-sided, for any difference."""
     p_equivalent: float = 1.0
     """Also adjusted, for a difference within the margin."""
-    verdict: str = "inconclusive"
+    verdict: ContrastVerdict = ContrastVerdict.INCONCLUSIVE
 
 
 @dataclass(frozen=True)

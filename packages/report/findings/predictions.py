@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from wazn.packages.bundle import Site, View
 from wazn.packages.report.findings.common import About
+from wazn.packages.report.findings.evidence import FOLD, Evidence, Purpose
 from wazn.packages.report.findings.probe_names import ProbeName
 
 if TYPE_CHECKING:
@@ -31,7 +32,9 @@ class Predictions(About):
     alphas: Mapping[str, float] = field(default_factory=dict)
     """The penalty of each ridge probe."""
     cs: Mapping[str, float] = field(default_factory=dict)
-    """Each logistic probe's C. A report of method 1 lists none, since C was always 1."""
+    """Each logistic probe's C."""
+    evidence: Evidence | None = field(default=None, repr=False)
+    """Reports of methods 1 and 2 have none."""
 
     @property
     def names(self) -> list[ProbeName]:
@@ -41,6 +44,30 @@ class Predictions(About):
     def view(self) -> View | None:
         """None for another tool's predictions."""
         return View.parse(self.source["view"]) if "view" in self.source else None
+
+    def is_for(self, *purposes: Purpose) -> bool:
+        return self.evidence is not None and self.evidence.purpose in purposes
+
+    def by_fold(self) -> list[Predictions]:
+        """Each fold's part, in which every probe has its own name and its own penalty."""
+        if self.evidence is None or len(self.evidence.folds) < 2:
+            return [self]
+        parts, folds = [], np.array(self.items[FOLD])
+        for number, fold in enumerate(self.evidence.folds, 1):
+            kept = folds == str(number)
+            own = {name: fold.roles.get(name, name) for name in self.probes}
+            part = replace(
+                self,
+                items={name: np.array(cells)[kept].tolist() for name, cells in self.items.items()},
+                truth=self.truth[kept],
+                probes={own[name]: answers[kept] for name, answers in self.probes.items()},
+                contests=[[own[name] for name in contest] for contest in self.contests],
+                alphas={own[name]: fold.penalties[own[name]] for name in self.alphas},
+                cs={own[name]: fold.penalties[own[name]] for name in self.cs},
+                evidence=replace(self.evidence, folds=[fold]),
+            )
+            parts.append(part)
+        return parts
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each test item, with its true `label` and a column for each probe's answer."""
@@ -63,6 +90,8 @@ def predictions_frame(tasks: Sequence[Predictions]) -> pd.DataFrame:
 
     joined: list[Predictions] = []
     for task in tasks:
+        if task.is_for(Purpose.TRANSFER):  # which repeats the items of another
+            continue
         if joined and _starts_the_curve_of(task, joined[-1]):
             (answers,) = task.probes.values()
             joined[-1] = replace(joined[-1], probes={**joined[-1].probes, "embeddings": answers})

@@ -5,6 +5,9 @@ from collections.abc import Iterable
 from enum import StrEnum
 from typing import Self
 
+LayerSet = tuple[int, ...]
+"""The layers whose states a probe sees, concatenated."""
+
 
 class Reads(StrEnum):
     """What a probe reads its layers with. The values start the stored names."""

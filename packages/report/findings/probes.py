@@ -5,13 +5,14 @@ from typing import Any, Literal
 
 from wazn.packages.report.findings.common import INLINE, OMIT, About, Interval
 from wazn.packages.report.findings.inference import Bootstrap, CrossCheck, Gain, Score
+from wazn.packages.report.findings.verdicts import Verdict
 
 
 @dataclass(frozen=True)
 class Quality:
     chance_macro_f1: float
     p_chance: float
-    compression: float
+    compression: float | None
     selectivity: float | None
 
 
@@ -96,7 +97,7 @@ class Comparison(About):
     bootstrap: Bootstrap
     cross_check: CrossCheck
     p_holm: float = 1.0
-    verdict: str = "inconclusive"
+    verdict: Verdict = Verdict.INCONCLUSIVE
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,8 @@ class Rival(About):
 
 @dataclass(frozen=True)
 class Resplits(About):
+    """The procedure on new splits, which only reports of methods 1 and 2 have."""
+
     k: int
     deltas: list[float]
     selected: list[tuple[int, ...]]

@@ -1,5 +1,6 @@
 """Findings of the root-and-pattern study."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from wazn.packages.report.findings.common import INLINE, About, Interval
@@ -37,6 +38,18 @@ class StudyCurve(About):
     peak_layer: int
     points: list[CurvePoint]
     follow_ups: list[FollowUp]
+
+
+def best_curve(
+    curves: Sequence[StudyCurve], bundle: str, target: str, kind: str
+) -> StudyCurve | None:
+    """A question's curve for the study's main roots, at the site that is best on dev."""
+    asked = [c for c in curves if (c.bundle, c.target, c.kind) == (bundle, target, kind)]
+    return max(
+        (curve for curve in asked if curve.lexicality == asked[0].lexicality),
+        key=lambda curve: curve.points[curve.peak_layer].dev_macro_f1,
+        default=None,
+    )
 
 
 @dataclass(frozen=True)

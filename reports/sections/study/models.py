@@ -31,7 +31,7 @@ def models_table(found: Findings, names: Names) -> ReportTable:
 
     def probe(target: str) -> Spec[Described]:
         def get(bundle: Described) -> float | None:
-            curve = best_curve(found, bundle["name"], target, "word")
+            curve = best_curve(found.curves, bundle["name"], target, "word")
             return curve.points[curve.peak_layer].score.macro_f1 if curve else None
 
         return target.title(), get, percent

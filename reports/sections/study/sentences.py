@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from wazn.packages.report.findings import ALPHA, Behaviour, Entanglement, Findings, Peak, StudyCurve
+from wazn.packages.report.findings.study import best_curve
 from wazn.reports.names import Names
 from wazn.reports.section import Answer
 from wazn.reports.sections.layer_axis import peak_of, where_it_peaks
@@ -22,22 +23,12 @@ def prompt_name(kind: str, target: str) -> str:
     return "word alone" if kind == "word" else kind if target == "correct" else f"{kind} (control)"
 
 
-def best_curve(found: Findings, bundle: str, target: str, kind: str) -> StudyCurve | None:
-    """A question's curve for the study's main roots, at the site that is best on dev."""
-    curves = [c for c in found.curves if (c.bundle, c.target, c.kind) == (bundle, target, kind)]
-    return max(
-        (curve for curve in curves if curve.lexicality == curves[0].lexicality),
-        key=lambda curve: curve.points[curve.peak_layer].dev_macro_f1,
-        default=None,
-    )
-
-
 def answers(found: Findings, names: Names) -> Iterator[Answer]:
     """One for each question that the study could answer, bundle by bundle."""
     for bundle in dict.fromkeys(row.bundle for row in found.behaviour):
         model = names.model(bundle)
         for question, label in _QUESTIONS.items():
-            if best := best_curve(found, bundle, *question):
+            if best := best_curve(found.curves, bundle, *question):
                 yield _peak(best, peak_of(found, best), model, label)
         if subspaces := [row for row in found.entanglement if row.bundle == bundle]:
             yield _overlap(subspaces, model)

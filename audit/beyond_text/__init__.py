@@ -1,1 +1,0 @@
-"""What does the model add to the text? Baselines with no model, and conditional probes."""

@@ -1,0 +1,1 @@
+"""From tasks to evidence: all that is measured on the states, which nothing else reads."""

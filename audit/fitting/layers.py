@@ -1,0 +1,107 @@
+"""Probes on a split's layers. No choice here sees a test label."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+
+import numpy as np
+
+from wazn.audit.fitting.probes.geometry import label_cka, separation
+from wazn.audit.fitting.probes.kinds import KINDS, Probe
+from wazn.audit.fitting.probes.penalties import search_penalty
+from wazn.audit.fitting.probes.prober import Prober
+from wazn.audit.fitting.resources import Resources
+from wazn.audit.fitting.tasks.task import Task
+from wazn.audit.inference.scoring import MACRO_F1
+from wazn.audit.selection.controls import draw_controls
+from wazn.audit.selection.ranking import top_layers
+from wazn.audit.settings import ProbeSettings
+from wazn.packages.arrays import Floats, Ints
+from wazn.packages.report.findings import LayerSet
+
+_LARGE_TASK = 50_000
+
+
+@dataclass(frozen=True)
+class Curve:
+    """The single-layer probes."""
+
+    dev: Floats
+    """Their metrics on dev, [layer, metric]."""
+    test_predictions: Ints
+    rankings: dict[str, Floats]
+    """For each way to rank, the layers' scores."""
+
+    def top(self, k: int, rank_by: str = "dev") -> LayerSet:
+        return top_layers(self.rankings[rank_by], k)[0]
+
+
+class LayerProbes:
+    """Each penalty is chosen once, and each set of layers is fitted once."""
+
+    def __init__(
+        self,
+        task: Task,
+        settings: ProbeSettings,
+        resources: Resources,
+        prober: Prober | None = None,
+    ) -> None:
+        """`prober` is one on the task's train split, if there is one already."""
+        self.task, self._settings, self._resources = task, settings, resources
+        self.prober = prober or Prober(task.training(), resources)
+        self._probes: dict[int, Probe] = {}
+        self._predictions: dict[LayerSet, Ints] = {}
+
+    def probe_for(self, k: int) -> Probe:
+        """The probe for sets of k layers, with the penalty that suits such sets best on dev.
+
+        One penalty serves the selected layers and their controls, so that neither is tuned more.
+        """
+        if k not in self._probes:
+            self._probes[k] = self._choose_probe(k)
+        return self._probes[k]
+
+    @cached_property
+    def curve(self) -> Curve:
+        """Probe every layer, and score the layers on train and dev."""
+        task, training = self.task, self.prober.training
+        dev, test = task.split("dev"), task.split("test")
+        singles, rows = [(layer,) for layer in range(task.layers)], task.rows[[*dev, *test]]
+        on_dev, on_test = np.hsplit(
+            self.prober.predict(singles, rows, self.probe_for(1)), [len(dev)]
+        )
+        self._predictions.update(zip(singles, on_test, strict=True))
+        metrics = task.held_out("dev").metrics(on_dev)
+        kernels, Y = training.kernels.dense, training.counts
+        rankings = {
+            "dev": metrics[:, MACRO_F1],
+            "separation": np.array([separation(kernel, Y) for kernel in kernels]),
+            "cka": np.array([label_cka(kernel, Y) for kernel in kernels]),
+        }
+        return Curve(metrics, on_test, rankings)
+
+    def predict(self, sets: Sequence[LayerSet]) -> Ints:
+        """The test predictions [set, item]."""
+        rows, known = self.task.rows[self.task.split("test")], self._predictions
+        missing = sorted(set(sets) - known.keys(), key=lambda layers: (len(layers), layers))
+        for k, same in groupby(missing, len):
+            run = list(same)
+            known.update(zip(run, self.prober.predict(run, rows, self.probe_for(k)), strict=True))
+        return np.stack([known[layers] for layers in sets])
+
+    def _choose_probe(self, k: int) -> Probe:
+        task, settings, kind = self.task, self._settings, KINDS[self._settings.kind]
+        if (fixed := getattr(settings, kind.parameter)) is not None:
+            return Probe(settings.kind, fixed)
+        rng = settings.rng(f"{kind.parameter} {k}")
+        sets = draw_controls(range(task.layers), k, sets_tried(task, settings), rng)
+        dev, rows = task.held_out("dev"), task.rows[task.split("dev")]
+        probes = [Probe(settings.kind, penalty) for penalty in kind.penalties]
+        with self._resources.progress(f"Choosing the penalty for K = {k}"):
+            return search_penalty(self.prober, sets, probes, dev, rows)[0]
+
+
+def sets_tried(task: Task, settings: ProbeSettings) -> int:
+    """How many sets a penalty is tried on. A large task's probes are slow, and vary less."""
+    return KINDS[settings.kind].sets_tried if task.size <= _LARGE_TASK else 2

@@ -1,0 +1,1 @@
+"""Linear probes on sets of layers, each solved to its optimum."""

@@ -1,0 +1,1 @@
+"""The root-and-pattern study: where each is read, and how far apart they lie."""

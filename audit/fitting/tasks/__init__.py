@@ -1,0 +1,1 @@
+"""A label of a bundle as a probing problem: its items, its splits and its flaws."""

@@ -1,1 +1,0 @@
-"""A label of a bundle as a probing problem: its items, its flaws and its stored predictions."""
