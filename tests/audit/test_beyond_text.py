@@ -14,6 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from tests import sklearn_oracle, synthetic
 from wazn.audit.fitting.probes.solvers import layers
 from wazn.audit.fitting.probes.text_features import word_features
+from wazn.audit.fitting.resources import Resources
 from wazn.audit.fitting.tasks.task import Task
 from wazn.audit.fitting.text import fit_text_baselines
 from wazn.audit.run import run_audit
@@ -38,7 +39,7 @@ def text_scores(labels, **columns):
     truth = task.labels[task.split("test")]
     return {
         baseline.name: f1_score(truth, baseline.predictions, average="macro")
-        for baseline in fit_text_baselines(task, Settings())
+        for baseline in fit_text_baselines(task, Settings().probing, Resources())
     }
 
 
@@ -171,7 +172,7 @@ def test_on_the_pilot_the_text_alone_is_level_with_the_published_probes(pilot_fi
     task = Task("pilot", "pos", items, np.arange(len(rows)), states=None)
     word, prompt = (
         (baseline.predictions == task.labels[task.split("test")]).sum()
-        for baseline in fit_text_baselines(task, Settings())
+        for baseline in fit_text_baselines(task, Settings().probing, Resources())
     )
     assert word > 139  # what unmarked character n-grams get
     assert prompt >= 182

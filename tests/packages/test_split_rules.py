@@ -104,8 +104,8 @@ def test_a_label_of_the_head_holds_the_head_out(seed, share_sentences):
     assert items["held_out"][0] == "root+head"
     assert splits.held_out_units(items)[:2] == ("root", "head")
     assert 2 * len(items) > len(words)
-        for column in ["root", "head_lemma", *([] if share_sentences else ["sentence"])]:
-            assert not splits.crossing(each[column], each["split"])
+    for column in ["root", "head_lemma", *([] if share_sentences else ["sentence"])]:
+        assert not splits.crossing(items[column], items["split"])
 
 
 def test_a_supplied_split_that_shares_heads_is_reported(caplog):
