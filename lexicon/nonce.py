@@ -46,10 +46,12 @@ def draw_nonce_roots(
     patterns: Sequence[Pattern],
     camel: Camel,
     inventories: Sequence[Inventory],
+    suits: Callable[[str], bool] = lambda _: True,
 ) -> Draw:
     """Legal roots that no inventory lists, and none of whose forms in `patterns` is a word.
 
     Forms are analysed only for candidates that come up, so that count grows with `count`.
+    `suits` is a further test that each must pass.
     """
     rejected: Counter[str] = Counter()
     candidates = []
@@ -67,7 +69,7 @@ def draw_nonce_roots(
     def has_no_word(root: str) -> bool:
         is_word = any(real_forms(camel, root, patterns))
         rejected["a form is a real word"] += is_word
-        return not is_word
+        return not is_word and suits(root)
 
     roots = _draw_matched(candidates, count, seed, inventories[0], has_no_word)
     if len(roots) < count:

@@ -24,6 +24,8 @@ _NAMES_BY_MODULE = {
     "builder.models": ["convert_model"],
     "builder.pairs.command": ["make_pairs"],
     "builder.patching.command": ["patch_nonce", "patch_pairs"],
+    "builder.scoring.command": ["score_pairs", "score_wug"],
+    "builder.scoring.wug": ["wug_prompts"],
     "builder.splitting": ["split_file"],
     "builder.study.roots": ["check_roots", "nonce_roots"],
     "builder.tokens": ["measure_tokenizers"],

@@ -17,6 +17,8 @@ from wazn.packages import progress
 from wazn.packages.bundle import BundleWriter, write_bundle
 from wazn.packages.bundle.opening import is_written
 from wazn.packages.bundle.shards import Shard
+from wazn.packages.errors import InputError
+from wazn.packages.runtime.publish import check_folder, check_new, file_name
 from wazn.packages.tables.table import Table
 
 log = logging.getLogger(__name__)
@@ -29,6 +31,19 @@ class Output:
     path: Path
     name: str
     shard: Shard | None = None
+
+    @classmethod
+    def for_each(cls, names: Sequence[str], path: Path, shard: Shard | None) -> list[Output]:
+        """`path` is a folder if there are several names, or for a shard unless it ends in .h5."""
+        if len(names) == 1 and not (shard and path.suffix != ".h5"):
+            if not (shard and path.is_file()):  # a scheduler may run a finished job again
+                check_new(path)
+            return [cls(path, names[0], shard)]
+        check_folder(path, "Shards" if len(names) == 1 else f"{len(names)} bundles")
+        files = [path / file_name(name, shard.suffix if shard else ".h5") for name in names]
+        if twice := [file for file in files if files.count(file) > 1]:
+            raise InputError(f"Two of the models would both give {twice[0]}. Rename one.")
+        return [cls(file, name, shard) for file, name in zip(files, names, strict=True)]
 
 
 def record(

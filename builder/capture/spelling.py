@@ -44,7 +44,7 @@ def misspellings(
 
 def check_spelling(model: Model, recipe: Recipe, items: Table, tokens: Sequence[Tokens]) -> None:
     """Refuse a tokenizer that erases the distinction under study, and warn of lesser losses."""
-    _check_segmentation(model, tokens)
+    check_segmentation(model, tokens)
     words = [
         row for row, kind in enumerate(items.get("kind")) if kind == "word" or not recipe.study
     ]
@@ -84,7 +84,7 @@ def _forced_errors(inputs: Sequence[Hashable], labels: Sequence[str]) -> int:
     return sum(count.total() - max(count.values()) for count in counts.values())
 
 
-def _check_segmentation(model: Model, tokens: Sequence[Tokens]) -> None:
+def check_segmentation(model: Model, tokens: Sequence[Tokens]) -> None:
     """A vocabulary that holds Farasa's marked clitics was learnt from segmented text."""
     if model.metadata("tokenizer.ggml.model") != "bert":
         return

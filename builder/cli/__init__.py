@@ -19,6 +19,7 @@ from wazn.builder.cli.options import (
 from wazn.builder.cli.pairs import pairs
 from wazn.builder.cli.patch import patch
 from wazn.builder.cli.roots import nonce, roots
+from wazn.builder.cli.score import score, wug
 from wazn.builder.cli.tokens import tokens
 from wazn.lexicon.errors import LexiconError
 from wazn.packages.errors import InputError, missing_extra
@@ -39,7 +40,7 @@ class _WaznCommands(Commands):
             raise missing_extra("This command", error, extra) from error
 
 
-@click.group(cls=_WaznCommands, commands=[nonce, roots, tokens, pairs, patch, adapt])
+@click.group(cls=_WaznCommands, commands=[nonce, roots, tokens, pairs, score, wug, patch, adapt])
 @click.version_option(package_name="wazn")
 def wazn() -> None:
     """Make bundles of a model's hidden states for Arabic words. Check them with `audit`."""
@@ -66,12 +67,9 @@ def build(recipe: tuple[str, ...], output: Path, **options: Any) -> None:
     --prompt and --position may be repeated. After an interruption, the same command resumes.
     """
     from wazn.builder.build import build_bundle
-    from wazn.packages.bundle.shards import Shard
 
     build_bundle(recipe, output, reading=reading_of(options), study=study_of(options), **options)
-    suffix = Shard.parse(options["shard"]).suffix if options["shard"] else ".h5"
-    for path in sorted(output.glob(f"*{suffix}")) if output.is_dir() else [output]:
-        show_bundle(path)
+    show_bundles(output, options["shard"])
 
 
 @wazn.command()
@@ -163,6 +161,15 @@ def pack(parts: tuple[Path, ...], output: Path, **options: Any) -> None:
 
     for file in sorted(pack_deposit(parts, output, **options).iterdir()):
         click.echo(printable(f"{file.stat().st_size:>15,}  {file}"))
+
+
+def show_bundles(output: Path, shard: str | None) -> None:
+    """The bundle, or those in the folder."""
+    from wazn.packages.bundle.shards import Shard
+
+    suffix = Shard.parse(shard).suffix if shard else ".h5"
+    for path in sorted(output.glob(f"*{suffix}")) if output.is_dir() else [output]:
+        show_bundle(path)
 
 
 def show_bundle(path: Path, as_json: bool = False) -> None:

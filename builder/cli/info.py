@@ -29,8 +29,13 @@ def describe_bundle(bundle: Bundle) -> Iterator[tuple[str, str]]:
     splits = ", ".join(f"{count:,} {name}" for name, count in outline["splits"].items())
     yield "Items", f"{outline['items']:,} in {outline['groups']:,} groups: {splits}"
     yield "Columns", ", ".join(outline["columns"])
-    shape = f"{bundle.layers} layers × {bundle.row_count:,} rows × {bundle.width:,}"
-    yield "States", f"{shape} at {', '.join(bundle.views)}"
+    if bundle.views:
+        shape = f"{bundle.layers} layers × {bundle.row_count:,} rows × {bundle.width:,}"
+        yield "States", f"{shape} at {', '.join(bundle.views)}"
+    if pll := bundle.stated("scoring", "pll"):
+        yield "Scores", f"pseudo-log-likelihoods (--pll {pll})"
+    elif bundle.stated("scoring"):
+        yield "Scores", "log-probabilities"
     if leak := describe_leak(bundle.items["group"], bundle.items["split"]):
         yield "Warning", leak
     if shared := describe_shared_sentences(bundle.items):

@@ -32,8 +32,8 @@ def check_structure(file: h5py.File) -> dict[str, h5py.Dataset]:
     version = str(file.attrs.get("format_version"))
     if version not in map(str, layout.READABLE_VERSIONS):
         raise InputError(
-            f"its format version is {version}, and this wazn reads up to {layout.VERSION}. "
-            "Upgrade wazn."
+            f"its format version is {version}, and this wazn reads up to "
+            f"{max(layout.READABLE_VERSIONS)}. Upgrade wazn."
         )
     if not isinstance(file.attrs.get("content_digest"), str):
         raise InputError("/ has no content_digest.")
@@ -84,6 +84,8 @@ def _check_states(found: dict[str, h5py.Dataset], version: int, shard: bool) -> 
         if version == 1 and view.site is Site.EMBED:
             raise InputError(f"{path} needs format version 2.")
         shapes[view] = dataset.shape
+    if not shapes and version >= layout.STATELESS_VERSION and (shard or "/behaviour/item" in found):
+        return 1  # every item names row 0
     if not shapes:
         raise InputError("/states is missing or empty.")
     blocks, rows, width = max(shapes.values())

@@ -47,8 +47,15 @@ class Contents:
     version: int = layout.VERSION
     """A copy keeps the format of its original."""
 
+    @classmethod
+    def without_states(cls, items: Table, provenance: Mapping[str, Any]) -> Contents:
+        """Of a bundle that holds only behaviour."""
+        return cls(items, [0] * len(items), provenance, (), 0, 0, version=layout.STATELESS_VERSION)
+
     @cached_property
     def stored_rows(self) -> range:
+        if not self.views:
+            return range(0)
         return range(max(self.rows) + 1)[self.shard_rows or slice(None)]
 
     @property

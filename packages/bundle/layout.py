@@ -13,7 +13,9 @@ FORMAT = "wazn-bundle"
 SHARD_FORMAT = "wazn-shard"
 VERSION = 2
 """Version 1 lacks the position `word-first` and the site `embed`, which has a single layer."""
-READABLE_VERSIONS = (1, 2)
+STATELESS_VERSION = 3
+"""It may have behaviour and no states. Other bundles keep version 2, for older readers."""
+READABLE_VERSIONS = (1, 2, 3)
 UNFINISHED = "unfinished".ljust(len("sha256:") + 64, ".")
 """Holds the content digest's place until the last state is written."""
 REQUIRED_COLUMNS = ("id", "prompt", "split", "group")

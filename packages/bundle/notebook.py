@@ -28,9 +28,10 @@ def html_outline(name: str, model: object, outline: Mapping[str, Any]) -> str:
         "Model": model or "not stated",
         "Items": f"{outline['items']:,}: {splits}",
         "Columns": ", ".join(outline["columns"]),
-        "Layers": f"{outline['layers']} of width {outline['width']:,}",
-        "States": ", ".join(outline["states"]),
     }
+    if outline["states"]:
+        facts["Layers"] = f"{outline['layers']} of width {outline['width']:,}"
+        facts["States"] = ", ".join(outline["states"])
     left = 'style="text-align: left"'
     rows = (
         f"<tr><th {left}>{k}</th><td {left}>{escape(str(v))}</td></tr>" for k, v in facts.items()

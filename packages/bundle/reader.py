@@ -64,8 +64,9 @@ class Bundle:
         """The pairs of a position and a site that were captured."""
         self.block_sites = tuple(s for s in BLOCK_SITES if any(v.site is s for v in self.views))
         """Those of `attn` and `mlp` that it has. Not every model has the first."""
-        self.layers, self.row_count, self.width = max(d.shape for d in states.values())
-        self._dtype: str = states[self.views[0]].dtype.name
+        shapes: list[tuple[int, int, int]] = [dataset.shape for dataset in states.values()]
+        self.layers, self.row_count, self.width = max(shapes, default=(0, 0, 0))
+        self._dtype: str = states[self.views[0]].dtype.name if states else ""
 
     def stated(self, *keys: str) -> Any:
         """A value from the provenance, such as `stated("model", "name")`; None if absent."""
@@ -84,6 +85,8 @@ class Bundle:
         """The captured view that fits; unless told, `word-last` and `mlp` are preferred."""
         if view := preferred_view(self.views, position, site):
             return view
+        if not self.views:
+            raise InputError(f"{self.path} holds scores, and no states. `wazn build` gives those.")
         raise InputError(
             f"{self.path} has no /states/{position or '*'}/{site or '*'}. "
             f"It has {first_few(self.views, 12)}."
@@ -188,7 +191,8 @@ class Bundle:
         self.close()
 
     def __repr__(self) -> str:
-        shape = f"{len(self.items):,} items, {self.layers} layers of width {self.width:,}"
+        states = f"{self.layers} layers of width {self.width:,}" if self.views else "no states"
+        shape = f"{len(self.items):,} items, {states}"
         return f"<Bundle {self.path.name!r}: {shape}{'' if self._file else ', closed'}>"
 
     def _repr_html_(self) -> str:

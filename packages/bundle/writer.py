@@ -175,7 +175,8 @@ def write_bundle(output: Path, contents: Contents, extra_bytes: int = 0) -> Iter
     Once every row has been appended, the bundle is sealed and published. `extra_bytes` is the
     room that the behaviour will need.
     """
-    check_shape((contents.layers, max(contents.rows) + 1, contents.width), "The states")
+    if contents.views:
+        check_shape((contents.layers, max(contents.rows) + 1, contents.width), "The states")
     for name, cells in contents.items.columns.items():
         if name in ("", ".", "row") or "/" in name or "\0" in name + "".join(cells):
             raise InputError(

@@ -144,7 +144,7 @@ def _check_report(folder: Path, bundles: Sequence[Bundle]) -> None:
 
 
 def _add_bundle(bundle: Bundle, target: Path, float16: bool) -> Entry:
-    if float16:
+    if float16 and bundle.views:
         write_float16(bundle, target)
     else:
         shutil.copyfile(bundle.path, target)

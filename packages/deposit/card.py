@@ -29,8 +29,7 @@ import h5py
 
 with h5py.File("{file}") as bundle:
     prompts = bundle["items/prompt"].asstr()[:]
-    rows = bundle["items/row"][:]
-    states = bundle[{view}][0][rows]  # layer 0, as [item, width]
+    {reading}
 ```
 
 The same items are in the TSV files. There, a cell that a spreadsheet would run as a formula, such
@@ -56,7 +55,6 @@ A file that `SHA256SUMS` doesn't list is no part of the deposit. With wazn, `aud
 def data_card(deposit: Deposit) -> str:
     """README.md. Users' text is escaped, so that it can't become markup."""
     first = deposit.bundles[0]
-    view = json.dumps(f"states/{first.summary['states'][-1]}").replace("`", "\\x60")
     parts = [
         f"# {_text(deposit.title)}",
         "; ".join(map(_text, deposit.authors)),
@@ -69,9 +67,25 @@ def data_card(deposit: Deposit) -> str:
             f"`{name}` is a report or plan, with a signature of its own."
             for name in deposit.reports
         ),
-        _METHOD.format(file=first.file, view=view),
+        _METHOD.format(file=first.file, reading=_reading(first)),
     ]
     return "\n\n".join(filter(None, parts))
+
+
+def _reading(entry: Entry) -> str:
+    """The lines of Python that read a bundle's values, in the order of its items."""
+    if not entry.summary["states"]:
+        lines = [
+            'order = bundle["behaviour/item"][:].argsort()',
+            'scores = bundle["behaviour/logprob"][:][order]  # as [item, sentence]',
+        ]
+    else:
+        view = json.dumps(f"states/{entry.summary['states'][-1]}").replace("`", "\\x60")
+        lines = [
+            'rows = bundle["items/row"][:]',
+            f"states = bundle[{view}][0][rows]  # layer 0, as [item, width]",
+        ]
+    return "\n    ".join(lines)
 
 
 def _sources(deposit: Deposit) -> Iterator[str]:
@@ -92,9 +106,14 @@ def _bundle(entry: Entry) -> Iterator[str]:
         yield f"In a spreadsheet, open `{entry.workbook}`, where a label such as `-u` stays text.\n"
     yield f"- Content digest: {_text(summary['content_digest'])}"
     yield f"- Items: {summary['items']:,} in {summary['groups']:,} groups ({splits})"
-    states = _text(", ".join(summary["states"]))
-    shape = f"{summary['layers']} layers of width {summary['width']}"
-    yield f"- States: {shape}, {summary['dtype']}, at {states}"
+    if states := _text(", ".join(summary["states"])):
+        shape = f"{summary['layers']} layers of width {summary['width']}"
+        yield f"- States: {shape}, {summary['dtype']}, at {states}"
+    if "scoring" in summary["provenance"]:
+        yield (
+            "- Scores, and no states: for each `item`, `/behaviour/logprob` has the "
+            "log-probabilities of two sentences, `good` and `bad` or `feminine` and `masculine`"
+        )
     if "patching" in summary["provenance"]:
         yield (
             "- Interventions: `/behaviour` has a log-probability (`logprob`) for each `item`, "

@@ -79,7 +79,7 @@ STATES = "states/word-last/mlp"
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda f: f.attrs.modify("format_version", 3), "format version is 3"),
+        (lambda f: f.attrs.modify("format_version", 4), "format version is 4"),
         (lambda f: f.attrs.pop("format"), "not a finished wazn bundle"),
         (lambda f: f.pop("items/group"), "/items/group is missing"),
         (lambda f: _replace(f, "items/pos", ["a", "b"]), "/items/pos must be text of shape"),
