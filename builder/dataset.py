@@ -53,10 +53,21 @@ class Dataset:
         else:
             if template is None:
                 alone = recipe.conditions.get("alone", "{surface}")
-                template = "{sentence}" if all(self.items.get("sentence")) else alone
+                template = "{sentence}" if _has_sentences(self.items) else alone
             items = self.items
             prompts = render_prompts(template, items, locate_word=recipe.positions != ("final",))
         return items.with_columns(prompt=[each.text for each in prompts]), prompts, template
+
+
+def _has_sentences(items: Table) -> bool:
+    """One lost sentence must not take all the other words out of theirs."""
+    sentences = items.get("sentence")
+    if 0 < 2 * sentences.count("") < len(items):
+        raise InputError(
+            f"{items.place(sentences.index(''))} has no sentence, though most words have one. Give "
+            "it, or drop the row, or show every word alone with --prompt '{surface}'."
+        )
+    return all(sentences)
 
 
 def load_dataset(
@@ -169,7 +180,7 @@ def _check_early(recipe: Recipe, table: Table) -> None:
         named = {name for _, name in parse_template(template) if name}
         for name in sorted(named - _ADDED):
             table.require(name)
-        if len(table) and not named & _ADDED and (prompt or all(table.get("sentence"))):
+        if len(table) and not named & _ADDED and (prompt or _has_sentences(table)):
             Dataset(recipe, table, {}).prompted(prompt)
 
 

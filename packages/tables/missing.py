@@ -43,7 +43,7 @@ def without_missing(table: Table, columns: Iterable[str], not_missing: Collectio
     if doubtful := [cell for cell in found if cell in _MAYBE_LABELS]:
         advice = f" If that is a real label, keep it with --not-missing {','.join(doubtful)}."
     log.warning(
-        "%s: %s cells of %s hold %s, so they count as missing and form no class.%s",
-        table.source, f"{found.total():,}", first_few(emptied), " or ".join(found), advice,
+        "%s: %s counts as missing and forms no class, in %s of the cells of %s.%s",
+        table.source, " or ".join(found), f"{found.total():,}", first_few(emptied), advice,
     )  # fmt: skip
     return table.with_columns(**emptied)

@@ -44,7 +44,8 @@ _SAMPLE = 50
 
 def is_unimorph(text: str) -> bool:
     """Whether the lines hold a lemma, a form and tags from the very first, with no header."""
-    rows = [line.split("\t") for line in text[:50_000].split("\n")[:_SAMPLE] if line.strip()]
+    lines = text[:50_000].split("\n")[:_SAMPLE]
+    rows = [line.rstrip().split("\t") for line in lines if line.strip()]
     if not rows or any(len(row) != len(UNIMORPH_HEADER) for row in rows):
         return False
     tags = [row[-1] for row in rows]

@@ -82,6 +82,12 @@ def test_a_missing_value_is_no_class_unless_it_is_kept(build, tmp_path):
     assert bundle.stated("recipe", "not_missing") == ["NA"]
 
 
+def test_one_missing_sentence_does_not_silently_change_the_prompt(build, tmp_path):
+    rows = [row | {"sentence": f"قال {row['surface']}"} for row in synthetic.words(9)]
+    rows[3]["sentence"] = "NA"
+    assert "line 5 has no sentence" in build(write_csv(tmp_path / "a.csv", rows), status=2)
+
+
 def test_unimorph_in_another_script_needs_only_its_target(build, tmp_path):
     forms = [("", "SG"), ("s", "PL")]
     lines = [f"cat{i}\tcat{i}{end}\tN;{tag}\n" for i in range(20) for end, tag in forms]

@@ -22,7 +22,8 @@ def test_a_spelling_that_may_be_a_label_is_named_and_can_be_kept(caplog):
         "dialect": ["", "EG", ""],
         "note": ["NA"] * 3,
     }
-    assert "2 cells of dialect hold NA or #REF!" in caplog.text
+    assert "NA or #REF! counts as missing" in caplog.text
+    assert "in 2 of the cells of dialect" in caplog.text
     assert "--not-missing NA." in caplog.text
     assert without_missing(table, ["dialect"], ["NA"])["dialect"] == ["NA", "EG", ""]
 

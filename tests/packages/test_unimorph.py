@@ -6,7 +6,7 @@ from wazn.packages.tables.unimorph import with_tag_columns
 
 
 def test_a_file_needs_no_header_and_its_tags_become_columns(tmp_path):
-    lines = ["بنت\tالبنات\tN;DEF;FEM;PL ", "", "كتب\tكاتب\tV.PTCP;ACT;MASC+FEM;PSS(3;SG);LGSPEC1"]
+    lines = ["بنت\tالبنات\tN;DEF;FEM;PL \t", "", "كتب\tكاتب\tV.PTCP;ACT;MASC+FEM;PSS(3;SG);LGSPEC1"]
     (path := tmp_path / "arz").write_text("\n".join(lines), "utf-8")
     columns = dict(with_tag_columns(read_table(path)).columns)
     del columns["tags"]
