@@ -75,8 +75,12 @@ def scrambled_templates(pattern: PluralPattern) -> list[str]:
 
 
 def scrambles(camel: Camel, pattern: PluralPattern, root: str, seed: int) -> list[str]:
-    """Up to `SCRAMBLES` of them, for this root, none of which is a word."""
+    """Up to `SCRAMBLES` of them, for this root, none of which is a word.
+
+    The first starts as the plural does, if any can, so that a first letter is not all that counts.
+    """
     templates = sorted(scrambled_templates(pattern), key=lambda order: ticket(seed, root, order))
+    templates = [order for order in templates if order[0] == pattern.plural[0]][:1] + templates
     words = dict.fromkeys(fill(template, root) for template in templates)
     words.pop(fill(pattern.plural, root), None)  # a radical may be one of the pattern's letters
     return [word for word in words if not camel.analyzer.analyze(word)][:SCRAMBLES]
