@@ -70,6 +70,9 @@ def plan_bundle(
 ) -> BundlePlan:
     """Tokenise the prompts, and check the tokens and the batching."""
     recipe = dataset.recipe
+    if recipe.study and not survey(model).causal:  # an encoder can't answer an instruction
+        words = [row for row, kind in enumerate(items["kind"]) if kind == "word"]
+        items, prompts = items.take(words), [prompts[row] for row in words]
     tokens, bos_added = tokenise(model, prompts, items, recipe.bos)
     misspelt = misspellings(model.tokenizer, items, prompts, tokens)
     items = items.with_columns(**{MISSPELT_COLUMN: misspelt})

@@ -11,6 +11,8 @@ import transformers
 
 from tests.builder.capturing import relative_error
 from tests.torch_oracle import Oracle
+from wazn.audit.run import run_audit
+from wazn.audit.settings import Settings
 from wazn.builder.build import build_bundle
 from wazn.builder.recipes import Study
 from wazn.builder.study.roots import nonce_roots
@@ -213,3 +215,13 @@ def test_the_productivity_set_is_built_whole_and_audited(wazn, audit, tiny, tmp_
     output = audit("run", tmp_path / "x.h5", "-o", tmp_path / "r", "--site", "mlp").stdout
     assert "too-few-answers" in output
     assert "never occur in train" in output
+
+
+def test_an_encoder_is_shown_the_words_and_no_instruction(tiny, tmp_path):
+    path = study(tmp_path, tiny("roberta")[1], nonce=12)
+    with open_bundle(path) as bundle:
+        assert set(bundle.items["kind"]) == {"word"}
+        assert len(bundle.items) == bundle.row_count == 36
+    report = run_audit(path, settings=Settings(site="mlp", draws=99))
+    assert {curve.kind for curve in report.curves} == {"word"}
+    assert not any("apply" in notice.message for notice in report.warnings)

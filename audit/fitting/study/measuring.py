@@ -83,7 +83,8 @@ def _questions(bundle: Bundle) -> list[Question]:
     targets = ("root", "pattern")
     questions = [Question("word", main, t) for t in (*targets, "radical1", "radical2", "radical3")]
     questions += [Question("word", side, t) for side in controls for t in targets]
-    questions += [Question("apply", main, t) for t in targets]
+    if "apply" in bundle.items["kind"]:
+        questions += [Question("apply", main, t) for t in targets]
     if bundle.has("behaviour"):
         questions += [Question("apply", side, "correct") for side in (main, *controls)]
     return questions
