@@ -56,6 +56,13 @@ def p_beyond(gain: Gain, bound: float, side: int) -> float:
     return float(special.stdtr(gain.limits.freedom, -distance / gain.standard_error))
 
 
+def effect_verdict(p: float, p_negligible: float) -> Verdict:
+    """An effect that is shown to be negligible supports nothing, however certain its sign."""
+    if p_negligible <= ALPHA:
+        return Verdict.NOT_SUPPORTED
+    return Verdict.SUPPORTED if p <= ALPHA else Verdict.INCONCLUSIVE
+
+
 def _verdict(p_gain: float, p_under_margin: float) -> Verdict:
     if p_gain <= ALPHA:
         return Verdict.SUPPORTED

@@ -71,6 +71,19 @@ class Estimates:
         below, above = intervals.skew(self.influences, self.variance, tail)
         return np.column_stack([self.values - half - below, self.values + half + above])
 
+    def p_beyond(self, bound: float, side: int) -> Floats:
+        """That each value lies above (0) or below (1) the bound, as far as its interval says.
+
+        It is never less than the chance that every group falls on that side by luck.
+        """
+        groups, error = len(self.influences[0]), np.sqrt(self.variance)
+        if groups == 1:
+            return np.ones(len(self.values))
+        end = self.intervals()[:, side]
+        distance = (bound - end if side else end - bound) + t_quantile(groups - 1) * error
+        t = distance / np.maximum(error, np.finfo(np.float32).tiny)
+        return np.maximum(special.stdtr(groups - 1, -t), 0.5**groups)
+
     def differences(self, first: Ints, second: Ints) -> Self:
         """The estimates at `first`, each less that at `second`."""
         return type(self)(

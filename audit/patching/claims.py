@@ -6,14 +6,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
 
 from wazn.audit.inference.bands import simultaneous_band
-from wazn.audit.inference.comparison import holm
+from wazn.audit.inference.comparison import effect_verdict, holm
 from wazn.audit.inference.estimates import Estimates
-from wazn.audit.inference.resampling import t_quantile
 from wazn.packages.arrays import Floats
-from wazn.packages.report.findings import ALPHA
 from wazn.packages.report.findings.patching import Banded, Measured, PatchTest
 
 
@@ -99,12 +96,12 @@ def try_claim(
     index = dev.strongest()
     estimates = test.at(index)
     contrasts: dict[str, Any] = dict(zip(criteria.contrasts, measured(estimates), strict=True))
-    below = _p_beyond(estimates, criteria.negligible, side=1)[list(criteria.ruling_out)]
+    below = estimates.p_beyond(criteria.negligible, side=1)[list(criteria.ruling_out)]
     return replace(
         claim,
         layer=layers[index],
         on_real_roots=measured(real.at(index))[0] if real else None,
-        p=float(_p_beyond(estimates, 0.0, side=0).max()),
+        p=float(estimates.p_beyond(0.0, side=0).max()),
         p_negligible=min(1.0, float(below.min()) * len(below)),
         verdict="inconclusive",
         **contrasts,
@@ -118,25 +115,6 @@ def judge_claims(family: Sequence[PatchTest]) -> list[PatchTest]:
     """
     above, below = holm([c.p for c in family]), holm([c.p_negligible for c in family])
     return [
-        replace(claim, p_holm=p, verdict=_verdict(p, p_negligible)) if claim.effect else claim
+        replace(claim, p_holm=p, verdict=effect_verdict(p, p_negligible)) if claim.effect else claim
         for claim, p, p_negligible in zip(family, above, below, strict=True)
     ]
-
-
-def _verdict(p: float, p_negligible: float) -> str:
-    """An effect that is shown to be negligible supports nothing, however certain its sign."""
-    if p_negligible <= ALPHA:
-        return "not-supported"
-    return "supported" if p <= ALPHA else "inconclusive"
-
-
-def _p_beyond(estimates: Estimates, bound: float, side: int) -> Floats:
-    """That each value lies above (0) or below (1) the bound, as far as its interval says.
-
-    It is never less than the chance that every group falls on that side by luck.
-    """
-    groups, error = len(estimates.influences[0]), np.sqrt(estimates.variance)
-    end = estimates.intervals()[:, side]
-    distance = (bound - end if side else end - bound) + t_quantile(groups - 1) * error
-    t = distance / np.maximum(error, np.finfo(np.float32).tiny)
-    return np.maximum(special.stdtr(groups - 1, -t), 0.5**groups)

@@ -20,8 +20,9 @@ from numpy.typing import NDArray
 from scipy import special
 
 from wazn.audit.inference.estimates import Estimates
+from wazn.audit.inference.shares import sign_test
 from wazn.audit.patching.claims import Criteria, Observed, measured, try_claim
-from wazn.audit.patching.trials import Trials, sign_test, testable_if
+from wazn.audit.patching.trials import Trials, testable_if
 from wazn.audit.settings import InferenceSettings
 from wazn.packages.arrays import Floats
 from wazn.packages.patching.scores import RADICALS, SLOT, hidden_radical, slot_run

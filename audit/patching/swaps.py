@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wazn.audit.inference.estimates import Estimates
+from wazn.audit.inference.shares import sign_test
 from wazn.audit.patching.claims import banded, measured
-from wazn.audit.patching.trials import Trials, sign_test, testable_if
+from wazn.audit.patching.trials import Trials, testable_if
 from wazn.audit.settings import InferenceSettings
 from wazn.packages.arrays import Floats
 from wazn.packages.bundle import BLOCK_SITES

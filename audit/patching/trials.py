@@ -6,7 +6,6 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
 
 from wazn.packages.arrays import Floats
 from wazn.packages.bundle import Bundle
@@ -57,13 +56,6 @@ class Trials:
     def real_beside_nonce(self) -> Self | None:
         real = self.where(lexicality="real", split="test")
         return real if self.lexicality != "real" and len(set(real.groups)) > 1 else None
-
-
-def sign_test(values: Floats, groups: NDArray[np.str_]) -> float:
-    """The exact one-sided p that a group's sum is above zero no more often than below."""
-    balance = np.bincount(np.unique(groups, return_inverse=True)[1], values).round(9)
-    ahead, behind = int((balance > 0).sum()), int((balance < 0).sum())
-    return float(special.bdtr(behind, ahead + behind, 0.5)) if ahead else 1.0
 
 
 def testable_if(condition: bool) -> str:

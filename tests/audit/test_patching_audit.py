@@ -13,8 +13,8 @@ from scipy import stats
 import wazn
 from benchmarks import patching_calibration as calibration
 from tests.forging import assert_caught, edited_findings, outcome, put
+from wazn.audit.inference.shares import sign_test
 from wazn.audit.patching.swaps import Swaps
-from wazn.audit.patching.trials import sign_test
 from wazn.packages.bundle import Contents, write_bundle
 from wazn.packages.report.records import as_json
 from wazn.packages.tables.table import Table

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from wazn.audit.inference.regression import clustered_fit
+from wazn.audit.inference.shares import clustered_share
 from wazn.packages.arrays import Floats
 from wazn.packages.bundle import Bundle
 from wazn.packages.errors import InputError
@@ -54,14 +55,6 @@ def summarise_answers(bundle: Bundle, name: str) -> Iterator[Behaviour]:
 
 
 def _mean(values: Floats, groups: np.ndarray, is_share: bool) -> tuple[float, tuple[float, float]]:
-    from statsmodels.stats.proportion import proportion_confint
-
-    mean, (low, high), _ = clustered_fit(values, np.ones((len(values), 1)), groups)
-    if not is_share:
-        return mean, (low, high)
-    # Wilson's interval at the effective sample size keeps a width at 0% and 100%.
-    mean, size = float(values.mean()), float(len(set(groups)))
-    if high - low > 1e-12:
-        size = min(len(values), mean * (1 - mean) * (2 * 1.96 / (high - low)) ** 2)
-    low, high = proportion_confint(mean * size, size, method="wilson")
-    return mean, (max(float(low), 0.0), min(float(high), 1.0))
+    if is_share:
+        return clustered_share(values, groups)
+    return clustered_fit(values, np.ones((len(values), 1)), groups)[:2]
