@@ -19,6 +19,7 @@ NAMES = (
     "calibration",
     "controls",
     "contrasts",
+    "pairs",
     "patching",
     "patching_calibration",
     "typos",
