@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from wazn.builder.cli.options import lexicon_option, reading_of, table_options
-from wazn.packages.runtime.options import FILE
+from wazn.packages.runtime.options import FILE, not_missing_option
 from wazn.packages.runtime.terminal import printable
 
 _SHARES = {
@@ -27,6 +27,7 @@ _SHARES = {
 @click.option("--data", type=FILE, multiple=True, help="Your own words.  [default: the lexicon's]")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with shares from 0 to 1.")
 @table_options
+@not_missing_option
 @lexicon_option
 def tokens(model: tuple[str, ...], data: tuple[Path, ...], as_json: bool, **options: Any) -> None:
     """Measure how each model's tokenizer cuts Arabic words, without loading its weights.
