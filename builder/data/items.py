@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from wazn.builder.data.holding_out import HoldOut, heads_to_hold_out, new_split
+from wazn.builder.data.holding_out import HoldOut, heads_to_hold_out
+from wazn.builder.data.new_split import new_split
 from wazn.builder.data.user_data import Reading
 from wazn.lexicon.lookup import FIELDS
 from wazn.packages import splits
