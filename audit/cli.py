@@ -13,6 +13,7 @@ from wazn.packages.runtime.options import (
     column_option,
     keep_option,
     key_option,
+    not_missing_option,
     output_option,
     pairs,
     together,
@@ -133,6 +134,7 @@ def claims(
 @click.option("--correctness", is_flag=True, help="Each system's column says right or wrong.")
 @column_option
 @keep_option
+@not_missing_option
 def compare(predictions: tuple[Path, ...], output: Path, **options: Any) -> None:
     """Test PREDICTIONS from any other tool: one table, or a file for each system."""
     from wazn.audit.compare import compare_predictions

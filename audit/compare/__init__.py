@@ -34,6 +34,7 @@ def compare_predictions(
     correctness: bool = False,
     columns: Mapping[str, str] | None = None,
     keep: Mapping[str, Sequence[str]] | None = None,
+    not_missing: str | Sequence[str] = (),
     settings: Settings | None = None,
     key: str | Path | None = None,
 ) -> Report:
@@ -45,15 +46,18 @@ def compare_predictions(
     random sample of possible controls, unless `fixed_controls` says that they are the only ones of
     interest. With `correctness`, the answers say right or wrong, and the `metric` is accuracy.
     `columns` gives the file's name for each of ours, and `keep` the values whose rows count.
+    `not_missing` lists the values, such as NA, that are real labels.
     """
     settings, paths = settings or Settings(), as_paths(predictions)
     metric = _metric(metric, correctness)
     controls = one_or_more(controls)
     if not paths:
         raise InputError("Give at least one file of predictions.")
-    given = read_predictions(paths, Layout(label, group, columns or {}, keep or {}, correctness))
+    real_labels = as_list(not_missing or ())
+    layout = Layout(label, group, columns or {}, keep or {}, correctness, real_labels)
+    given = read_predictions(paths, layout)
     first = (selected or (given.systems[0] if paths[1:] else "selected")).lower()
-    systems = choose_systems(given, first, [name.lower() for name in controls], correctness)
+    systems = choose_systems(given, first, [name.lower() for name in controls], layout)
     classes, truth, answers = (encode_marks if correctness else encode_labels)(given, systems)
     (clusters, rootless), sentences = given.clusters(), given.sentences()
     check_size(
@@ -76,6 +80,7 @@ def compare_predictions(
         "correctness": correctness,
         "columns": dict(columns or {}),
         "keep": {name: list(as_list(values)) for name, values in (keep or {}).items()},
+        "not_missing": list(real_labels),
     }
     with auditing(Command.COMPARE, recorded, output, key) as (found, _):
         found.predictions = [stored]
@@ -105,6 +110,9 @@ def _notes(
             f"the {len(given.table):,} that they share. That flatters a system that skips the "
             "hard ones."
         )  # fmt: skip
+    if given.unlabelled:
+        message = f"{given.unlabelled:,} items have no {given.label} and were left out."
+        yield "unlabelled-items", message
     if left_out:
         yield "labels-not-controls", (
             "These columns are taken for further true labels, and so are not among the controls: "

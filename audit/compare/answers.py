@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from wazn.audit.compare.columns import Layout, true_labels
 from wazn.audit.compare.marks import is_right, looks_like_marks
+from wazn.audit.compare.mistaken import check_kind_of_answers, check_unnamed_controls
 from wazn.audit.compare.table import PredictionTable
 from wazn.packages.arrays import Ints
 from wazn.packages.errors import InputError, first_few
@@ -15,7 +17,7 @@ MAX_CELLS = 10_000_000
 
 
 def choose_systems(
-    given: PredictionTable, selected: str, named: Sequence[str], correctness: bool
+    given: PredictionTable, selected: str, named: Sequence[str], layout: Layout
 ) -> list[str]:
     """The selected system, and then its controls."""
     table = given.table
@@ -33,35 +35,32 @@ def choose_systems(
     controls = list(dict.fromkeys(named)) or [name for name in given.systems if name != selected]
     if not controls:
         raise InputError(f"{table.source} has no system but {selected}, so it has no control.")
-    truth = [] if correctness else [cell.casefold() for cell in table[given.label]]
-    perfect = [name for name in controls if [cell.casefold() for cell in table[name]] == truth]
-    if not named and 0 < len(perfect) < len(controls):
-        # Dropping it would flatter the selected system if it is a real control, so the user says.
-        raise InputError(
-            f"{table.source}: {perfect[0]} equals {given.label} in every row, so it may be a copy "
-            "of the true labels and no system. Name the controls with --control."
-        )
-    return [selected, *controls]
+    systems = [selected, *controls]
+    if given.is_wide:
+        labels = {n: cells for n, cells in true_labels(table, layout).items() if n not in systems}
+        for name in systems:
+            check_kind_of_answers(table, name, labels, layout)
+        if not named:
+            check_unnamed_controls(given, selected, controls, layout.correctness)
+    return systems
 
 
 def encode_labels(given: PredictionTable, systems: Sequence[str]) -> tuple[list[str], Ints, Ints]:
-    """The classes, whatever their letter case; the labels and [system, item] as their indices."""
+    """The classes, exactly as spelt; and the labels and [system, item] as their indices."""
     columns = [given.filled(name) for name in (given.label, *systems)]
-    spelling = {
-        cell.casefold(): cell for cells in reversed(columns) for cell in sorted(set(cells))[::-1]
-    }
-    index = {key: i for i, key in enumerate(sorted(spelling))}
-    coded = np.array([[index[cell.casefold()] for cell in cells] for cells in columns])
+    index = {cell: i for i, cell in enumerate(sorted(set().union(*columns)))}
+    coded = np.array([[index[cell] for cell in cells] for cells in columns])
     for name, cells, answers in zip(systems, columns[1:], coded[1:], strict=True):
         if 2 * np.isin(answers, coded[0]).sum() < len(answers):
             other = "system with --selected" if name == systems[0] else "controls with --control"
-            other += ". If they say right or wrong, pass --correctness" * looks_like_marks(cells)
+            if looks_like_marks(cells):
+                other += ". If they say right or wrong, pass --correctness"
             raise InputError(
                 f"{given.table.source}: most values of {name} are not labels. It has "
                 f"{first_few(dict.fromkeys(cells), 4)}, where {given.label} has "
                 f"{first_few(dict.fromkeys(columns[0]), 4)}. Spell them alike, or name the {other}."
             )
-    return [spelling[key] for key in index], coded[0], coded[1:]
+    return list(index), coded[0], coded[1:]
 
 
 def encode_marks(given: PredictionTable, systems: Sequence[str]) -> tuple[list[str], Ints, Ints]:

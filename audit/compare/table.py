@@ -24,10 +24,14 @@ class PredictionTable:
     group: str
     systems: list[str]
     """The columns that may hold predictions."""
-    annotations: list[str]
+    annotations: Sequence[str] = ()
     """Further columns of true labels, going by their names."""
+    is_wide: bool = False
+    """Whether nothing but their names and values says which columns are systems."""
     unshared: int = 0
     """The items that were left out since some system's file lacks them."""
+    unlabelled: int = 0
+    """The items that were left out since they have no true label."""
 
     def filled(self, name: str) -> Sequence[str]:
         """A column that has a value in every row."""

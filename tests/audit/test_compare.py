@@ -48,7 +48,7 @@ def test_it_gives_audit_runs_figures_from_the_predictions_alone(audit, report, r
 def test_a_long_table_in_another_case_and_order_equals_a_wide_one(rows, tmp_path):
     lines = ["ID;Gold;Group;System;Prediction"]
     lines += [
-        f"{r['id']};{r['label']};{r['group']};{s};{r[s].lower()}"
+        f"{r['id']};{r['label']};{r['group']};{s.upper()};{r[s]}"
         for s in ("c3", "selected", "c9")
         for r in rows
     ]

@@ -90,7 +90,7 @@ def test_one_and_zero_may_be_written_as_any_spreadsheet_writes_them(tmp_path):
     path = written(tmp_path / "m.csv", marks, range(4))
     found = compare_predictions(path, correctness=True, settings=QUICK)
     assert found.conditions[0].score.accuracy == 0.75
-    for cell in ("0.5", "2", "nan"):
+    for cell in ("0.5", "2", "inf"):
         written(path, marks | {"other": [cell] * 4}, range(4))
         with pytest.raises(InputError, match="--correctness needs 1 or 0"):
             compare_predictions(path, correctness=True)
@@ -123,7 +123,7 @@ def test_columns_are_renamed_and_rows_chosen(audit, tmp_path):
         command += ["--column", name]
     for cause, remedy in [
         ("the split 'root-heldout' is not train, dev or test", "split=root-heldout"),
-        ("choose one with --keep", "shots=1"),
+        ("once for each shots (0, 1)", "shots=1"),
     ]:
         assert cause in audit(*command, status=2).stderr
         command += ["--keep", remedy]
