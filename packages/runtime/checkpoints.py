@@ -6,7 +6,6 @@ fails its checksum, and is computed again.
 
 import hashlib
 import logging
-import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 
 from wazn.packages.runtime.publish import check_space
 from wazn.packages.runtime.workspace import Workspace
+from wazn.packages.runtime.zips import write_checked
 
 log = logging.getLogger(__name__)
 
@@ -28,15 +28,12 @@ class Checkpoints:
             log.info("Resuming %s: what was finished is not computed again.", workspace.output)
 
     def recall(self, key: str) -> NDArray[Any] | None:
-        try:
-            with self._file(key).open("rb") as stream, np.load(stream, allow_pickle=False) as file:
-                return np.asarray(file["values"])
-        except OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile:
-            return None
+        kept = self.workspace.recall(key)
+        return kept["values"] if kept else None
 
     def keep(self, key: str, values: NDArray[Any]) -> None:
         try:
-            np.savez(self._file(key), values=values)
+            write_checked(self._file(key), {"values": values})
         except OSError as error:
             self._file(key).unlink(missing_ok=True)
             raise OSError(error.errno, error.strerror, str(self.workspace.output)) from error
