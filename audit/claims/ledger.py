@@ -1,5 +1,6 @@
 """Write down the outcome of a check."""
 
+from dataclasses import replace
 from typing import Any
 
 from wazn.audit.claims.printed import Printed
@@ -8,12 +9,12 @@ from wazn.packages.report.findings import Check
 
 def decided(name: str, published: Any, computed: Any, holds: bool, reason: str) -> Check:
     """A check that holds or fails."""
-    return Check(name, _plain(published), computed, "holds" if holds else "fails", reason)
+    return _with_digits(Check(name, published, computed, "holds" if holds else "fails", reason))
 
 
 def unchecked(name: str, published: Any, reason: str, computed: Any = None) -> Check:
     """A check that can't be made, with whatever could be computed."""
-    return Check(name, _plain(published), computed, "unchecked", reason)
+    return _with_digits(Check(name, published, computed, "unchecked", reason))
 
 
 def extent(low: float, high: float) -> float | list[float]:
@@ -22,5 +23,7 @@ def extent(low: float, high: float) -> float | list[float]:
     return low if low == high else [low, high]
 
 
-def _plain(published: Any) -> Any:
-    return float(published) if isinstance(published, Printed) else published
+def _with_digits(check: Check) -> Check:
+    if not isinstance(check.published, Printed):
+        return check
+    return replace(check, published=float(check.published), printed=str(check.published))

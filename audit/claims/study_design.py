@@ -57,9 +57,9 @@ def check_design(claims: Claims, table: Sequence[Claim]) -> tuple[list[Check], l
     if not any(claim.controls or claim.row.has_controls for claim in table):
         return checks, notices
     checks.append(detectable := _detectable(claims, table))
-    gains = [float(row.difference) for row in claims.row if row.difference]
-    if detectable.computed and gains and max(gains) < detectable.computed:
-        message = f"{detectable.reason} The largest published gain is {max(gains):g}."
+    gains = [row.difference for row in claims.row if row.difference]
+    if detectable.computed and gains and max(map(float, gains)) < detectable.computed:
+        message = f"{detectable.reason} The largest published gain is {max(gains, key=float)}."
         notices.append(Notice("underpowered", message))
     return checks, notices
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from wazn.packages.report.findings import Findings
+from wazn.packages.report.findings import Check, Findings
 from wazn.reports.names import Names
 from wazn.reports.render.tables import tabulate
 from wazn.reports.section import Answer, Section
@@ -25,13 +25,17 @@ def section(found: Findings, _: Names) -> Section | None:
     table = tabulate(
         "checks", "Every check", "", found.checks,
         ("Check", lambda c: c.id, str),
-        ("Published", lambda c: None if c.published is None else str(c.published), str),
+        ("Published", _published, str),
         ("Computed", lambda c: None if c.computed is None else _plain(c.computed), str),
         ("Status", lambda c: c.status, str),
         ("Reason", lambda c: c.reason, str),
         brief=("Check", "Published", "Computed", "Status"),
     )  # fmt: skip
     return Section("Do the published numbers hold?", [tally, *failures], tables=[table])
+
+
+def _published(check: Check) -> str | None:
+    return None if check.published is None else check.printed or str(check.published)
 
 
 def _plain(value: Any) -> str:

@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests import paper_tables
+from tests.test_docs import blocks
 from wazn.audit import claims as package
 from wazn.audit.claims.check import check_claims
 from wazn.audit.claims.schema import Claims, load_claims
@@ -184,8 +185,18 @@ def test_a_malformed_file_names_the_key(audit, tmp_path, old, new, message):
     assert not (tmp_path / "r").exists()
 
 
-@pytest.mark.parametrize("example", [0, 1])
-def test_the_documented_files_check_out(audit, tmp_path, example):
-    page = (Path(__file__).parents[2] / "docs/claims.md").read_text("utf-8")
-    (tmp_path / "c.toml").write_text(re.findall(r"```toml\n(.*?)```", page, re.S)[example], "utf-8")
+def test_a_figure_is_shown_with_the_digits_that_make_it_fail(audit, tmp_path):
+    """154 of 201 is 76.6169, which may be printed as 76.6 but not as 76.60."""
+    paper = 'title = "t"\ndata.test = 201\nprotocol.runs = 1\n[[row]]\nmodel = "m"\naccuracy = '
+    for figure, status in [("76.6", 0), ("76.60", 1)]:
+        (tmp_path / "c.toml").write_text(paper + figure, "utf-8")
+        said = audit("claims", tmp_path / "c.toml", "-o", tmp_path / figure, status=status).stdout
+        for shown in (said, (tmp_path / figure / "tables/checks.csv").read_text("utf-8")):
+            assert set(re.findall(r"76\.60?\b", shown)) == {figure}
+
+
+@pytest.mark.parametrize("page", ["claims.md", "reference/claims.md"])
+def test_the_documented_files_check_out(audit, tmp_path, page):
+    (example,) = blocks(page, "toml")
+    (tmp_path / "c.toml").write_text(example, "utf-8")
     assert " 0 fail" in audit("claims", tmp_path / "c.toml", "-o", tmp_path / "r").stdout

@@ -145,3 +145,5 @@ class Check:
     computed: Any
     status: Literal["holds", "fails", "unchecked"]
     reason: str
+    printed: str | None = None
+    """The published number with its own digits, since 76.60 is a narrower claim than 76.6."""
