@@ -1,4 +1,4 @@
-"""The claims file (see docs/claims.md)."""
+"""The claims file (see docs/reference/claims.md)."""
 
 import re
 from collections import Counter

@@ -34,7 +34,7 @@ ITEMS = "items.jsonl"
 
 
 class Draft(Section):
-    """A plan as TOML, before its controls are drawn (see docs/lora.md)."""
+    """A plan as TOML, before its controls are drawn (see docs/reference/lora.md)."""
 
     from_paper: tuple[str, ...] = ()
     layers: Annotated[tuple[Index, ...], Field(min_length=1)]

@@ -14,7 +14,7 @@ Spans = Sequence[Span]
 
 @dataclass(frozen=True)
 class Alignment:
-    """One tokenizer's figures (see docs/tokens.md). The shares run from 0 to 1."""
+    """One tokenizer's figures (see docs/reference/tokens.md). The shares run from 0 to 1."""
 
     model: str
     words: int
