@@ -14,6 +14,8 @@ _ERRORS = 2.8
 """A gain of this many standard errors is found four times in five, by a 95% interval."""
 _FOLDS_WIDENING = 1.25
 """Each fold is in the others' training sets, so their errors go together."""
+_SPARE_WORDS = 3
+"""An audit's intervals allow for about this many more disagreements than it saw."""
 _HOPELESS = 50
 
 log = logging.getLogger(__name__)
@@ -26,8 +28,8 @@ def detectable_points(labels: Sequence[str], in_folds: bool) -> float:
     """
     sizes = Counter(labels).values()
     worth = len(sizes) ** 2 / math.fsum(1 / size for size in sizes)
-    points = 100 * _ERRORS * math.sqrt(_DISAGREEMENT / worth)
-    return points * _FOLDS_WIDENING if in_folds else points
+    error = math.sqrt(_DISAGREEMENT / worth) * (_FOLDS_WIDENING if in_folds else 1)
+    return 100 * (_ERRORS * error + _SPARE_WORDS / worth)
 
 
 def forecast(items: Table, target: str, split_made_by: str) -> None:
@@ -48,5 +50,5 @@ def forecast(items: Table, target: str, split_made_by: str) -> None:
     if 4 * size * len(sizes) < len(labels):
         advice = f"Rare classes set that limit: {rarest} has {size:,}."
     else:
-        advice = "Four times as many would halve that limit."
+        advice = "Four times as many would about halve that limit."
     log.info("These %s words, %s, %s. %s", f"{len(labels):,}", tested, outlook, advice)

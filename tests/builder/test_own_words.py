@@ -98,12 +98,12 @@ def test_unimorph_in_another_script_needs_only_its_target(build, tmp_path):
 
 
 @pytest.mark.parametrize("sizes", [(150, 150), (400, 400, 100)])
-def test_the_forecast_is_the_gain_that_is_found_four_times_in_five(sizes):
-    """Two probes disagree on a tenth of the words. A z test on mean recall is the oracle."""
+def test_the_forecast_is_a_gain_that_is_found_at_least_four_times_in_five(sizes):
+    """Two probes disagree on a tenth of the words. A z test, with no allowance, is the oracle."""
     labels = [str(label) for label, size in enumerate(sizes) for _ in range(size)]
     gain, rng = detectable_points(labels, in_folds=False) / 100, np.random.default_rng(0)
     chances = [0.05 - gain / 2, 0.9, 0.05 + gain / 2]
     changes = [rng.choice([-1, 0, 1], (2000, size), p=chances) for size in sizes]
     total = sum(each.mean(axis=1) for each in changes)
     error = np.sqrt(sum(each.var(axis=1, ddof=1) / each.shape[1] for each in changes))
-    assert np.mean(total > 1.96 * error) == pytest.approx(0.8, abs=0.05)
+    assert 0.8 < np.mean(total > 1.96 * error) < 0.95
