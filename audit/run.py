@@ -9,10 +9,12 @@ from wazn.audit.auditing import auditing
 from wazn.audit.bundles import Paths, as_paths, is_study, open_bundles
 from wazn.audit.fitting.jobs import fit_jobs
 from wazn.audit.fitting.planning import plan_jobs
+from wazn.audit.fitting.scores import gather_scores
 from wazn.audit.fitting.study.measuring import measure_studies
 from wazn.audit.patching.analysis import analyse_patching
 from wazn.audit.settings import Settings
 from wazn.packages.bundle import Bundle
+from wazn.packages.bundle.pair_scores import is_scored
 from wazn.packages.errors import InputError, first_few
 from wazn.packages.patching.scores import is_patching
 from wazn.packages.report.findings import Command
@@ -46,18 +48,22 @@ def run_audit(
             settings = replace(settings, test_on=list(opened)[-1])
         studies = _studies(opened, settings)
         patched = {name: bundle for name, bundle in opened.items() if is_patching(bundle)}
-        probed = [name for name in opened if name not in {*studies, *patched, settings.test_on}]
-        if not (probed or studies or patched):
+        scored = {name: bundle for name, bundle in opened.items() if is_scored(bundle)}
+        unprobed = {*studies, *patched, *scored, settings.test_on}
+        probed = [name for name in opened if name not in unprobed]
+        if not (probed or studies or patched or scored):
             raise InputError("Give a bundle to audit, besides any that --test-on names.")
         jobs = [job for name in probed for job in plan_jobs(opened, name, settings)]
         if studies and not jobs and (unused := _selection_options(settings)):
             log.warning("Without a --target, a study's analyses ignore %s.", first_few(unused))
-        if patched and settings != Settings(margin=settings.margin, seed=settings.seed):
-            log.info("Of the options, only --margin and --seed apply to a bundle of `wazn patch`.")
+        plain = Settings(margin=settings.margin, draws=settings.draws, seed=settings.seed)
+        if (patched or scored) and settings != plain:
+            log.info("No option for probes applies to a bundle of `wazn score` or `wazn patch`.")
         with auditing(Command.RUN, asdict(settings), output, key, scheduler) as (found, resources):
             found.extend(fit_jobs(jobs, opened, resources))
             position, site = settings.positions[0], settings.site
             found.extend(measure_studies(studies, position, site, settings.probing, resources))
+            found.extend(gather_scores(scored))
             found.extend(analyse_patching(patched, settings.inference))
     return found
 

@@ -66,7 +66,8 @@ def write_report(found: Findings, folder: Path) -> None:
     figures = _figure_files(outline.charts)
     for name, table in outline.tables.items():
         write_csv(table, file(f"tables/{name}.csv"))
-        write_latex(table, file(f"tables/{name}.tex"))
+        if table.shown_columns():
+            write_latex(table, file(f"tables/{name}.tex"))
     file("report.html").write_text(render_page(found, outline, figures), encoding="utf-8")
     for name, files in figures.items():
         for kind, content in files.items():

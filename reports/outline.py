@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from wazn.packages.bundle.pair_scores import PAIRS, WUG
 from wazn.packages.report.findings import Findings, Notice
 from wazn.reports.names import Names, model_name, stated, target_name
 from wazn.reports.render.tables import ReportTable
@@ -76,6 +77,8 @@ def _title(found: Findings, names: Names) -> str:
         )
     targets = [target_name(task.target) for task in names.tasks]
     targets += ["root", "pattern"] * bool(found.behaviour)
+    targets += ["minimal pairs"] if found.preferences else []
+    targets += ["the wug test"] if found.wug else []
     targets += ["interventions"] * bool(found.patching_preferences)
     models = dict.fromkeys(names.model(bundle["name"]) for bundle in found.bundles)
     return f"{capitalised(listed(dict.fromkeys(targets or ['states'])))} in {listed(models)}"
@@ -86,8 +89,9 @@ def _opening(found: Findings) -> Iterator[str]:
     models_of: dict[str, list[str]] = {}
     for bundle in found.bundles:
         model = model_name(bundle) or f"not named in the bundle {bundle['name']}"
-        weights = ", with random weights" * bool(stated(bundle, "model", "untrained"))
-        described = f"{model} ({bundle['layers']} layers{weights})"
+        details = [f"{bundle['layers']} layers"] if bundle["layers"] else []
+        details += ["with random weights"] if stated(bundle, "model", "untrained") else []
+        described = f"{model} ({', '.join(details)})" if details else model
         models_of.setdefault(_data(bundle), []).append(described)
     for data, models in models_of.items():
         yield f"The model{'s are' if len(models) > 1 else ' is'} {listed(models)}. {data}"
@@ -98,6 +102,15 @@ def _data(bundle: Mapping[str, Any]) -> str:
     source = stated(bundle, "data", "name") or (listed(sources) if sources else "")
     if stated(bundle, "recipe", "name") == "patch pairs":
         return f"The data is {bundle['items']:,} pairs of prompts from {source}."
+    if stated(bundle, "recipe", "name") == WUG:
+        return (
+            f"The data is {bundle['items']:,} pairs of sentences, with real nouns and "
+            f"{stated(bundle, 'recipe', 'nonce')} invented roots."
+        )
+    if stated(bundle, "recipe", "name") == PAIRS:
+        identical = stated(bundle, "recipe", "identical_pairs")
+        left_out = f" Identical pairs are left out: {identical}." if identical else ""
+        return f"The data is {bundle['items']:,} pairs of sentences from {source}.{left_out}"
     train, dev, test = (bundle["splits"][name] for name in ("train", "dev", "test"))
     return (
         f"The data is {bundle['items']:,} items{f' from {source}' * bool(source)}: {train:,} to "

@@ -56,6 +56,35 @@ def p_beyond(gain: Gain, bound: float, side: int) -> float:
     return float(special.stdtr(gain.limits.freedom, -distance / gain.standard_error))
 
 
+class Effect(Protocol):
+    """A frozen dataclass with the p that an effect is there, and that it is negligible."""
+
+    __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
+
+    @property
+    def p(self) -> float: ...
+    @property
+    def p_negligible(self) -> float: ...
+    @property
+    def p_holm(self) -> float: ...
+    @property
+    def verdict(self) -> str: ...
+
+
+def judge_effects[Finding: Effect](family: Sequence[Finding]) -> list[Finding]:
+    """Holm's correction keeps the chance of any false verdict of a kind at `ALPHA`.
+
+    One that is untestable stays so, but counts, so that the family's size is fixed beforehand.
+    """
+    above, below = holm([row.p for row in family]), holm([row.p_negligible for row in family])
+    return [
+        row
+        if row.verdict == Verdict.UNTESTABLE
+        else replace(row, p_holm=p, verdict=effect_verdict(p, p_negligible))
+        for row, p, p_negligible in zip(family, above, below, strict=True)
+    ]
+
+
 def effect_verdict(p: float, p_negligible: float) -> Verdict:
     """An effect that is shown to be negligible supports nothing, however certain its sign."""
     if p_negligible <= ALPHA:

@@ -16,9 +16,11 @@ from wazn.audit.questions import (
     layers,
     peaks,
     pilot,
+    preferences,
     selected,
     tokens,
     transfer,
+    wug,
 )
 from wazn.audit.questions.task import TaskEvidence
 from wazn.audit.settings import InferenceSettings
@@ -49,7 +51,7 @@ _ASKED: dict[Purpose, tuple[Question, ...]] = {
 ANSWERS = (
     *("samples", "layers", "embeddings", "baselines", "beyond_text", "beyond_text_by_layer"),
     *("comparisons", "rivals", "peaks", "accuracy_by_tokens", "transfer", "curves"),
-    *("conditions", "contrasts"),
+    *("conditions", "contrasts", "preferences", "wug"),
 )
 """The lists of `Findings` that the questions fill."""
 _WARNINGS = (selected.TEXT_NOT_BEATEN, *conditions.UNPAIRED)
@@ -69,6 +71,8 @@ def answer_questions(found: Findings) -> None:
     found.beyond_text = judge_family(found.beyond_text, settings.margin)
     found.comparisons = judge_family(found.comparisons, settings.margin)
     found.extend(conditions.contrast_tasks(tasks, found.curves, settings))
+    found.extend(preferences.judge_pairs(found.scored_pairs, settings))
+    found.wug = wug.judge_wug(found.scored_wug)
 
 
 def evidence_in(found: Findings) -> Findings:

@@ -66,3 +66,11 @@ def tabulate[Row](
             shown = ["" if value is None else show(value) for value in values] if show else None
             columns.append(Column(heading, values, shown))
     return ReportTable(name, title, note, columns, place, brief)
+
+
+def stacked(name: str, title: str, parts: Sequence[Any], fields: Sequence[str]) -> ReportTable:
+    """A table for programs alone, from records that each hold a bundle's columns as lists."""
+    bundles = [part.bundle for part in parts for _ in getattr(part, fields[0])]
+    columns = [Column("bundle", bundles, None)]
+    columns += [Column(f, [v for part in parts for v in getattr(part, f)], None) for f in fields]
+    return ReportTable(name, title, "", columns, "file", ())

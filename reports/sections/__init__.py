@@ -14,10 +14,12 @@ from wazn.reports.sections import (
     mistakes,
     patching,
     pilot,
+    preferences,
     selected,
     study,
     tokens,
     transfer,
+    wug,
 )
 
 SECTIONS: tuple[Callable[[Findings, Names], Section | None], ...] = (
@@ -30,6 +32,8 @@ SECTIONS: tuple[Callable[[Findings, Names], Section | None], ...] = (
     contrasts.section,
     selected.section,
     transfer.section,
+    preferences.section,
+    wug.section,
     *patching.SECTIONS,
     mistakes.section,
     tokens.section,

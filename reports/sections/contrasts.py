@@ -6,6 +6,7 @@ from functools import partial
 from textwrap import fill
 
 from wazn.packages.report.findings import ALPHA, Contender, Contrast, Findings
+from wazn.packages.report.findings.scoring import PREFERENCE
 from wazn.reports.inconclusive import weaknesses, why_undecided
 from wazn.reports.names import POSITIONS, Names, target_name
 from wazn.reports.render.tables import ReportTable, tabulate
@@ -35,7 +36,7 @@ Labels = Mapping[tuple[str, str], str]
 
 
 def section(found: Findings, names: Names) -> Section | None:
-    if not (rows := found.contrasts):
+    if not (rows := [row for row in found.contrasts if row.target != PREFERENCE]):
         return None
     labels = {
         (row.target, row.name): _label(row, found.conditions, names) for row in found.conditions

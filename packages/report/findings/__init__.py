@@ -42,6 +42,7 @@ from wazn.packages.report.findings.probes import (
     Sample,
     Selection,
 )
+from wazn.packages.report.findings.scoring import Preference, ScoredPairs, ScoredWug, WugResult
 from wazn.packages.report.findings.study import (
     Behaviour,
     CurvePoint,
@@ -154,6 +155,10 @@ class Findings:
     entanglement: list[Entanglement] = field(default_factory=list)
     behaviour: list[Behaviour] = field(default_factory=list)
     similarities: list[Similarity] = field(default_factory=list)
+    preferences: list[Preference] = field(default_factory=list)
+    wug: list[WugResult] = field(default_factory=list)
+    scored_pairs: list[ScoredPairs] = field(default_factory=list, repr=False)
+    scored_wug: list[ScoredWug] = field(default_factory=list, repr=False)
     patching: list[PatchEffect] = field(default_factory=list)
     patching_preferences: list[Testability] = field(default_factory=list)
     patching_hand_overs: list[HandOver] = field(default_factory=list)
