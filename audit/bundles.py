@@ -37,6 +37,11 @@ def is_study(bundle: Bundle) -> bool:
     return bool(bundle.stated("recipe", "study"))
 
 
+def is_our_split(bundle: Bundle) -> bool:
+    """Whether wazn made its split, and not the user or a paper."""
+    return bool(bundle.stated("recipe", "split_made_by") == "wazn")
+
+
 def usual_target(bundle: Bundle) -> str:
     return str(bundle.stated("recipe", "target") or "pos").lower()
 

@@ -44,6 +44,17 @@ _penalty_options = together(
     click.option("--c", type=float, help="Logistic regression's C.  [default: chosen on dev]"),
     click.option("--alpha", type=float, help="Ridge's penalty.  [default: chosen on dev]"),
 )
+_item_options = together(
+    click.option(
+        "--folds",
+        type=int,
+        help="Test every item once, in so many folds. 1 is the bundle's own split.  "
+        "[default: 7 for up to 3,000 items that wazn split, else 1]",
+    ),
+    keep_option,
+    click.option("--merge", multiple=True, metavar="NEW=A,B", help="Join these classes into one."),
+    not_missing_option,
+)
 _probe_options = together(
     _penalty_options,
     click.option(
@@ -73,7 +84,12 @@ def audit() -> None:
 @_report_options
 @_target_option
 @click.option("--k", type=Numbers(int), help="How many layers to select.  [default: 1,2,4]")
+@_item_options
+@click.option("--by", multiple=True, metavar="COLUMN", help="Break the scores down by a column.")
 @_probe_options
+@click.option(
+    "--thorough", is_flag=True, help="Also fit rivals, control tasks and the online code."
+)
 @click.option("--train-on", metavar="COLUMN=VALUE", help="Fit the probes on these items only.")
 @click.option(
     "--test-on", metavar="COLUMN=VALUE|BUNDLE", help="Test them on these, with new roots."
@@ -98,6 +114,7 @@ def run(
 @click.option("--site", "sites", multiple=True, type=_SITE, help="Repeat for each.  [default: mlp]")
 @_target_option
 @click.option("--k", type=Numbers(int), help="How many layers `best` chooses on dev.  [default: 1]")
+@_item_options
 @_metric_option
 @_penalty_options
 def contrast(bundles: tuple[Path, ...], output: Path, key: Path | None, **options: Any) -> None:
@@ -201,6 +218,10 @@ def _settings(options: dict[str, Any]) -> Settings:
 
     targets = (name.strip() for given in options.get("targets", ()) for name in given.split(","))
     options["targets"] = tuple(filter(None, targets))
+    if "merge" in options:
+        options["keep"] = values_by_name(options["keep"])
+        options["merge"] = dict(pairs(options["merge"]))
+    options["by"] = ",".join(options.get("by", ()))
     return Settings(**{name: value for name, value in options.items() if value is not None})
 
 

@@ -54,7 +54,12 @@ def run_audit(
         if not (probed or studies or patched or scored):
             raise InputError("Give a bundle to audit, besides any that --test-on names.")
         jobs = [job for name in probed for job in plan_jobs(opened, name, settings)]
-        if studies and not jobs and (unused := _selection_options(settings)):
+        if not jobs and (idle := _given(settings, "folds", "keep", "merge", "by")):
+            raise InputError(
+                f"{idle[0]} applies only to probes on a label, and these bundles get none. For a "
+                "study's bundle, add a --target, such as pattern."
+            )
+        if studies and not jobs and (unused := _given(settings, "controls", "rank_by")):
             log.warning("Without a --target, a study's analyses ignore %s.", first_few(unused))
         plain = Settings(margin=settings.margin, draws=settings.draws, seed=settings.seed)
         if (patched or scored) and settings != plain:
@@ -87,7 +92,7 @@ def _studies(bundles: Mapping[str, Bundle], settings: Settings) -> dict[str, Bun
     return studies
 
 
-def _selection_options(settings: Settings) -> list[str]:
-    names = ("controls", "rank_by")
+def _given(settings: Settings, *names: str) -> list[str]:
+    """The options, of those named, that are not at their defaults."""
     given = (name for name in names if getattr(settings, name) != getattr(Settings(), name))
     return [f"--{name.replace('_', '-')}" for name in given]

@@ -1,7 +1,7 @@
 """The choices of an audit. A report records them all."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -10,10 +10,12 @@ from wazn.audit.inference.scoring import metric_named
 from wazn.packages.arguments import one_or_more
 from wazn.packages.errors import InputError
 from wazn.packages.runtime.digests import seeded_hash
+from wazn.packages.tables.choosing import as_list
 
 DEFAULT_K = (1, 2, 4)
 MAX_CONTROLS = 250_000
 MAX_DRAWS = 1_000_000
+MAX_FOLDS = 20
 
 Ranking = Literal["dev", "separation", "cka"]
 
@@ -30,12 +32,23 @@ class Seeded:
 
 
 @dataclass(frozen=True)
+class TaskSettings(Seeded):
+    """Which items and classes a task has, and how they are split."""
+
+    keep: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    merge: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    not_missing: Sequence[str] = ()
+    folds: int | None = None
+
+
+@dataclass(frozen=True)
 class ProbeSettings(Seeded):
     """How probes are fitted. A penalty that is None is chosen on dev."""
 
     kind: str = "logistic"
     c: float | None = None
     alpha: float | None = None
+    thorough: bool = False
 
 
 @dataclass(frozen=True)
@@ -88,6 +101,15 @@ class Settings:
     train_on: str | None = None
     test_on: str | None = None
     """Each is `COLUMN=VALUE`. The second may also be another bundle of the same model."""
+    folds: int | None = None
+    """By default 7 where wazn made the split and the items are few, and otherwise 1."""
+    keep: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
+    """For a column, the values whose items are used."""
+    merge: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
+    """For a new class, the classes that it joins."""
+    not_missing: str | Sequence[str] = ()
+    by: str | Sequence[str] = ()
+    thorough: bool = False
 
     def __post_init__(self) -> None:
         # One value serves where a list is allowed, and lists are kept as tuples.
@@ -98,7 +120,12 @@ class Settings:
         object.__setattr__(self, "targets", _several(self.targets))
         object.__setattr__(self, "k", _several(self.k))
         object.__setattr__(self, "test_on", self.test_on and str(self.test_on))
-        for name in ("alpha", "c", "margin", "draws", "seed"):
+        object.__setattr__(self, "keep", _lists("keep", self.keep, str.lower))
+        object.__setattr__(self, "merge", _lists("merge", self.merge, str))
+        object.__setattr__(self, "not_missing", as_list(self.not_missing or ()))
+        object.__setattr__(self, "by", tuple(name.lower() for name in as_list(self.by or ())))
+        merged = [part for parts in self.merge.values() for part in parts]
+        for name in ("alpha", "c", "margin", "draws", "seed", "folds"):
             object.__setattr__(self, name, _number(name, getattr(self, name)))
         rules = {
             "k must be 1 or more, and whole": all(
@@ -117,6 +144,12 @@ class Settings:
             or (isinstance(self.controls, int) and 2 <= self.controls <= MAX_CONTROLS),
             "margin is a fraction from 0 to 1, such as 0.02 for 2 points": 0 <= self.margin < 1,
             f"draws must be from 99 to {MAX_DRAWS:,}": 99 <= self.draws <= MAX_DRAWS,
+            f"folds must be 1, which is the bundle's own split, or from 3 to {MAX_FOLDS}, since "
+            "train, dev and test each need one": self.folds in (None, 1, *range(3, MAX_FOLDS + 1)),
+            "merge needs a name for each new class, and can give a class to only one": all(
+                self.merge
+            )
+            and len(set(merged)) == len(merged),
         }
         for rule, kept in rules.items():
             if not kept:
@@ -137,8 +170,17 @@ class Settings:
         return _several(self.position) or (None,)
 
     @property
+    def breakdown(self) -> tuple[str, ...]:
+        """The columns of `by`."""
+        return _several(self.by)
+
+    @property
+    def tasks(self) -> TaskSettings:
+        return TaskSettings(self.seed, self.keep, self.merge, self.not_missing, self.folds)
+
+    @property
     def probing(self) -> ProbeSettings:
-        return ProbeSettings(self.seed, self.probe, self.c, self.alpha)
+        return ProbeSettings(self.seed, self.probe, self.c, self.alpha, self.thorough)
 
     @property
     def selection(self) -> SelectionSettings:
@@ -155,12 +197,24 @@ def _several(given: Any) -> tuple[Any, ...]:
     return tuple(dict.fromkeys(map(_plain, one_or_more(given))))
 
 
+def _lists(name: str, given: Any, spell: Callable[[str], str]) -> dict[str, tuple[str, ...]]:
+    if not isinstance(given, Mapping):
+        raise InputError(f"Bad setting: {name} must be a dictionary, such as {{'x': ['a', 'b']}}.")
+    return {spell(str(key).strip()): as_list(_values(values)) for key, values in given.items()}
+
+
+def _values(given: Any) -> Any:
+    return given if isinstance(given, str) else one_or_more(given)
+
+
 def _number(name: str, given: Any) -> Any:
-    whole, value = name in ("draws", "seed"), _plain(given)
-    if value is None and name in ("alpha", "c"):
+    whole, value = name in ("draws", "seed", "folds"), _plain(given)
+    if value is None and name in ("alpha", "c", "folds"):
         return None
     if not isinstance(value, int if whole else int | float):
-        raise InputError(f"Bad setting: {name} must be a {'whole ' * whole}number, not {given!r}.")
+        raise InputError(
+            f"Bad setting: {name} must be a {'whole ' if whole else ''}number, not {given!r}."
+        )
     return value if whole else float(value)
 
 

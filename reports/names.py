@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from wazn.packages.errors import first_few
 from wazn.packages.report.findings import About, Findings, Notice
 from wazn.reports.render.tables import Spec
+from wazn.reports.wording import counted, in_words, layer_phrase
 
 _MODELS = {
     "bert-base-multilingual-cased": "mBERT",
@@ -89,6 +91,26 @@ class Names:
             ("Position", lambda row: about(row).position, None),
             ("Task", lambda row: self.task(about(row)) if several else None, str),
         ]
+
+    def folds(self, about: About) -> int:
+        return next((sample.folds for sample in of_task(self._found.samples, about)), 1)
+
+    def chosen(self, about: About, layers: tuple[int, ...]) -> str:
+        """`layers 7 and 8` or, since each fold chooses its own, `the two chosen layers`."""
+        if self.folds(about) == 1:
+            return layer_phrase(layers)
+        return f"the {in_words(len(layers))} chosen layers" if layers[1:] else "the chosen layer"
+
+    def left_out(self, about: About) -> str:
+        """What follows a verdict whose score doesn't cover all the classes."""
+        clauses = []
+        for row in of_task(self._found.unscored, about):
+            if row.rare:
+                rare = (f"{name} ({counted(n, 'test item')})" for name, n in row.rare.items())
+                clauses.append(f"{first_few(rare, 4)}, too rare to score")
+            if row.untested:
+                clauses.append(f"{first_few(row.untested, 4)}, with no test item")
+        return f" This leaves out {', and '.join(clauses)}." if clauses else ""
 
     def held_out(self, about: About) -> tuple[str, ...]:
         """What is known to be new in a task's test split."""

@@ -92,12 +92,22 @@ def _opening(found: Findings) -> Iterator[str]:
         details = [f"{bundle['layers']} layers"] if bundle["layers"] else []
         details += ["with random weights"] if stated(bundle, "model", "untrained") else []
         described = f"{model} ({', '.join(details)})" if details else model
-        models_of.setdefault(_data(bundle), []).append(described)
+        models_of.setdefault(_data(bundle, _folds(found, bundle["name"])), []).append(described)
     for data, models in models_of.items():
         yield f"The model{'s are' if len(models) > 1 else ' is'} {listed(models)}. {data}"
+    if found.bundles:
+        for column, values in (found.settings.get("keep") or {}).items():
+            yield f"Only the items whose {column} is {' or '.join(values)} are used."
+        for name, parts in (found.settings.get("merge") or {}).items():
+            yield f"The class {name} joins {listed(parts)}."
 
 
-def _data(bundle: Mapping[str, Any]) -> str:
+def _folds(found: Findings, bundle: str) -> int:
+    tasks = (stored.evidence for stored in found.predictions if stored.bundle == bundle)
+    return max((len(evidence.folds) for evidence in tasks if evidence), default=1)
+
+
+def _data(bundle: Mapping[str, Any], folds: int) -> str:
     sources = [str(source.get("name")) for source in bundle["sources"]]
     source = stated(bundle, "data", "name") or (listed(sources) if sources else "")
     if stated(bundle, "recipe", "name") == "patch pairs":
@@ -111,8 +121,14 @@ def _data(bundle: Mapping[str, Any]) -> str:
         identical = stated(bundle, "recipe", "identical_pairs")
         left_out = f" Identical pairs are left out: {identical}." if identical else ""
         return f"The data is {bundle['items']:,} pairs of sentences from {source}.{left_out}"
+    items = f"{bundle['items']:,} items from {source}" if source else f"{bundle['items']:,} items"
+    if folds > 1:
+        return (
+            f"The data is {items}, in {folds} folds. Each fold is scored (test) by probes that "
+            "were fitted (train) and chosen (dev) on the other folds."
+        )
     train, dev, test = (bundle["splits"][name] for name in ("train", "dev", "test"))
     return (
-        f"The data is {bundle['items']:,} items{f' from {source}' * bool(source)}: {train:,} to "
+        f"The data is {items}: {train:,} to "
         f"fit the probes (train), {dev:,} to make choices (dev) and {test:,} to score them (test)."
     )

@@ -20,6 +20,14 @@ def span(interval: Interval) -> str:
     return " to ".join(map(points, interval))
 
 
+def bits(value: float) -> str:
+    return f"{round(value, 3) + 0.0:+.3f}".replace("-", "−")
+
+
+def bit_span(interval: Interval) -> str:
+    return " to ".join(map(bits, interval))
+
+
 def percent_span(interval: Interval) -> str:
     """The interval of a score."""
     return " to ".join(map(percent, interval))

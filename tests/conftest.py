@@ -95,7 +95,7 @@ def planted(tmp_path_factory):
 @pytest.fixture(scope="session")
 def report(planted, audit, tmp_path_factory):
     folder = tmp_path_factory.mktemp("report") / "report"
-    audit("run", planted, "-o", folder, "--draws", 999)
+    audit("run", planted, "-o", folder, "--draws", 999, "--thorough")
     return folder
 
 

@@ -5,7 +5,9 @@ from itertools import permutations
 
 import numpy as np
 
+from wazn.builder.data.items import prepare_items
 from wazn.builder.importing import import_states
+from wazn.packages.tables.table import Table
 
 CLASSES = ("ADJ", "NOUN", "VERB")
 _PATTERNS = ("{}{}{}", "{}ا{}{}", "م{}{}و{}", "ي{}{}{}", "{}{}ا{}", "ت{}{}ي{}")
@@ -36,8 +38,14 @@ def write_jsonl(path, rows):
     return path
 
 
-def bundle(path, rows=None, values=None, **options):
+def bundle(path, rows=None, values=None, folds=False, **options):
+    """Unless it is to get `folds`, its split counts as supplied, since one split is quicker."""
     rows = words() if rows is None else rows
+    if not folds and "split" not in rows[0] and "by" not in options:
+        table = Table({name: [row.get(name, "") for row in rows] for name in rows[0]})
+        asked = {name: options[name] for name in ("seed", "target") if name in options}
+        split = prepare_items(table, **asked)["split"]
+        rows = [row | {"split": name} for row, name in zip(rows, split, strict=True)]
     np.save(path.with_suffix(".npy"), states(rows) if values is None else values)
     data = write_jsonl(path.with_suffix(".jsonl"), rows)
     return import_states(data, path.with_suffix(".npy"), path, **options)

@@ -20,6 +20,7 @@ from wazn.audit.claims.study_design import check_design
 from wazn.audit.fitting.jobs import fit_jobs
 from wazn.audit.fitting.planning import plan_jobs
 from wazn.audit.fitting.resources import Resources
+from wazn.audit.fitting.tasks.loading import load_task
 from wazn.audit.settings import Settings
 from wazn.packages.bundle import Bundle
 from wazn.packages.report.findings import Check, Command
@@ -103,8 +104,9 @@ def _check_recomputed(
                 position = claim.protocol.position or audited[name].positions[0]
                 by_task[name, claim.protocol.target, position].append(claim)
     for (name, target, position), rows in by_task.items():
-        settings = replace(audited[name], targets=(target,), position=position)
-        task = plan_jobs(bundles, name, settings)[0].task
+        settings = audited[name]
+        view = bundles[name].view(position, settings.site)
+        task = load_task(bundles[name], name, target.lower(), view, settings.tasks)
         readings = {claim: list(in_our_numbering(claim, task.layers)) for claim in rows}
         renumbered = [reading for claim in rows for reading in readings[claim]]
         with resources.progress(f"Recomputing the paper's rows on {target} from {name}"):

@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from wazn.audit.auditing import auditing
-from wazn.audit.bundles import Paths, described, open_bundles, usual_target
+from wazn.audit.bundles import Paths, described, is_our_split, open_bundles, usual_target
 from wazn.audit.fitting.conditions import (
     BEST,
     Conditions,
@@ -15,8 +15,10 @@ from wazn.audit.fitting.conditions import (
     layer_sets,
     matched_tasks,
     plan_conditions,
+    shared_folds,
 )
 from wazn.audit.fitting.tasks.design_flaws import find_flaws
+from wazn.audit.fitting.tasks.loading import check_merge
 from wazn.audit.inference.scoring import metric_named
 from wazn.audit.settings import Settings
 from wazn.packages.arguments import one_or_more
@@ -69,7 +71,7 @@ def contrast_conditions(
 
 
 def _check_settings(settings: Settings, chooses: bool) -> None:
-    for name in ("train_on", "test_on", "rank_by"):
+    for name in ("train_on", "test_on", "rank_by", "by"):
         if getattr(settings, name) != getattr(Settings(), name):
             raise InputError(
                 f"A contrast takes no {name}. `audit run` does, and contrasts its bundles too."
@@ -90,13 +92,17 @@ def _plan(
     if not bundles:
         raise InputError("Give at least one bundle.")
     plans, notices = [], []
-    for target in dict.fromkeys(map(str.lower, settings.target_columns or usual)):
-        tasks, account = matched_tasks(bundles, target)
+    targets = list(dict.fromkeys(map(str.lower, settings.target_columns or usual)))
+    check_merge(list(bundles.values()), targets, settings.tasks)
+    for target in targets:
+        tasks, account = matched_tasks(bundles, target, settings.tasks)
+        folds, flaws = shared_folds(tasks, all(map(is_our_split, bundles.values())), settings.tasks)
+        notices += [Notice(*flaw, None, target) for flaw in flaws]
         notices += [Notice("matched-on-shared-items", account, None, target)] if account else []
         of_target: list[Conditions] = []
         for name, bundle in bundles.items():
-            of_target += plan_conditions(bundle, tasks[name], sets, sites, settings)
-            notices += [Notice(*flaw, name, target) for flaw in find_flaws(bundle, tasks[name])]
+            of_target += plan_conditions(bundle, folds[name], sets, sites, settings)
+            notices += [Notice(*flaw, name, target) for flaw in find_flaws(bundle, folds[name])]
         count = sum(len(plan.named) + len(plan.chosen) for plan in of_target)
         if not 2 <= count <= MAX_CONDITIONS:
             raise InputError(

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import fmean
 
 from wazn.audit.fitting.capacity import measure_capacity, shared_word_share
-from wazn.audit.fitting.evidence import Record, stored_predictions
+from wazn.audit.fitting.evidence import Record, fit_folds, stored_predictions
 from wazn.audit.fitting.joint import add_joint_probes
 from wazn.audit.fitting.layers import LayerProbes
 from wazn.audit.fitting.planning import AuditJob
@@ -15,71 +16,90 @@ from wazn.audit.fitting.text import add_text_baselines
 from wazn.audit.fitting.transfer import fit_transfer
 from wazn.audit.inference.pairing import items_digest
 from wazn.audit.inference.scoring import MACRO_F1
-from wazn.audit.selection.controls import ControlRule
-from wazn.audit.settings import ProbeSettings, SelectionSettings
 from wazn.packages.arrays import Floats
-from wazn.packages.report.findings import Evidence, LayerSet, Predictions, Purpose, Role
+from wazn.packages.report.findings import (
+    Evidence,
+    Fold,
+    LayerSet,
+    Predictions,
+    ProbeName,
+    Purpose,
+    Role,
+)
 from wazn.packages.report.findings.evidence import TOKENS
-from wazn.packages.runtime.blas import blas_threads
 from wazn.packages.splits import held_out_units
 
 
 def fit_job(job: AuditJob, resources: Resources) -> list[Predictions]:
     """The evidence of the job's task, and then that of its embeddings and of its transfer."""
-    task = replace(job.task, states=job.task.states.held())
-    with blas_threads(1 if task.states.are_few else None):
-        record = _fit_split(task, job.probing, job.selection, resources)
-    items = task.used().items
+    records = fit_folds(job.folds, lambda record, lent: _fit_split(record, job, lent), resources)
+    units = [held_out_units(fold.items) for fold in job.folds]
     evidence = Evidence(
         Purpose.AUDIT,
-        held_out=held_out_units(items),
-        words_in_train=shared_word_share(task),
-        items_digest=items_digest(items, task.target),
+        held_out=tuple(unit for unit in units[0] if all(unit in others for others in units)),
+        words_in_train=fmean(map(shared_word_share, job.folds)),
+        items_digest=items_digest(job.task.used().items, job.task.target),
         sizes=job.selection.sizes,
         ranked_by=job.selection.rank_by,
+        penalty_sets=[records[0].penalty_sets[k] for k in job.selection.sizes],
+        own_split=_choose_on(job.own_split, job, resources.quiet()) if job.own_split else None,
     )
-    fitted = [stored_predictions([record], evidence, [TOKENS])]
+    fitted = [stored_predictions(records, evidence, [TOKENS], job.breakdown)]
     if job.embeddings:
-        record = Record(job.embeddings)
-        record.add_curve(LayerProbes(job.embeddings, job.probing, resources))
-        fitted.append(stored_predictions([record], Evidence(Purpose.EMBEDDINGS)))
+        folds = [replace(fold, states=job.embeddings) for fold in job.folds]
+        quiet = resources.quiet()
+        records = fit_folds(folds, lambda record, lent: _add_curve(record, job, lent), quiet)
+        fitted.append(stored_predictions(records, Evidence(Purpose.EMBEDDINGS)))
     if job.transfer:
         fitted.append(fit_transfer(job.transfer, job.probing, resources))
-    return [replace(stored, position=task.states.view.position.value) for stored in fitted]
+    return [replace(stored, position=job.task.states.view.position.value) for stored in fitted]
 
 
-def _fit_split(
-    task: Task, probing: ProbeSettings, selection: SelectionSettings, resources: Resources
-) -> Record:
-    record = Record(task)
-    selected = _add_layer_sets(record, LayerProbes(task, probing, resources), selection)
+def _add_curve(record: Record, job: AuditJob, resources: Resources) -> LayerProbes:
+    probes = LayerProbes(record.task, job.probing, resources)
+    record.add_curve(probes)
+    return probes
+
+
+def _choose_on(task: Task, job: AuditJob, resources: Resources) -> Fold:
+    """The layers for a LoRA plan, whose test words mustn't have helped to choose them."""
+
+    def choose(record: Record, lent: Resources) -> None:
+        curve = _add_curve(record, job, lent).curve
+        for k in job.selection.sizes:
+            record.fold.roles[Role.selected(k)] = ProbeName.of(curve.top(k, job.selection.rank_by))
+
+    return fit_folds([task], choose, resources)[0].fold
+
+
+def _fit_split(record: Record, job: AuditJob, resources: Resources) -> None:
+    selected, probing = _add_layer_sets(record, job, resources), job.probing
     with resources.progress("Probing the text, alone and with the layers"):
         if text := add_text_baselines(record, probing, resources.quiet()):
-            add_joint_probes(record, text, selected, selection.rank_by, probing, resources.quiet())
-    with resources.progress("Measuring the online code"):
-        measure_capacity(record, selected, probing, resources.quiet())
-    return record
+            rank_by = job.selection.rank_by
+            add_joint_probes(record, text, selected, rank_by, probing, resources.quiet())
+    if probing.thorough:
+        with resources.progress("Measuring the online code"):
+            measure_capacity(record, selected, probing, resources.quiet())
 
 
-def _add_layer_sets(
-    record: Record, probes: LayerProbes, selection: SelectionSettings
-) -> list[LayerSet]:
-    """Every layer, and for each K the selected layers, their controls and their rivals."""
-    task, test = record.task, record.task.held_out("test")
-    record.add_curve(probes)
+def _add_layer_sets(record: Record, job: AuditJob, resources: Resources) -> list[LayerSet]:
+    """Every layer, and for each K the selected layers, their controls and any rivals."""
+    probes, selection = _add_curve(record, job, resources), job.selection
+    test = record.task.held_out("test")
 
     def test_scores(sets: Sequence[LayerSet]) -> Floats:
         return test.metrics(probes.predict(sets))[:, MACRO_F1]
 
-    rule = ControlRule(selection, task.layers, task.size, len(test.labels))
     selected = [probes.curve.top(k, selection.rank_by) for k in selection.sizes]
     for k, layers in zip(selection.sizes, selected, strict=True):
-        record.controls[k] = rule.choose(layers, test_scores)
-        rivals = _rivals(probes, k, selection.rank_by)
+        record.controls[k] = job.control_rule.choose(layers, test_scores)
         record.add_sets(probes, [layers], Role.selected(k))
-        record.add_sets(probes, [*record.controls[k], *rivals.values()])
-        for name, rival in rivals.items():
-            record.add_sets(probes, [rival], Role.rival(k, name))
+        record.add_sets(probes, record.controls[k])
+        record.add_nearby_penalties(probes, layers)
+        if job.probing.thorough:
+            for name, rival in _rivals(probes, k, selection.rank_by).items():
+                record.add_sets(probes, [rival], Role.rival(k, name))
     return selected
 
 

@@ -9,10 +9,10 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
-from scipy import special
 
 from wazn.audit.fitting.evidence import Record
 from wazn.audit.fitting.probes.kinds import KINDS, Probe
+from wazn.audit.fitting.probes.penalties import code_lengths
 from wazn.audit.fitting.probes.prober import Prober
 from wazn.audit.fitting.resources import Resources
 from wazn.audit.fitting.tasks.task import Task
@@ -78,8 +78,7 @@ def compression(
     """How many times shorter the online code of the training labels is than the uniform code.
 
     Labels are sent in blocks of whole split groups, each block coded by the probe of the
-    blocks before it. The probe is mixed with one item's weight of the uniform code, so that
-    a class that it hasn't yet seen costs a finite number of bits. `probes` must be logistic.
+    blocks before it. `probes` must be logistic.
     """
     train = task.split("train")
     order = train[
@@ -98,11 +97,9 @@ def compression(
             bits = {key: spent + len(block) * np.log2(classes) for key, spent in bits.items()}
             continue
         prober = Prober(task.training(order[:sent], layers), resources)
-        is_true = prober.training.classes[:, None] == task.labels[block]
         for probe, sets in _by_probe(probes).items():
-            scores = prober.scores(sets, task.rows[block], probe)
-            p = (special.softmax(scores, axis=1) * is_true).sum(axis=1)
-            costs = -np.log2((sent * p + 1 / classes) / (sent + 1)).sum(axis=1)
+            scores, seen = prober.scores(sets, task.rows[block], probe), prober.training.classes
+            costs = code_lengths(scores, seen, task.labels[block], sent, classes).sum(axis=1)
             bits |= {key: bits[key] + cost for key, cost in zip(sets, costs, strict=True)}
     return {key: float(len(order) * np.log2(classes) / spent) for key, spent in bits.items()}
 

@@ -5,15 +5,18 @@ from dataclasses import dataclass, replace
 from operator import index
 from typing import Any
 
-from wazn.audit.fitting.evidence import Record, stored_predictions
+from wazn.audit.bundles import is_our_split
+from wazn.audit.fitting.evidence import Record, fit_folds, stored_predictions
 from wazn.audit.fitting.layers import LayerProbes
 from wazn.audit.fitting.planning import set_sizes
 from wazn.audit.fitting.resources import Resources
+from wazn.audit.fitting.tasks.checks import check_folds
+from wazn.audit.fitting.tasks.folds import Flaw, fold_count, split_task, without_unknown_roots
 from wazn.audit.fitting.tasks.loading import load_task
 from wazn.audit.fitting.tasks.matching import match_tasks
 from wazn.audit.fitting.tasks.states import States
 from wazn.audit.fitting.tasks.task import Task
-from wazn.audit.settings import ProbeSettings, Settings
+from wazn.audit.settings import ProbeSettings, Settings, TaskSettings
 from wazn.packages.arguments import one_or_more
 from wazn.packages.bundle import Bundle, Site
 from wazn.packages.errors import InputError
@@ -36,9 +39,13 @@ Layers = int | str | Sequence[int]
 class Conditions:
     """A task with its conditions: the named sets of layers, and the sizes of those to choose."""
 
-    task: Task
+    folds: list[Task]
     named: list[LayerSet]
     chosen: tuple[int, ...]
+
+    @property
+    def task(self) -> Task:
+        return self.folds[0]
 
 
 def layer_sets(given: Layers | Iterable[Layers]) -> list[Any]:
@@ -59,26 +66,47 @@ def layer_sets(given: Layers | Iterable[Layers]) -> list[Any]:
     return sets or [BEST]
 
 
-def matched_tasks(bundles: Mapping[str, Bundle], target: str) -> tuple[dict[str, Task], str | None]:
+def matched_tasks(
+    bundles: Mapping[str, Bundle], target: str, settings: TaskSettings
+) -> tuple[dict[str, Task], str | None]:
     """Each bundle's task on the items that all share, and an account of those if they differ."""
-    tasks, account = match_tasks(
-        [load_task(bundle, name, target, bundle.views[0]) for name, bundle in bundles.items()]
-    )
-    return dict(zip(bundles, tasks, strict=True)), account
+    tasks = [load_task(b, name, target, b.views[0], settings) for name, b in bundles.items()]
+    are_ours = all(map(is_our_split, bundles.values()))
+    is_folded = all(fold_count(task, are_ours, settings) > 1 for task in tasks)
+    matched, account = match_tasks(tasks, is_folded)
+    return dict(zip(bundles, matched, strict=True)), account
+
+
+def shared_folds(
+    tasks: Mapping[str, Task], are_ours: bool, settings: TaskSettings
+) -> tuple[dict[str, list[Task]], list[Flaw]]:
+    """The same splits for matched tasks, made from the items that name most roots."""
+    fullest = min(tasks.values(), key=lambda task: list(task.items.get("root_key")).count(""))
+    folds, flaws = split_task(fullest, are_ours, settings)
+    folds, unknown = without_unknown_roots(folds)
+    check_folds(folds)
+    splits = [fold.items["split"] for fold in folds]
+    by_bundle = {n: [task.with_column("split", s) for s in splits] for n, task in tasks.items()}
+    return by_bundle, flaws + unknown
 
 
 def plan_conditions(
-    bundle: Bundle, task: Task, sets: Sequence[Any], sites: Sequence[str], settings: Settings
+    bundle: Bundle,
+    folds: Sequence[Task],
+    sets: Sequence[Any],
+    sites: Sequence[str],
+    settings: Settings,
 ) -> Iterator[Conditions]:
     """Every set of layers at every position and site. The embeddings have just the one layer."""
     views = [bundle.view(p, site) for p in settings.positions for site in sites or (None,)]
     for view in dict.fromkeys(views):
-        placed = replace(task, states=States.of(bundle, view))
+        states = States.of(bundle, view)
+        placed = [replace(fold, states=states) for fold in folds]
         if view.site is Site.EMBED and (len(sites) > 1 or sets == [BEST]):
             yield Conditions(placed, [(0,)], ())
         else:
-            named = dict.fromkeys(_checked(given, placed) for given in sets if given != BEST)
-            chosen = set_sizes(placed, settings.sizes or (1,))
+            named = dict.fromkeys(_checked(given, placed[0]) for given in sets if given != BEST)
+            chosen = set_sizes(placed[0], settings.sizes or (1,))
             yield Conditions(placed, list(named), chosen if BEST in sets else ())
 
 
@@ -99,21 +127,24 @@ def fit_conditions(
 
     Otherwise no other layer is read, and each set's penalty is the best on dev for that set.
     """
-    task, record = conditions.task, Record(conditions.task)
-    if conditions.chosen:
-        probes = LayerProbes(task, settings, resources)
-        for k in conditions.chosen:
-            record.add_sets(probes, [probes.curve.top(k)], Role.selected(k))
+
+    def fit(record: Record, lent: Resources) -> None:
+        if conditions.chosen:
+            probes = LayerProbes(record.task, settings, lent)
+            record.add_curve(probes)
+            for k in conditions.chosen:
+                record.add_sets(probes, [probes.curve.top(k)], Role.selected(k))
+            record.add_sets(probes, conditions.named)
+            return
         for layers in conditions.named:
-            record.add_sets(probes, [layers])
-    else:
-        for layers in conditions.named:
-            alone = LayerProbes(_on_layers(task, layers), settings, resources)
+            alone = LayerProbes(_on_layers(record.task, layers), settings, lent)
             (answers,) = alone.predict([tuple(range(len(layers)))])
             record.add(ProbeName.of(layers), alone.probe_for(len(layers)), answers)
+
+    records = fit_folds(conditions.folds, fit, resources)
     names = [*map(Role.selected, conditions.chosen), *map(ProbeName.of, conditions.named)]
-    stored = stored_predictions([record], Evidence(Purpose.CONTRAST, conditions=names))
-    return replace(stored, position=task.states.view.position.value)
+    stored = stored_predictions(records, Evidence(Purpose.CONTRAST, conditions=names))
+    return replace(stored, position=conditions.task.states.view.position.value)
 
 
 def _on_layers(task: Task, layers: LayerSet) -> Task:

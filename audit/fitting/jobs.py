@@ -34,7 +34,7 @@ def fit_jobs(
         for name in (task.bundle, job.transfer.tested_on if job.transfer else task.bundle):
             if name in bundles and all(name != other["name"] for other in found.bundles):
                 found.bundles.append(described(name, bundles[name], views))
-        flaws = find_flaws(bundles[task.bundle], task.used())
+        flaws = [*find_flaws(bundles[task.bundle], job.folds), *job.flaws]
         notices = (Notice(*flaw, task.bundle, task.target) for flaw in flaws)
         found.warnings += [notice for notice in notices if notice not in found.warnings]
         found.predictions += fit_job(job, resources)
@@ -49,10 +49,11 @@ def _check_disks(jobs: Sequence[AuditJob], resources: Resources) -> None:
         train = len(set(task.rows[task.split("train")]))
         probes = 3 * task.layers + sum(job.control_rule.stages(k)[-1] for k in sizes)
         # Predictions go to a checkpoint and to the report, and some probes' scores to a checkpoint.
-        size += _BYTES_A_TASK + len(task.split("test")) * (4 * probes + _BYTES_AN_ITEM)
+        tested = sum(len(fold.split("test")) for fold in job.folds)
+        size += _BYTES_A_TASK + tested * (4 * probes + _BYTES_AN_ITEM)
         searched = (len(sizes) + 1) * sets_tried(task, job.probing) + len(sizes) + _TEXT_BASELINES
         scored = task.layers + _PENALTIES_TRIED * searched
-        size += 8 * len(task.classes) * len(task.items) * scored
+        size += 8 * len(job.folds) * len(task.classes) * len(task.items) * scored
         matrix_store.check_room(task.layers * train * min(4 * task.states.width, 12 * train))
     if resources.checkpoints:
         resources.checkpoints.check_room(size)

@@ -21,6 +21,7 @@ from wazn.audit.selection.ranking import ranking_in, top_layers
 from wazn.audit.settings import ProbeSettings
 from wazn.packages.arrays import Floats, Ints
 from wazn.packages.report.findings import LayerSet, ProbeName, Reads, Role
+from wazn.packages.report.findings.probe_names import at_penalty
 
 
 def add_joint_probes(
@@ -34,26 +35,34 @@ def add_joint_probes(
     """One for each selected set of layers, and one for every single layer at the best's penalty."""
     joint = JointTask(record.task, text, resources)
 
-    def add(prober: Prober, sets: Sequence[LayerSet], probe: Probe) -> None:
-        answers = prober.predict([(TEXT, *s) for s in sets], joint.rows_of("test"), probe)
-        for layers, predictions in zip(sets, answers, strict=True):
+    def add_tuned(layers: LayerSet) -> Probe:
+        penalties = [settings.c] if settings.c else KINDS["logistic"].penalties
+        search = search_penalty(
+            joint.prober([layers]),
+            [(TEXT, *layers)],
+            list(map(joint.probe, penalties)),
+            record.task.held_out("dev"),
+            *map(joint.rows_of, ("dev", "test")),
+        )
+        name, role = ProbeName.of(layers, Reads.WITH_TEXT), Role.with_text(len(layers))
+        record.add(name, search.best.probe, search.best.answers[0], role)
+        record.add_bits(name, search.test_scores)
+        for step, tried in search.nearby.items():
+            record.add(
+                at_penalty(name, step), tried.probe, tried.answers[0], at_penalty(role, step)
+            )
+        return search.best.probe
+
+    best, _ = top_layers(ranking_in(record.fold, rank_by), 1)
+    probe = add_tuned(best)
+    if others := [(layer,) for layer in range(record.task.layers) if (layer,) != best]:
+        sets = [(TEXT, *layers) for layers in others]
+        answers = joint.prober(others).predict(sets, joint.rows_of("test"), probe)
+        for layers, predictions in zip(others, answers, strict=True):
             record.add(ProbeName.of(layers, Reads.WITH_TEXT), probe, predictions)
-
-    def tuned(prober: Prober, layers: LayerSet) -> Probe:
-        if settings.c:
-            return joint.probe(settings.c)
-        probes = list(map(joint.probe, KINDS["logistic"].penalties))
-        dev, rows = record.task.held_out("dev"), joint.rows_of("dev")
-        return search_penalty(prober, [(TEXT, *layers)], probes, dev, rows)[0]
-
-    best = top_layers(ranking_in(record.fold, rank_by), 1)[0]
-    singles = [(layer,) for layer in range(record.task.layers)]
-    add(joint.prober(singles), singles, tuned(joint.prober([best]), best))
     for layers in selected:
         if len(layers) > 1:
-            prober = joint.prober([layers])
-            add(prober, [layers], tuned(prober, layers))
-        record.fold.roles[Role.with_text(len(layers))] = ProbeName.of(layers, Reads.WITH_TEXT)
+            add_tuned(layers)
 
 
 class JointTask:

@@ -9,7 +9,7 @@ import numpy as np
 
 from wazn.audit.fitting.probes.geometry import label_cka, separation
 from wazn.audit.fitting.probes.kinds import KINDS, Probe
-from wazn.audit.fitting.probes.penalties import search_penalty
+from wazn.audit.fitting.probes.penalties import Search, search_penalty
 from wazn.audit.fitting.probes.prober import Prober
 from wazn.audit.fitting.resources import Resources
 from wazn.audit.fitting.tasks.task import Task
@@ -20,7 +20,7 @@ from wazn.audit.settings import ProbeSettings
 from wazn.packages.arrays import Floats, Ints
 from wazn.packages.report.findings import LayerSet
 
-_LARGE_TASK = 50_000
+_LARGE_TASK = 70_000
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class LayerProbes:
         """`prober` is one on the task's train split, if there is one already."""
         self.task, self._settings, self._resources = task, settings, resources
         self.prober = prober or Prober(task.training(), resources)
-        self._probes: dict[int, Probe] = {}
+        self._searches: dict[int, Search] = {}
         self._predictions: dict[LayerSet, Ints] = {}
 
     def probe_for(self, k: int) -> Probe:
@@ -58,9 +58,21 @@ class LayerProbes:
 
         One penalty serves the selected layers and their controls, so that neither is tuned more.
         """
-        if k not in self._probes:
-            self._probes[k] = self._choose_probe(k)
-        return self._probes[k]
+        search = self.search_for(k)
+        return search.best.probe if search else Probe(self._settings.kind, self._fixed_penalty)
+
+    def search_for(self, k: int) -> Search | None:
+        """None if the penalty is fixed."""
+        if not self._fixed_penalty and k not in self._searches:
+            self._searches[k] = search = self._search(k)
+            self._predictions.update(zip(self.penalty_sets(k), search.best.answers, strict=True))
+        return self._searches.get(k)
+
+    def penalty_sets(self, k: int) -> list[LayerSet]:
+        """The sets on which the penalty is tried. They are the same in every fold."""
+        settings = self._settings
+        rng = settings.rng(f"{KINDS[settings.kind].parameter} {k}")
+        return draw_controls(range(self.task.layers), k, sets_tried(self.task, settings), rng)
 
     @cached_property
     def curve(self) -> Curve:
@@ -90,18 +102,20 @@ class LayerProbes:
             known.update(zip(run, self.prober.predict(run, rows, self.probe_for(k)), strict=True))
         return np.stack([known[layers] for layers in sets])
 
-    def _choose_probe(self, k: int) -> Probe:
-        task, settings, kind = self.task, self._settings, KINDS[self._settings.kind]
-        if (fixed := getattr(settings, kind.parameter)) is not None:
-            return Probe(settings.kind, fixed)
-        rng = settings.rng(f"{kind.parameter} {k}")
-        sets = draw_controls(range(task.layers), k, sets_tried(task, settings), rng)
-        dev, rows = task.held_out("dev"), task.rows[task.split("dev")]
-        probes = [Probe(settings.kind, penalty) for penalty in kind.penalties]
+    @property
+    def _fixed_penalty(self) -> float:
+        return getattr(self._settings, KINDS[self._settings.kind].parameter) or 0.0
+
+    def _search(self, k: int) -> Search:
+        task, kind = self.task, self._settings.kind
+        probes = [Probe(kind, penalty) for penalty in KINDS[kind].penalties]
+        rows = (task.rows[task.split(name)] for name in ("dev", "test"))
         with self._resources.progress(f"Choosing the penalty for K = {k}"):
-            return search_penalty(self.prober, sets, probes, dev, rows)[0]
+            sets = self.penalty_sets(k)
+            return search_penalty(self.prober, sets, probes, task.held_out("dev"), *rows)
 
 
 def sets_tried(task: Task, settings: ProbeSettings) -> int:
     """How many sets a penalty is tried on. A large task's probes are slow, and vary less."""
-    return KINDS[settings.kind].sets_tried if task.size <= _LARGE_TASK else 2
+    is_large = len(task.items) * len(task.classes) > _LARGE_TASK
+    return 2 if is_large else KINDS[settings.kind].sets_tried

@@ -1,6 +1,6 @@
 """What can be predicted with no model: the commonest class, and probes on the text itself."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,9 +11,9 @@ from wazn.audit.fitting.probes.kinds import Probe
 from wazn.audit.fitting.probes.penalties import DevScore, search_penalty
 from wazn.audit.fitting.probes.prober import Prober
 from wazn.audit.fitting.probes.text_features import (
-    feature_matrix,
+    feature_matrices,
     neighbour_features,
-    ngrams,
+    typed_ngrams,
     without_twins,
     word_features,
 )
@@ -21,12 +21,16 @@ from wazn.audit.fitting.probes.training import TrainingSet
 from wazn.audit.fitting.resources import Resources
 from wazn.audit.fitting.tasks.task import Task
 from wazn.audit.settings import ProbeSettings
-from wazn.packages.arrays import Ints
+from wazn.packages.arrays import Floats, Ints
 from wazn.packages.report.findings import Role
+from wazn.packages.splits import SPLITS
 from wazn.packages.tables.table import Table
 
 _PENALTIES = (0.01, 0.1, 1.0, 10.0, 100.0)
 """Values of C. Features of 0 and 1 bear a weaker penalty than a layer's standardised ones."""
+_COUNT_WEIGHTS = (0.3, 10.0)
+"""The few counts of letters are lost among the other features unless they weigh much more. Where
+the label doesn't go by them, that weight does harm, so dev chooses."""
 
 Features = tuple[str, ...]
 
@@ -39,9 +43,11 @@ class TextBaseline:
     features: sparse.csr_array
     rows: Ints
     """Each item's row of the features."""
+    count_weight: float
     probe: Probe
     dev: DevScore
     predictions: Ints
+    test_scores: Floats
 
 
 def add_text_baselines(
@@ -56,7 +62,9 @@ def add_text_baselines(
         return None
     for text in baselines:
         record.add(text.name, text.probe, text.predictions)
-        record.fold.dev_scores[text.name] = text.dev[0]
+        record.add_bits(text.name, text.test_scores)
+        record.fold.dev_scores[text.name] = text.dev.macro_f1
+        record.fold.dev_bits[text.name] = text.dev.loss
     record.fold.roles[Role.TEXT] = strongest(baselines).name
     return strongest(baselines)
 
@@ -75,13 +83,14 @@ def fit_text_baselines(
         if baselines and len(set(added)) == 1:  # a fixed instruction tells nothing
             baselines.append(replace(baselines[-1], name=name))
         else:
-            baselines.append(_fit(name, features, task, settings, resources))
+            weights = [baselines[0].count_weight] if baselines else _COUNT_WEIGHTS
+            baselines.append(strongest(_fit(name, features, weights, task, settings, resources)))
     return baselines
 
 
-def strongest(baselines: Sequence[TextBaseline]) -> TextBaseline:
-    """The best on dev, and the simplest among equals."""
-    return max(baselines, key=lambda baseline: baseline.dev)
+def strongest(baselines: Iterable[TextBaseline]) -> TextBaseline:
+    """The likeliest on dev, and the simplest among equals."""
+    return min(baselines, key=lambda baseline: baseline.dev.loss)
 
 
 def _added_features(items: Table) -> Iterator[tuple[str, list[Features]]]:
@@ -100,7 +109,7 @@ def _added_features(items: Table) -> Iterator[tuple[str, list[Features]]]:
             for word, prompt in zip(words, prompts, strict=True)
         ]
         of_rest = {
-            rest: tuple(f"prompt {gram}" for gram in set(ngrams(rest))) for rest in set(rests)
+            rest: tuple(f"prompt {gram}" for gram in set(typed_ngrams(rest))) for rest in set(rests)
         }
         yield "prompt-text", [of_rest[rest] for rest in rests]
 
@@ -121,17 +130,21 @@ def _context(word: str, prompt: str, sentence: str, start: str, end: str) -> tup
 def _fit(
     name: str,
     features: Sequence[Features],
+    count_weights: Sequence[float],
     task: Task,
     settings: ProbeSettings,
     resources: Resources,
-) -> TextBaseline:
+) -> Iterator[TextBaseline]:
+    """One for each weight of the letters' counts."""
     distinct = {names: row for row, names in enumerate(dict.fromkeys(features))}
     rows = np.array([distinct[names] for names in features])
-    train, dev, test = map(task.split, ("train", "dev", "test"))
-    matrix = without_twins(feature_matrix(list(distinct), rows[train]), rows[train])
-    prober = Prober(TrainingSet(lambda _: matrix, [0], rows[train], task.labels[train]), resources)
+    train, dev, test = (rows[task.split(split)] for split in SPLITS)
+    labels = task.labels[task.split("train")]
     probes = [Probe("logistic", c) for c in ([settings.c] if settings.c else _PENALTIES)]
-    probe, best = search_penalty(prober, [(0,)], probes, task.held_out("dev"), rows[dev])
-    return TextBaseline(
-        name, matrix, rows, probe, best, prober.predict([(0,)], rows[test], probe)[0]
-    )
+    matrices = feature_matrices(list(distinct), train, count_weights)
+    for weight, whole in zip(count_weights, matrices, strict=True):
+        matrix = without_twins(whole, train)
+        prober = Prober(TrainingSet([matrix].__getitem__, [0], train, labels), resources)
+        search = search_penalty(prober, [(0,)], probes, task.held_out("dev"), dev, test)
+        probe, on_dev, (answers,) = search.best
+        yield TextBaseline(name, matrix, rows, weight, probe, on_dev, answers, search.test_scores)

@@ -16,14 +16,15 @@ def bootstrap_changes(
 ) -> Bootstrap:
     """Resample clusters, or sentences if they are fewer. `names` names the labels.
 
-    Each resample is jittered by the variance that resampling can't see: the allowance, and what
-    the other way of clustering adds.
+    Each resample is jittered by the variance that resampling can't see: the allowance, what the
+    other way of clustering adds, and what folds share.
     """
     test, way, spread = lead.test, lead.test.coarsest, lead.spread
     weights = bootstrap_weights(way.clusters, draws, rng)
     values = way.reweighted(lead.selected[None], weights, exact=False)
     values -= way.reweighted(lead.controls, weights, exact=False)
-    unseen = spread.allowance + spread.jackknife - spread.variances[test.ways.index(way)]
+    resampled = spread.variances[test.ways.index(way)] / test.widening**2
+    unseen = spread.allowance + spread.jackknife - resampled
     variance = values.var(axis=0, ddof=1) + unseen
     half = reach(test, variance, lead.control_variance, len(lead.controls)) + spread.cluster_step
     values += np.sqrt(unseen) * rng.standard_normal(values.shape)

@@ -7,7 +7,8 @@ from typing import Any, ClassVar, Protocol
 import numpy as np
 from scipy import special
 
-from wazn.packages.report.findings import ALPHA, Gain, Verdict
+from wazn.audit.inference.intervals import bounded
+from wazn.packages.report.findings import ALPHA, Gain, Nearby, Verdict
 
 
 class Judged(Protocol):
@@ -17,6 +18,8 @@ class Judged(Protocol):
 
     @property
     def gain(self) -> Gain: ...
+    @property
+    def nearby(self) -> Sequence[Nearby]: ...
     @property
     def p_holm(self) -> float: ...
     @property
@@ -28,15 +31,29 @@ def judge_family[Finding: Judged](family: Sequence[Finding], margin: float) -> l
 
     A gain needs both the swap test and the interval, since the swap test alone errs when the
     controls are nearly alike. Each end of the interval counts as a test, under Holm's correction.
+    A gain is ruled out only if it also is under the nearby penalties.
     """
     gains = [finding.gain for finding in family]
     swaps = holm([gain.p_swap for gain in gains])
     above = holm([p_beyond(gain, 0.0, side=0) for gain in gains])
-    below = holm([p_beyond(gain, margin, side=1) for gain in gains])
+    below = holm([_p_under_margin(finding, margin) for finding in family])
     return [
-        replace(finding, p_holm=p_swap, verdict=_verdict(max(p_swap, p_above), p_below))
-        for finding, p_swap, p_above, p_below in zip(family, swaps, above, below, strict=True)
+        replace(finding, p_holm=max(p_gain), verdict=_verdict(max(p_gain), p_below))
+        for finding, p_below, *p_gain in zip(family, below, swaps, above, strict=True)
     ]
+
+
+def nearby_gain(penalty: str, gain: Gain, margin: float, shift: float = 0.0) -> Nearby:
+    """A gain under another penalty, moved by `shift`."""
+    low, high = gain.interval
+    p = p_beyond(gain, margin - shift, side=1)
+    return Nearby(penalty, gain.delta + shift, bounded(low + shift, high + shift), p)
+
+
+def _p_under_margin(finding: Judged, margin: float) -> float:
+    return max(
+        [p_beyond(finding.gain, margin, side=1), *(n.p_under_margin for n in finding.nearby)]
+    )
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -1,7 +1,7 @@
 """Many estimates from one clustered sample, such as a curve, and how they err together."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from wazn.audit.inference import intervals
-from wazn.audit.inference.resampling import influence_variance, t_quantile, two_way
+from wazn.audit.inference.resampling import influence, influence_variance, t_quantile, two_way
 from wazn.audit.inference.scoring import MACRO_F1, HeldOut
 from wazn.packages.arrays import Floats, Ints
 from wazn.packages.report.findings import ALPHA
@@ -29,10 +29,9 @@ class Estimates:
     @classmethod
     def of_probes(cls, test: HeldOut, predictions: Ints) -> Self:
         """The macro-F1 of each of `predictions` [probe, item]."""
-        left_out = [way.macro_f1_leaving_one_out(predictions) for way in test.ways]
         return cls(
             test.metrics(predictions)[:, MACRO_F1],
-            [values.mean(axis=0) - values for values in left_out],
+            [influence(way, way.macro_f1_leaving_one_out(predictions)) for way in test.ways],
             intervals.macro_f1_allowance(intervals.item_steps(test, predictions[:, None])),
             intervals.cluster_step(test, (predictions != test.labels)[:, None].astype(float)),
         )
@@ -51,6 +50,12 @@ class Estimates:
         left_out = (above.sum(axis=0) - above) / (below.sum() - below if len(below) > 1 else 1)
         none = np.zeros(values.shape[1])
         return cls(above.sum(axis=0) / below.sum(), [left_out.mean(axis=0) - left_out], none, none)
+
+    @classmethod
+    def of_items(cls, test: HeldOut, values: Floats) -> Self:
+        """The mean of each column of `values` [item, estimate], over a test set."""
+        by_way = [cls.of_means(values, way.cluster) for way in test.ways]
+        return replace(by_way[0], influences=[test.widening * e.influences[0] for e in by_way])
 
     @cached_property
     def variance(self) -> Floats:
@@ -88,7 +93,7 @@ class Estimates:
         """The estimates at `first`, each less that at `second`."""
         return type(self)(
             self.values[first] - self.values[second],
-            [influence[:, first] - influence[:, second] for influence in self.influences],
+            [pulls[:, first] - pulls[:, second] for pulls in self.influences],
             (self.allowance[first] + self.allowance[second]) / 2,
             np.maximum(self.step[first], self.step[second]),
         )

@@ -54,7 +54,7 @@ class Lead:
             standard_error=error,
             interval=intervals.bounded(delta - reach - below, delta + reach + above),
             p_swap=swap_test(test.coarsest, self.selected, pool, draws, rng, missed),
-            p_rank=(int(as_good.sum()) + len(pool) - len(self.controls)) / len(pool),
+            p_rank=max(int(as_good.sum()) + len(pool) - len(self.controls), 1) / len(pool),
             p_rank_floor=1 / len(pool),
             detectable=min(detectable_gain(error, freedom) + below, 1.0),
             limits=Limits(
@@ -87,8 +87,12 @@ class Lead:
         sizes = self.test.class_sizes
         steps = self.spread.item_steps[-1] / len(sizes)
         thin = (sizes < min(_THIN_ITEMS, sizes.mean() / 2)) & (steps >= _THIN_STEP)
+        parts = self.deltas[-len(sizes) :] / len(sizes)
+        shares = parts / parts.sum() if abs(parts.sum()) > TIE else 0 * parts
         return [
-            ThinClass(names[int(self.test.classes[c])], int(sizes[c]), float(steps[c]))
+            ThinClass(
+                names[int(self.test.classes[c])], int(sizes[c]), float(steps[c]), float(shares[c])
+            )
             for c in np.argsort(sizes, kind="stable")
             if thin[c] and names
         ]

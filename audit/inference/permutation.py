@@ -7,6 +7,7 @@ stretched by the covariance that the other kind adds. With no such covariance it
 
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -36,7 +37,7 @@ def swap_test(
     for size in blocks(draws, 8 * len(selected)):
         picks = rng.integers(len(pool), size=(size, test.clusters), dtype=np.int32)
         null.append(metrics_of(picks)[:, test.metric])
-    return _p_value(observed, np.concatenate(null), missed)
+    return _p_value(observed, np.concatenate(null), missed, test.widening)
 
 
 def _mixtures(test: HeldOut, pool: Ints) -> Callable[[Ints], Floats]:
@@ -80,8 +81,9 @@ def chance_test(
         null.append(f1 / len(test.classes))
     scores = np.concatenate(null)
     missed = [_missed_by_chance(test, answers) for answers in predictions]
+    p_value = partial(_p_value, widening=test.widening)
     return scores.mean(axis=0), np.array(
-        list(map(_p_value, observed, scores.T, missed, strict=True))
+        list(map(p_value, observed, scores.T, missed, strict=True))
     )
 
 
@@ -116,9 +118,9 @@ def _missed_by_chance(test: HeldOut, predictions: Ints) -> float:
     return missed_variance(*(way.cluster_sums(parts) for way in test.crossing))
 
 
-def _p_value(observed: float, null: Floats, missed: float) -> float:
-    """The share of `null` that is as good, once it is stretched to have `missed` more variance."""
-    if missed:
-        shrinkage = np.sqrt(null.var() / (null.var() + missed))
+def _p_value(observed: float, null: Floats, missed: float, widening: float) -> float:
+    """The share of `null` that is as good, once it is widened and given `missed` more variance."""
+    if missed or widening > 1:
+        shrinkage = np.sqrt(null.var() / (widening**2 * null.var() + missed or 1))
         observed = float(null.mean() + shrinkage * (observed - null.mean()))
     return (1 + int((null >= observed - TIE).sum())) / (len(null) + 1)

@@ -31,12 +31,17 @@ def cluster_influence(way: HeldOut, predictions: Ints, controls: Ints | None) ->
     values = way.leaving_one_out(predictions[None])
     if controls is not None:
         values -= way.leaving_one_out(controls)
-    return values.mean(axis=0) - values
+    return influence(way, values)
 
 
-def influence_variance(influence: Floats) -> Floats:
+def influence(way: HeldOut, left_out: Floats) -> Floats:
+    """The same, from any values [cluster, ...] that were computed without each cluster in turn."""
+    return way.widening * (left_out.mean(axis=0) - left_out)
+
+
+def influence_variance(pulls: Floats) -> Floats:
     """The jackknife's variance, from `cluster_influence`."""
-    return (len(influence) - 1) * (influence**2).mean(axis=0)
+    return (len(pulls) - 1) * (pulls**2).mean(axis=0)
 
 
 def two_way(variances: list[Floats]) -> Floats:

@@ -14,6 +14,10 @@ MACRO_F1, ACCURACY = 0, 1
 METRICS = {"macro-f1": MACRO_F1, "accuracy": ACCURACY}
 """Those by which a lead can be judged."""
 
+FOLD_WIDENING = 1.2
+"""Each fold's test items train the other folds' probes, so the folds err together. See
+docs/reference/statistics.md for how this was calibrated."""
+
 _VALUES_AT_ONCE = 1 << 21
 
 
@@ -46,6 +50,8 @@ class HeldOut:
 
     Leads are judged by `metric`. Answers that are only known to be right or wrong have one label,
     and are judged by accuracy. Their classes count as pooled, which makes every metric accuracy.
+
+    Every standard error is multiplied by `widening`, which is above 1 for pooled folds.
     """
 
     def __init__(
@@ -54,8 +60,9 @@ class HeldOut:
         clusters: ArrayLike,
         sentences: Sequence[str] | None = None,
         metric: int = MACRO_F1,
+        widening: float = 1.0,
     ) -> None:
-        self.labels, self.metric = labels, metric
+        self.labels, self.metric, self.widening = labels, metric, widening
         self.classes, self.truth = np.unique(labels, return_inverse=True)
         self.is_pooled = (len(self.classes), metric) == (1, ACCURACY)
         self.cluster = np.unique(clusters, return_inverse=True)[1]
@@ -76,9 +83,9 @@ class HeldOut:
             numbers.setdefault(name or cluster, len(numbers))
             for name, cluster in zip(sentences, self.cluster.tolist(), strict=True)
         ]
-        by_sentence = HeldOut(self.labels, sentence, metric=self.metric)
+        by_sentence = HeldOut(self.labels, sentence, None, self.metric, self.widening)
         cells = by_sentence.cluster * self.clusters + self.cluster
-        by_both = HeldOut(self.labels, cells, metric=self.metric)
+        by_both = HeldOut(self.labels, cells, None, self.metric, self.widening)
         return Crossing(by_sentence, by_both) if by_both.clusters > by_sentence.clusters else None
 
     @property

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from wazn.audit.inference.bootstrap import bootstrap_changes
 from wazn.audit.inference.intervals import bounded, measure_spread
 from wazn.audit.inference.leads import ControlKind, Lead
@@ -87,6 +89,11 @@ def against_chance(
     """Each probe's macro-F1 on permuted labels, and its p. All see the same permutations."""
     chance, p = chance_test(test, predictions, rows, _CHANCE_DRAWS, settings.rng("chance"))
     return list(zip(chance.tolist(), p.tolist(), strict=True))
+
+
+def bare_gain(test: HeldOut, selected: Ints, controls: Ints) -> findings.Gain:
+    """The lead over some particular controls [probe, item], with no swap test."""
+    return Lead(test, selected, controls, "fixed").gain((), 0, np.random.default_rng(0))
 
 
 def paired_gain(

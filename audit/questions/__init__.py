@@ -11,6 +11,7 @@ from typing import Any
 from wazn.audit.inference.comparison import judge_family
 from wazn.audit.questions import (
     beyond_text,
+    breakdown,
     conditions,
     curves,
     layers,
@@ -32,19 +33,24 @@ Question = Callable[[TaskEvidence, InferenceSettings], Findings]
 _ASKED: dict[Purpose, tuple[Question, ...]] = {
     Purpose.AUDIT: (
         layers.describe_sample,
+        layers.name_unscored,
         layers.score_layers,
         beyond_text.score_baselines,
         beyond_text.gains_over_text,
         selected.against_controls,
         selected.against_rivals,
         peaks.find_peak,
+        breakdown.break_down,
         tokens.accuracy_by_tokens,
     ),
     Purpose.EMBEDDINGS: (layers.score_embeddings,),
     Purpose.TRANSFER: (transfer.measure_drops,),
     Purpose.STUDY: (curves.score_curve, peaks.find_peak, tokens.accuracy_by_tokens),
-    Purpose.CONTRAST: (),
-    Purpose.SYSTEMS: (selected.system_against_controls,),
+    Purpose.CONTRAST: (layers.name_unscored,),
+    Purpose.SYSTEMS: (
+        layers.name_unscored,
+        selected.system_against_controls,
+    ),
     Purpose.PILOT: (pilot.against_controls,),
 }
 
@@ -52,9 +58,10 @@ ANSWERS = (
     *("samples", "layers", "embeddings", "baselines", "beyond_text", "beyond_text_by_layer"),
     *("comparisons", "rivals", "peaks", "accuracy_by_tokens", "transfer", "curves"),
     *("conditions", "contrasts", "preferences", "wug"),
+    *("unscored", "best_layers", "breakdown"),
 )
 """The lists of `Findings` that the questions fill."""
-_WARNINGS = (selected.TEXT_NOT_BEATEN, *conditions.UNPAIRED)
+_WARNINGS = (selected.TEXT_NOT_BEATEN, transfer.NO_SHARED_CLASSES, *conditions.UNPAIRED)
 
 
 def answer_questions(found: Findings) -> None:
@@ -64,11 +71,13 @@ def answer_questions(found: Findings) -> None:
     with progress.task("Testing", len(tasks)) as advance:
         for task in tasks:
             for question in _ASKED[task.evidence.purpose]:
-                found.extend(question(task, settings).at(task.stored.position))
+                answers = question(task, settings).at(task.stored.position)
+                answers.unscored = [row for row in answers.unscored if row not in found.unscored]
+                found.extend(answers)
             if task.evidence.pilot:
                 found.pilot = pilot.apply_rule(task)
             advance(1)
-    found.beyond_text = judge_family(found.beyond_text, settings.margin)
+    found.beyond_text = beyond_text.judge_gains(found.beyond_text, settings.margin)
     found.comparisons = judge_family(found.comparisons, settings.margin)
     found.extend(conditions.contrast_tasks(tasks, found.curves, settings))
     found.extend(preferences.judge_pairs(found.scored_pairs, settings))

@@ -1,18 +1,27 @@
 """What does the text give with no model, and what do the layers add to it?"""
 
-from wazn.audit.inference.summaries import paired_gain, rival, score
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from wazn.audit.inference.comparison import judge_family, nearby_gain
+from wazn.audit.inference.estimates import Estimates
+from wazn.audit.inference.summaries import bare_gain, paired_gain, score
 from wazn.audit.questions.task import TaskEvidence
 from wazn.audit.settings import InferenceSettings
 from wazn.packages.report.findings import (
     BASELINES,
     Baseline,
     BeyondText,
+    Estimate,
     Findings,
     LayerGain,
+    Nearby,
     ProbeName,
     Reads,
     Role,
+    Verdict,
 )
+from wazn.packages.report.findings.probe_names import STRONGER, WEAKER, at_penalty
 
 
 def baselines_of(task: TaskEvidence) -> list[str]:
@@ -27,6 +36,7 @@ def score_baselines(task: TaskEvidence, settings: InferenceSettings) -> Findings
             score(task.test, task.answers(name)),
             task.mean(lambda fold: fold.dev_scores, name),
             task.c(name),
+            task.mean(lambda fold: fold.dev_bits, name),
         )
         for name in baselines_of(task)
     ]
@@ -51,10 +61,37 @@ def gains_over_text(task: TaskEvidence, settings: InferenceSettings) -> Findings
                 text_macro_f1=score(test, text).macro_f1,
                 score=score(test, joint),
                 gain=paired_gain(test, classes, joint, text, settings, f"beyond text {k}"),
+                bits=_gain_in_bits(task, k),
+                nearby=list(_nearby(task, k, settings.margin)),
             )
         )
     for layer in range(task.layers):
         joint = task.answers(ProbeName.of([layer], Reads.WITH_TEXT))
-        lead = rival(task.about, test, 1, baseline, (), joint, text, settings)
-        found.beyond_text_by_layer.append(LayerGain(*task.about, layer, lead.delta, lead.interval))
+        gain = bare_gain(test, joint, text[None])
+        found.beyond_text_by_layer.append(LayerGain(*task.about, layer, gain.delta, gain.interval))
     return found
+
+
+def judge_gains(family: Sequence[BeyondText], margin: float) -> list[BeyondText]:
+    """Layers that include a supported set hold its gain, even if their probe fails to use it."""
+    judged = judge_family(family, margin)
+    supported = [row for row in judged if row.verdict is Verdict.SUPPORTED]
+    for index, row in enumerate(judged):
+        if row.verdict is Verdict.NOT_SUPPORTED and any(map(row.includes, supported)):
+            judged[index] = replace(row, verdict=Verdict.INCONCLUSIVE)
+    return judged
+
+
+def _gain_in_bits(task: TaskEvidence, k: int) -> Estimate:
+    alone, joint = (task.stored.bits[task.stored_name(r)] for r in (Role.TEXT, Role.with_text(k)))
+    saved = Estimates.of_items(task.test, (alone - joint)[:, None])
+    # With one sentence or group, nothing is known but that no label costs more than these.
+    ((low, high),) = saved.intervals().clip(-joint.max(), alone.max()).tolist()
+    return Estimate(float(saved.values[0]), (low, high))
+
+
+def _nearby(task: TaskEvidence, k: int, margin: float) -> Iterator[Nearby]:
+    text = task.answers(Role.TEXT)
+    for step in (STRONGER, WEAKER):
+        if (role := at_penalty(Role.with_text(k), step)) in task.roles:
+            yield nearby_gain(step, bare_gain(task.test, task.answers(role), text[None]), margin)

@@ -41,6 +41,7 @@ class Candidate:
             site=view and view.site.value,
             layers=task.layers_of(self.probe) if view else (),
             chosen_on_dev=is_chosen and task.evidence.ranked_by == "dev",
+            varies_by_fold=len(set(task.chosen(self.probe))) > 1,
             lexicality=task.stored.source.get("lexicality"),
         )
 
@@ -89,5 +90,6 @@ def _paired(a: Candidate, b: Candidate) -> Pairing | None:
         np.searchsorted(classes, stored.classes)[said[shared]]
         for stored, said, shared in zip(sides, answers, rows, strict=True)
     ]
-    test = HeldOut(truth, merged_groups(tables), sentences, a.task.test.metric)
+    widening = max(a.task.test.widening, b.task.test.widening)
+    test = HeldOut(truth, merged_groups(tables), sentences, a.task.test.metric, widening)
     return Pairing(test, classes, recoded)

@@ -1,5 +1,6 @@
 """Can the label be read from each layer, and how much data says so?"""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,11 +10,22 @@ from wazn.audit.inference.scoring import ACCURACY
 from wazn.audit.inference.summaries import against_chance, score
 from wazn.audit.questions.task import TaskEvidence
 from wazn.audit.settings import InferenceSettings
-from wazn.packages.report.findings import Embeddings, Findings, Layer, ProbeName, Quality, Sample
+from wazn.packages.report.findings import (
+    BestLayer,
+    Embeddings,
+    Findings,
+    Layer,
+    ProbeName,
+    Quality,
+    Role,
+    Sample,
+    Unscored,
+)
 
 
 def score_layers(task: TaskEvidence, settings: InferenceSettings) -> Findings:
     names = [ProbeName.of([layer]) for layer in range(task.layers)]
+    *by_layer, of_best = qualities(task, [*names, Role.BEST_LAYER], settings)
     dev, separation, cka = (task.ranking(name).tolist() for name in ("dev", "separation", "cka"))
     layers = [
         Layer(
@@ -25,9 +37,19 @@ def score_layers(task: TaskEvidence, settings: InferenceSettings) -> Findings:
             score(task.test, task.curve[layer]),
             quality,
         )
-        for layer, quality in enumerate(qualities(task, names, settings))
+        for layer, quality in enumerate(by_layer)
     ]
-    return Findings(layers=layers)
+    (usual,), answers = task.layers_of(Role.BEST_LAYER), task.answers(Role.BEST_LAYER)
+    best = BestLayer(*task.about, usual, score(task.test, answers), of_best)
+    return Findings(layers=layers, best_layers=[best])
+
+
+def name_unscored(task: TaskEvidence, settings: InferenceSettings) -> Findings:
+    classes, sizes = task.whole.classes, Counter(task.whole.truth.tolist())
+    rare = {classes[label]: sizes[label] for label in task.rare}
+    # Another tool's classes include whatever it predicted.
+    untested = [name for label, name in enumerate(classes) if task.folds and not sizes[label]]
+    return Findings(unscored=[Unscored(*task.about, rare, untested)] if rare or untested else [])
 
 
 def score_embeddings(task: TaskEvidence, settings: InferenceSettings) -> Findings:
@@ -68,5 +90,6 @@ def describe_sample(task: TaskEvidence, settings: InferenceSettings) -> Findings
         effective_test_items=float(min(effective, tested)),
         test_words_in_train=task.evidence.words_in_train,
         held_out=task.evidence.held_out,
+        folds=len(task.folds),
     )
     return Findings(samples=[sample])

@@ -2,17 +2,29 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from wazn.audit.inference.comparison import nearby_gain
 from wazn.audit.inference.leads import ControlKind
-from wazn.audit.inference.summaries import compare, rival, score
+from wazn.audit.inference.summaries import bare_gain, compare, rival, score
 from wazn.audit.questions.beyond_text import baselines_of
 from wazn.audit.questions.layers import qualities
 from wazn.audit.questions.task import TaskEvidence
 from wazn.audit.selection.ranking import top_layers
 from wazn.audit.settings import InferenceSettings
-from wazn.packages.report.findings import Comparison, Findings, Notice, Rival, Role, Selection
+from wazn.packages.report.findings import (
+    Comparison,
+    Findings,
+    Gain,
+    Nearby,
+    Notice,
+    Rival,
+    Role,
+    Selection,
+)
+from wazn.packages.report.findings.probe_names import STRONGER, WEAKER, at_penalty
 
 TEXT_NOT_BEATEN = "text-baseline-not-beaten"
 
@@ -24,11 +36,37 @@ def against_controls(task: TaskEvidence, settings: InferenceSettings) -> Finding
     for k, role, contest, quality in rows:
         _, tied = top_layers(task.ranking(task.evidence.ranked_by), k)
         selection = Selection(
-            k, task.layers_of(role), tied, task.alpha(role), quality, c=task.c(role)
+            k,
+            task.layers_of(role),
+            tied if len(task.folds) == 1 else (),
+            task.alpha(role),
+            quality,
+            c=task.c(role),
+            times_chosen=task.times_chosen(role),
         )
         kind: ControlKind = "all" if len(contest) - 1 == math.comb(task.layers, k) else "sampled"
-        found.comparisons.append(compare_contest(task, contest, kind, selection, settings))
+        comparison = compare_contest(task, contest, kind, selection, settings)
+        nearby = _nearby(task, k, comparison.gain.delta, settings.margin)
+        found.comparisons.append(replace(comparison, nearby=list(nearby)))
     return found
+
+
+def _nearby(task: TaskEvidence, k: int, delta: float, margin: float) -> Iterator[Nearby]:
+    """Only the few sets that the penalty was chosen on are fitted under other penalties.
+
+    So they stand in for the controls, less what sets them apart under the chosen penalty.
+    """
+    if not (few := task.evidence.penalty_sets[task.evidence.sizes.index(k)]):
+        return
+
+    def lead(names: Sequence[str]) -> Gain:
+        selected, *controls = map(task.answers, names)
+        return bare_gain(task.test, selected, np.stack(controls))
+
+    contest = [Role.selected(k), *few]
+    shift = delta - lead(contest).delta
+    for step in (STRONGER, WEAKER):
+        yield nearby_gain(step, lead([at_penalty(name, step) for name in contest]), margin, shift)
 
 
 def system_against_controls(task: TaskEvidence, settings: InferenceSettings) -> Findings:

@@ -2,18 +2,17 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from functools import cached_property
 from statistics import fmean
 
 import numpy as np
-from numpy.typing import NDArray
 
-from wazn.audit.inference.scoring import METRICS, HeldOut
+from wazn.audit.inference.rare_classes import too_rare
+from wazn.audit.inference.scoring import FOLD_WIDENING, METRICS, HeldOut
 from wazn.audit.selection.ranking import ranking_in
 from wazn.packages.arrays import Floats, Ints
 from wazn.packages.errors import InputError
-from wazn.packages.report.findings import Fold, LayerSet, Predictions, ProbeName
+from wazn.packages.report.findings import Fold, LayerSet, Predictions, ProbeName, Purpose
 
 
 class TaskEvidence:
@@ -22,9 +21,13 @@ class TaskEvidence:
     def __init__(self, stored: Predictions, metric: str = "macro-f1") -> None:
         if stored.evidence is None:
             raise InputError(f"Its predictions of {stored.target} come with no evidence.")
-        self.stored, self.evidence, self.folds = stored, stored.evidence, stored.evidence.folds
+        self.whole, self.evidence, self.folds = stored, stored.evidence, stored.evidence.folds
         self.about = (stored.bundle, stored.target)
-        self.test = held_out(stored, metric)
+        is_by_class = metric == "macro-f1" and not stored.is_for(Purpose.PILOT)
+        self.rare = too_rare(stored.truth, stored.items["group"]) if is_by_class else []
+        self.stored = stored.take(~np.isin(stored.truth, self.rare)) if self.rare else stored
+        """Without the items of the `rare` classes."""
+        self.test = held_out(self.stored, metric)
 
     @property
     def layers(self) -> int:
@@ -44,11 +47,6 @@ class TaskEvidence:
     def curve(self) -> Ints:
         """The single layers' answers, [layer, item]."""
         return np.stack([self.answers(ProbeName.of([layer])) for layer in range(self.layers)])
-
-    def part(self, kept: NDArray[np.bool_]) -> HeldOut:
-        """Some of the test items."""
-        items = {name: np.array(cells)[kept].tolist() for name, cells in self.stored.items.items()}
-        return held_out(replace(self.stored, items=items, truth=self.stored.truth[kept]))
 
     def answers(self, probe: str) -> Ints:
         return self.stored.probes[self.stored_name(probe)]
@@ -78,6 +76,11 @@ class TaskEvidence:
         ranked = sorted(times, key=lambda layer: (-times[layer], -on_dev[layer], layer))
         return tuple(sorted(ranked[: len(chosen[0])]))
 
+    def times_chosen(self, probe: str) -> tuple[int, ...]:
+        """For each layer, the number of folds that chose it. Empty for a single split."""
+        times = Counter(layer for name in self.chosen(probe) for layer in name.layers)
+        return tuple(times[layer] for layer in range(self.layers)) if self.folds[1:] else ()
+
     def ranking(self, rank_by: str) -> Floats:
         """Each layer's mean score over the folds."""
         return np.mean([ranking_in(fold, rank_by) for fold in self.folds], axis=0)
@@ -96,5 +99,6 @@ class TaskEvidence:
 
 
 def held_out(stored: Predictions, metric: str = "macro-f1") -> HeldOut:
-    items = stored.items
-    return HeldOut(stored.truth, items["group"], items.get("sentence"), METRICS[metric])
+    is_folded = stored.evidence is not None and len(stored.evidence.folds) > 1
+    clusters = stored.items["group"], stored.items.get("sentence")
+    return HeldOut(stored.truth, *clusters, METRICS[metric], FOLD_WIDENING if is_folded else 1.0)

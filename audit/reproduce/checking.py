@@ -30,12 +30,16 @@ from wazn.packages.report.findings import Command, Findings, Predictions, ProbeN
 
 _ROUNDING = (1e-3, 1e-4)
 """The relative and absolute change of a smooth figure, such as CKA, that needs no explaining."""
-_LAST_DIGIT = 1.5e-4
-"""CKA between layers is stored to four decimals, and another processor may round the other way."""
+_LAST_DIGITS = {
+    "similarities": 1.5e-4,
+    "predictions.bits": 2e-3,
+    "predictions.measured.dev_bits": 1e-3,
+}
+"""What another processor may change in values that are stored rounded, or come from a solver."""
 _FROM_STATES = (
     *("entanglement", "similarities", "checks", "predictions.answers.mlp"),
     *("predictions.contests", "predictions.penalties", "predictions.refitted"),
-    "predictions.measured",
+    *("predictions.measured", "predictions.own_split", "predictions.bits"),
 )
 """The kinds of evidence that rounding the states may change."""
 _OF_THE_FAMILY = ("p_holm", "verdict")
@@ -95,7 +99,10 @@ def _compare(result: Reproduction, keys: list[Key], theirs: Values, ours: Values
     for key in keys:
         pair = content_at(theirs, key), content_at(ours, key)
         result.figures += pair[0] not in ([], None) and not is_name(key)
-        if not (agree(*pair) or (key[0] == "similarities" and agree(*pair, absolute=_LAST_DIGIT))):
+        if agree(*pair):
+            continue
+        slack = (value for kind, value in _LAST_DIGITS.items() if kind_of(key).startswith(kind))
+        if not agree(*pair, absolute=next(slack, 0.0)):
             differing.append(key)
     result.differences += describe(differing, theirs, ours)
 

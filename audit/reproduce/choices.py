@@ -5,14 +5,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from wazn.audit.inference.scoring import MACRO_F1
-from wazn.audit.questions.task import TaskEvidence
+from wazn.audit.questions.task import TaskEvidence, held_out
 from wazn.audit.reproduce.rerun import settings_of
 from wazn.audit.selection.controls import ControlRule
 from wazn.audit.selection.ranking import ranking_in, top_layers
 from wazn.audit.settings import Settings
 from wazn.packages.arrays import Floats
 from wazn.packages.report.findings import (
-    BASELINES,
     Command,
     Findings,
     Fold,
@@ -31,12 +30,11 @@ def wrong_choices(task: TaskEvidence, stated: Findings) -> Iterator[str]:
             yield f"{about}: its systems are not those that its settings name."
     if sizes and task.evidence.ranked_by != settings.rank_by:
         yield f"{about}: its layers are not ranked by {settings.rank_by}, as its settings say."
-    for fold in task.folds:
+    for fold in filter(None, [*task.folds, task.evidence.own_split]):
         for role, ours in _choices(fold, sizes, settings.rank_by).items():
             if fold.roles.get(role, ours) != ours:
                 yield f"{about}: its {role} is {fold.roles[role]}, and its scores give {ours}."
-        texts = [fold.dev_scores[name] for name in BASELINES if name in fold.dev_scores]
-        if texts and fold.dev_scores[fold.roles[Role.TEXT]] < max(texts):
+        if fold.dev_bits and fold.dev_bits[fold.roles[Role.TEXT]] > min(fold.dev_bits.values()):
             yield f"{about}: its text baseline is not the one that is best on dev."
     for k, contest in zip(sizes, task.stored.contests if sizes else (), strict=True):
         if list(contest) != [task.stored_name(Role.selected(k)), *_controls(task, k, settings)]:
@@ -56,9 +54,11 @@ def _choices(fold: Fold, sizes: Sequence[int], rank_by: str) -> dict[str, str]:
 
 def _controls(task: TaskEvidence, k: int, settings: Settings) -> list[str]:
     def test_scores(sets: Sequence[LayerSet]) -> Floats:
-        answers = np.stack([task.answers(ProbeName.of(layers)) for layers in sets])
-        return task.test.metrics(answers)[:, MACRO_F1]
+        answers = np.stack([task.whole.probes[task.stored_name(ProbeName.of(s))] for s in sets])
+        return held_out(task.whole).metrics(answers)[:, MACRO_F1]
 
     size = task.folds[0].size("train") * len(task.stored.classes)
-    rule = ControlRule(settings.selection, task.layers, size, len(task.test.labels))
+    rule = ControlRule(
+        settings.selection, task.layers, size, len(task.whole.truth), len(task.folds)
+    )
     return list(map(ProbeName.of, rule.choose(task.layers_of(Role.selected(k)), test_scores)))

@@ -5,6 +5,7 @@ chosen, and all the statistics, are for the release that made the report.
 """
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -88,6 +89,8 @@ def _refit(
     result: Reproduction, stated: Findings, stored: Predictions, bundles: Mapping[str, Bundle]
 ) -> None:
     settings, about = settings_of(stated), f"{stored.bundle}, {stored.target}"
+    if stored.evidence is None:  # which would name its splits, so it has only the bundle's own
+        settings = replace(settings, folds=1)
     for part in stored.by_fold():
         try:
             task = recorded_task(part, stated.command, bundles, settings)

@@ -48,13 +48,13 @@ def recorded_task(
     if view is None:
         raise InputError(f"Its predictions of {stored.target} name no view.")
     if command is Command.CONTRAST:
-        task = matched_tasks(bundles, stored.target)[0][stored.bundle]
+        task = matched_tasks(bundles, stored.target, settings.tasks)[0][stored.bundle]
         task = replace(task, states=States.of(bundle, view))
     elif "kind" in source:
         question = Question(source["kind"], source["lexicality"], stored.target)
         task = question_task(bundle, stored.bundle, view, question, settings.seed)
     elif stored.is_for(Purpose.TRANSFER) and not (settings.train_on or settings.test_on):
-        task = real_to_nonce(bundle, stored.bundle, view).both
+        task = real_to_nonce(bundle, stored.bundle, view).folds[0]
     else:
         task, _ = pose(bundles, stored.bundle, stored.target, view, settings)
     if stored.evidence:
@@ -74,7 +74,7 @@ class Refit:
     def fit(self, names: Sequence[ProbeName], split: str) -> Iterator[Refitted]:
         """What the probes answer on a split's items."""
         classes = np.unique(self.task.labels[self.task.split("train")])
-        in_order = sorted(names, key=lambda name: (name.reads, len(name.layers)))
+        in_order = sorted(names, key=lambda n: (n.reads, len(n.layers), self._probe(n).penalty))
         for _, alike in groupby(in_order, lambda n: (n.reads, len(n.layers), self._probe(n))):
             for batch in batched(alike, _SETS_AT_ONCE, strict=False):
                 fits = self._scores(batch, split)

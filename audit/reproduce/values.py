@@ -139,7 +139,9 @@ def _outline(stored: Predictions) -> dict[str, Any]:
         "refitted": sorted(stored.probes.keys() - answers.keys()),
         "penalties": {size: sorted(used) for size, used in penalties.items()},
         "answers": answers,
+        "bits": {name: costs.tolist() for name, costs in stored.bits.items()},
         "evidence": evidence,
+        "own_split": evidence.pop("own_split", None),
         "split": measured.pop("split", None),
         "measured": measured,
     }

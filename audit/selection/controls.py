@@ -64,6 +64,8 @@ class ControlRule:
     size: int
     """The number of training items times that of the classes."""
     test_items: int
+    folds: int = 1
+    """All folds must have the same controls, so with several there is only the first stage."""
 
     def stages(self, k: int, spread: float = 0.0) -> list[int]:
         """The possible numbers of controls. `spread` is the SD of the single layers' scores."""
@@ -72,7 +74,8 @@ class ControlRule:
         total = math.comb(self.layers, k)
         if k == 1:  # these are fitted in any case
             return [total]
-        affordable = [count for count in STAGES if count * self.size <= BUDGET] or STAGES[:1]
+        budget = BUDGET if self.folds == 1 else 0
+        affordable = [count for count in STAGES if count * self.size <= budget] or STAGES[:1]
         # Two standard errors of the mean should be a quarter of what the test items leave open,
         # if sets of k layers vary as the mean of k single layers does.
         needed = (2 * spread / max(0.25 / self.test_items**0.5, PRECISION)) ** 2 / k
@@ -85,12 +88,13 @@ class ControlRule:
     ) -> list[LayerSet]:
         """The controls of `selected`. `scores` gives the test macro-F1 of any sets."""
         k, singles = len(selected), scores([(layer,) for layer in range(self.layers)])
-        for count in self.stages(k, float(singles.std())):
+        *earlier, last = self.stages(k, float(singles.std()))
+        for count in earlier:
             controls = _seeded_controls(self.settings, self.layers, k, count)
             found = scores([selected, *controls])
             if (found[1:] >= found[0] - TIE).sum() >= AS_GOOD:
-                break
-        return list(controls)
+                return list(controls)
+        return list(_seeded_controls(self.settings, self.layers, k, last))
 
 
 @lru_cache(len(STAGES))

@@ -6,7 +6,7 @@ from typing import Any
 from wazn.packages import sealing
 from wazn.packages.bundle import View
 from wazn.packages.errors import InputError, first_few
-from wazn.packages.report.findings import Comparison, Findings
+from wazn.packages.report.findings import About, Comparison, Findings, LayerSet, ProbeName, Role
 from wazn.packages.report.loading import load_findings
 from wazn.packages.runtime.digests import file_sha256
 
@@ -21,12 +21,16 @@ def draft_from_report(
     chosen = _choose(report, wanted, folder)
     if report.settings.get("train_on") or report.settings.get("test_on"):
         raise InputError(f"{folder} tests a transfer, and a pilot trains on a bundle's own split.")
-    bundle = _bundle_of(report, chosen)
+    if report.settings.get("keep") or report.settings.get("merge"):
+        raise InputError(
+            f"{folder} filters items or merges classes, and a pilot trains on a bundle as it is."
+        )
+    bundle, (layers, dev_scores) = _bundle_of(report, chosen), _choice(report, chosen, folder)
     template = bundle["provenance"].get("recipe", {}).get("prompt")
     ranking = report.settings["rank_by"].replace("dev", "dev macro-F1")
     found = {
         "from_paper": [],
-        "layers": list(chosen.selection.layers),
+        "layers": list(layers),
         "model": bundle["provenance"].get("model", {}).get("name"),
         "data_url": None,
         "data_sha256": bundle["content_digest"].removeprefix("sha256:"),
@@ -37,9 +41,29 @@ def draft_from_report(
         "selection": f"The top {k} by {ranking}, in the report whose checksum list has the SHA-256 "
         f"{file_sha256(folder / sealing.SUMS)}.",
     }
-    about = (chosen.bundle, chosen.target, chosen.position)
-    layers = [row for row in report.layers if (row.bundle, row.target, row.position) == about]
-    return found, [row.dev_macro_f1 for row in layers]
+    return found, dev_scores
+
+
+def _choice(report: Findings, audit: Comparison, folder: Path) -> tuple[LayerSet, list[float]]:
+    """The selected layers, and every layer's dev score, on the bundle's own split.
+
+    Folds choose with the help of every word, and so also of those that the pilot will be tested on.
+    """
+
+    def is_its(row: About) -> bool:
+        return (row.bundle, row.target, row.position) == (
+            audit.bundle,
+            audit.target,
+            audit.position,
+        )
+
+    if not audit.selection.times_chosen:
+        return audit.selection.layers, [row.dev_macro_f1 for row in report.layers if is_its(row)]
+    evidence = next(filter(is_its, report.predictions)).evidence
+    if evidence is None or evidence.own_split is None:
+        raise InputError(f"{folder}: no probe can be fitted on its bundle's own split.")
+    own, role = evidence.own_split, Role.selected(len(audit.selection.layers))
+    return ProbeName.stored(own.roles[role]).layers, list(own.dev_scores.values())
 
 
 def _choose(report: Findings, wanted: dict[str, str | None], folder: Path) -> Comparison:

@@ -1,8 +1,6 @@
 """Turn a table of words into items: tidy labels, an id, a group and a split for each."""
 
 import logging
-import unicodedata
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -14,6 +12,7 @@ from wazn.lexicon.lookup import FIELDS
 from wazn.packages import splits
 from wazn.packages.errors import InputError
 from wazn.packages.runtime.digests import seeded_hash
+from wazn.packages.spelling.labels import with_labels_alike
 from wazn.packages.splits.grouping import find_groups, heads_of, roots_of
 from wazn.packages.tables.table import Table
 
@@ -21,7 +20,6 @@ WAZN_SPLIT = "wazn_split"
 """The column in which `wazn split` keeps a copy of its split, so that any change to it shows."""
 
 _AND_HEAD = "+head"
-_CASELESS = ("pos", "upos", "gender", "number", "label")
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +38,7 @@ def prepare_items(
     The table's own `split` column is kept; if it leaks, that is logged. Its own `group` column
     links items, and is kept as `source_group`.
     """
-    table = table.with_columns(**{n: _one_spelling(table[n]) for n in _CASELESS if n in table})
+    table = with_labels_alike(table)
     if "held_out" not in table and any(table.get("group")):
         table = table.with_columns(source_group=table["group"])
     heads = heads_to_hold_out(table, target)
@@ -108,14 +106,6 @@ def sample_items(items: Table, limit: int, seed: int) -> Table:
         rows.sort(key=lambda row: seeded_hash(seed, items["id"][row]))
         place |= {row: (rank / len(rows), row) for rank, row in enumerate(rows)}
     return items.take(sorted(sorted(place, key=place.__getitem__)[:limit]))
-
-
-def _one_spelling(cells: Sequence[str]) -> list[str]:
-    """Give labels that differ only in how they were typed their most frequent spelling."""
-    counts = Counter(cells)
-    keys = {c: unicodedata.normalize("NFKC", c).casefold().strip(".\u200e\u200f ") for c in counts}
-    usual = {keys[c]: c for c in sorted(counts, key=lambda c: (counts[c], -len(c), c.swapcase()))}
-    return [usual[keys[cell]] for cell in cells]
 
 
 def _supplied_split(table: Table) -> list[str]:

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from wazn.packages.errors import InputError, first_few
 from wazn.packages.report.files import FORMAT, VERSION, read_json, read_report, report_folders
-from wazn.packages.report.findings import Command, Evidence, Findings, Predictions
+from wazn.packages.report.findings import BestLayer, Command, Evidence, Findings, Predictions
 from wazn.packages.report.prediction_files import read_predictions, write_predictions
 from wazn.packages.report.records import as_json, from_json
 
@@ -106,6 +107,7 @@ def _read_findings(folder: Path) -> Findings:
         _recover_control_scores(found)
     if "command" not in document:
         found.command = _recover_command(found)
+        found.best_layers = _recover_best_layers(found)
     return found
 
 
@@ -127,6 +129,15 @@ def _recover_command(found: Findings) -> Command:
     if found.bundles:
         return Command.CONTRAST if "layers" in found.settings else Command.RUN
     return Command.ADAPT if found.pilot else Command.COMPARE
+
+
+def _recover_best_layers(found: Findings) -> list[BestLayer]:
+    """Nor do they list those, which had only one split to be best on."""
+    best = []
+    for about, layers in groupby(found.layers, lambda row: (row.bundle, row.target, row.position)):
+        row = max(layers, key=lambda layer: round(layer.dev_macro_f1, 12))
+        best.append(BestLayer(*about[:2], row.layer, row.score, row.quality, position=about[2]))
+    return best
 
 
 def _recover_control_scores(found: Findings) -> None:

@@ -18,7 +18,7 @@ from wazn.packages.tables.files import write_rows
 
 MAX_UNPACKED_BYTES = 2 << 30
 
-_NOT_ITEMS = re.compile(r"classes|truth|probes|alphas|cs|predictions|contest-\d+")
+_NOT_ITEMS = re.compile(r"classes|truth|probes|alphas|cs|predictions|bits|coded|contest-\d+")
 _NOT_SOURCE = ("bundle", "target", "position", "file")
 _ITEM_PREFIX = "item-"
 """Stands before a column of the items whose bare name would be taken for something else."""
@@ -47,6 +47,9 @@ def write_predictions(stored: Predictions, path: Path) -> None:
             for n, names in enumerate(stored.contests, 1)
         },
     }
+    if stored.bits:
+        arrays["coded"] = [index[name] for name in stored.bits]
+        arrays["bits"] = np.array(list(stored.bits.values()), float)
     np.savez_compressed(path, allow_pickle=False, **arrays)
     if not stored.contests:
         return
@@ -108,9 +111,18 @@ def _predictions(arrays: Arrays, entry: Mapping[str, str]) -> Predictions:
             for n in range(contests)
         ],
         source={key: entry[key] for key in entry if key not in _NOT_SOURCE},
+        bits=_bits(arrays, names, len(truth)) if "bits" in arrays else {},
         alphas=penalties("alphas"),
         cs=penalties("cs") if "cs" in arrays else _first_cs(names, penalties("alphas")),
     )
+
+
+def _bits(arrays: Arrays, names: Sequence[str], items: int) -> dict[str, NDArray[Any]]:
+    coded = [names[i] for i in _indices(arrays, "coded", len(names))]
+    costs = _array(arrays, "bits", "numbers", (len(coded), items))
+    if not np.isfinite(costs).all():
+        raise InputError("the array bits should hold only finite numbers.")
+    return dict(zip(coded, costs, strict=True))
 
 
 def _first_cs(names: Sequence[str], alphas: Mapping[str, float]) -> dict[str, float]:

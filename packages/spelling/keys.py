@@ -56,6 +56,12 @@ def is_gap(root: str) -> bool:
     return is_placeholder(root) and word_key(root) not in _ROOTLESS
 
 
+def is_unknown_root(root: str, word: str) -> bool:
+    """Whether a word may well have a root that its cell doesn't give, as with a gap or `OOV`."""
+    is_unanalysed = is_gap(root) or word_key(root) in ("oov", "noan")
+    return is_unanalysed and (not word or any(map(str.isalpha, word)))
+
+
 def root_key(root: str) -> str:
     """A root in Arabic letters as dotted radicals, with `#` for each weak one.
 

@@ -48,7 +48,7 @@ def assign_crossed(
         deals = [[by_root if by_root == by_pattern else UNUSED for by_root, by_pattern in pairs]]
     elif not any(crossing(keys, groups) for keys in units):
         return assign(groups, labels, shares, seed)
-    elif joined := _small_components(groups, units, min(shares) / math.fsum(shares) / 2):
+    elif joined := small_components(groups, units, min(shares) / math.fsum(shares) / 2):
         return assign(joined, labels, shares, seed)
     else:
         # The fewer words a sentence has, the less it costs, and the closer the deal may be to
@@ -74,7 +74,7 @@ def _are_confined(units: Sequence[Sequence[str]], sentences: Sequence[str]) -> l
     ]
 
 
-def _small_components(
+def small_components(
     groups: Sequence[str], units: Sequence[Sequence[str]], most: float
 ) -> list[str]:
     """Each item's component of groups and other units, if none has over `most` of the items."""

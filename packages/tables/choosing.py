@@ -14,6 +14,10 @@ def as_list(values: Sequence[str]) -> tuple[str, ...]:
 
 
 def kept(table: Table, name: str, values: Sequence[str]) -> Table:
+    return table.take(rows_with(table, name, values))
+
+
+def rows_with(table: Table, name: str, values: Sequence[str]) -> list[int]:
     """The rows that have one of these values in a column, whatever their letter case."""
     wanted, cells = {value.casefold() for value in as_list(values)}, table[name]
     rows = [row for row, cell in enumerate(cells) if cell.casefold() in wanted]
@@ -22,4 +26,4 @@ def kept(table: Table, name: str, values: Sequence[str]) -> Table:
             f"No row of {table.source} has {name} = {first_few(as_list(values))}. It has "
             f"{first_few(filter(None, dict.fromkeys(cells))) or 'no value there'}."
         )
-    return table.take(rows)
+    return rows

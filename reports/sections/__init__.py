@@ -7,6 +7,7 @@ from wazn.reports.names import Names
 from wazn.reports.section import Section
 from wazn.reports.sections import (
     beyond_text,
+    breakdown,
     checks,
     contrasts,
     decodable,
@@ -35,6 +36,7 @@ SECTIONS: tuple[Callable[[Findings, Names], Section | None], ...] = (
     preferences.section,
     wug.section,
     *patching.SECTIONS,
+    breakdown.section,
     mistakes.section,
     tokens.section,
 )

@@ -1,16 +1,25 @@
 """Does the model add anything to the spelling?"""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from wazn.packages.report.findings import About, BeyondText, Findings
+from wazn.packages.report.findings import About, BeyondText, Findings, Verdict
 from wazn.reports.names import Names, of_task, target_name
 from wazn.reports.render.tables import ReportTable, tabulate
 from wazn.reports.section import Answer, Section, draw_curve, legend_below, line_style
 from wazn.reports.sections.layer_axis import charts_by_target, label_layers
 from wazn.reports.sections.verdicts import GAIN_COLUMNS, GAIN_NOTE, verdict_answer
-from wazn.reports.wording import layer_list, layer_phrase, percent, points, span, thousands
+from wazn.reports.wording import (
+    bit_span,
+    bits,
+    layer_list,
+    percent,
+    points,
+    span,
+    thousands,
+)
 
 BASELINES = {
     "majority": "the commonest class",
@@ -24,7 +33,7 @@ def section(found: Findings, names: Names) -> Section | None:
     if not found.baselines:
         return None
     margin = found.settings["margin"]
-    answers = [_answer(row, names, margin) for row in found.beyond_text]
+    answers = [_answer(found, row, names, margin) for row in found.beyond_text]
     caption = "What each layer adds to the text alone, with its 95% interval."
     tasks = [task for task in names.tasks if of_task(found.beyond_text_by_layer, task)]
     return Section(
@@ -35,15 +44,18 @@ def section(found: Findings, names: Names) -> Section | None:
         "were best on dev. Δ is the second's gain over the first.",
         [
             "A gain may come from knowing the word, and not only from knowing its morphology. No "
-            "gain means that this probe found nothing in the layers that the text doesn't give."
+            "gain means that this probe found nothing in the layers that the text doesn't give.",
+            "The text's probe is linear in the letters' sequences, places and counts. A network "
+            "may combine letters in other ways without having learnt anything, so contrast the "
+            "model with its twin from `wazn build --untrained`.",
         ],
         [_gains(found, names), _baselines(found, names), _by_layer(found, names)],
         charts_by_target("beyond-text", caption, tasks, partial(_draw, found, names)),
     )
 
 
-def _answer(row: BeyondText, names: Names, margin: float) -> Answer:
-    layers, text = layer_phrase(row.layers), BASELINES.get(row.baseline, "the text")
+def _answer(found: Findings, row: BeyondText, names: Names, margin: float) -> Answer:
+    layers, text = names.chosen(row, row.layers), BASELINES.get(row.baseline, "the text")
     add = "adds" if row.k == 1 else "add"
     finding = {
         "supported": f"{layers} {add} to {text}",
@@ -51,17 +63,34 @@ def _answer(row: BeyondText, names: Names, margin: float) -> Answer:
         "inconclusive": f"the test set can't tell whether {layers} {add} to {text}",
     }[row.verdict]
     scores = (
-        f"Together they score {percent(row.score.macro_f1)}%, and the text alone "
-        f"{percent(row.text_macro_f1)}%"
+        f"Together they score {percent(row.score.macro_f1)}%, and a logistic regression on {text} "
+        f"alone {percent(row.text_macro_f1)}%"
     )
-    headline = f"{names.task(row)}: {finding}."
-    return verdict_answer(row, f"K = {row.k}", headline, scores, names.held_out(row), margin)
+    answer = verdict_answer(row, f"K = {row.k}", finding, scores, names, margin)
+    fewer = [r for r in found.beyond_text if r.verdict is Verdict.SUPPORTED and row.includes(r)]
+    if fewer and row.verdict is Verdict.INCONCLUSIVE:
+        included = (
+            f"They include the choice for K = {fewer[0].k}, which does add to the text. So the "
+            "gain is there, but this larger probe doesn't show it."
+        )
+        difference = f"{points(row.gain.delta)} points (95% interval {span(row.gain.interval)})"
+        answer = replace(
+            answer, detail=f"{scores}: a difference of {difference}. {included}", cause=""
+        )
+    if row.bits:
+        in_bits = (
+            f"In bits, which also count how sure a probe is, the gain is {bits(row.bits.delta)} an "
+            f"item ({bit_span(row.bits.interval)})."
+        )
+        answer = replace(answer, detail=f"{answer.detail} {in_bits}")
+    return answer
 
 
 def _gains(found: Findings, names: Names) -> ReportTable:
     return tabulate(
         "beyond-text", "The text with the layers, against the text alone",
-        f"Macro-F1 on test, in percent. {GAIN_NOTE}",
+        f"Macro-F1 on test, in percent. {GAIN_NOTE} Bits are saved for each item, and their "
+        "interval is no part of the verdict.",
         found.beyond_text,
         *names.columns(),
         ("K", lambda row: row.k, str),
@@ -70,18 +99,22 @@ def _gains(found: Findings, names: Names) -> ReportTable:
         ("Text macro-F1", lambda row: row.text_macro_f1, percent),
         ("Macro-F1", lambda row: row.score.macro_f1, percent),
         *GAIN_COLUMNS,
+        ("Bits", lambda row: row.bits and row.bits.delta, bits),
+        ("Bits interval", lambda row: row.bits and row.bits.interval, bit_span),
     )  # fmt: skip
 
 
 def _baselines(found: Findings, names: Names) -> ReportTable:
     return tabulate(
         "baselines", "With no model at all",
-        "The text baselines are logistic regressions. The best on dev is the one to beat.",
+        "The text baselines are logistic regressions. The one to beat is the best on dev, which "
+        "needs the fewest bits for each label.",
         found.baselines,
         *names.columns(),
         ("Name", lambda row: row.name, str),
         ("Uses", lambda row: BASELINES.get(row.name), str),
         ("Dev macro-F1", lambda row: row.dev_macro_f1, percent),
+        ("Dev bits", lambda row: row.dev_bits, "{:.3f}".format),
         ("Correct", lambda row: row.score.correct, thousands),
         ("Tested", lambda row: row.score.tested, thousands),
         ("Accuracy", lambda row: row.score.accuracy, percent),

@@ -1,20 +1,22 @@
 """Is this condition better than that one?"""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
 from textwrap import fill
 
-from wazn.packages.report.findings import ALPHA, Contender, Contrast, Findings
+from wazn.packages.report.findings import ALPHA, Command, Contender, Contrast, Findings
 from wazn.packages.report.findings.scoring import PREFERENCE
 from wazn.reports.inconclusive import weaknesses, why_undecided
 from wazn.reports.names import POSITIONS, Names, target_name
 from wazn.reports.render.tables import ReportTable, tabulate
 from wazn.reports.section import BLUE, GREEN, GREY, PAGE, RED, Answer, Chart, Section, Tone
 from wazn.reports.sections.forest import draw_forest
-from wazn.reports.sections.verdicts import metric_of
+from wazn.reports.sections.verdicts import metric_of, mostly_in
 from wazn.reports.wording import (
     capitalised,
+    in_words,
     layer_list,
     layer_phrase,
     listed,
@@ -55,7 +57,7 @@ def section(found: Findings, names: Names) -> Section | None:
         )
     return Section(
         "Is one better than another?",
-        [Answer(summary)] if many else [_answer(found, row, labels) for row in rows],
+        [Answer(summary)] if many else [_answer(found, row, labels, names) for row in rows],
         f"Both sides of a pair answer the same test items. Δ is the first's {metric.name} less the "
         f"second's. The verdicts allow for the number of pairs, and the margin is {100 * margin:g} "
         "points.",
@@ -74,32 +76,46 @@ def _label(row: Contender, others: Sequence[Contender], names: Names) -> str:
         return len({getattr(other, field) for other in others}) > 1
 
     layers = "the embeddings" if row.site == "embed" else layer_phrase(row.layers)
+    if row.varies_by_fold:
+        layers = (
+            f"the best {in_words(len(row.layers))} layers" if row.layers[1:] else "the best layer"
+        )
     details = [
         _SITES.get(row.site or "") if varies("site") else "",
         POSITIONS.get(row.position or "") if varies("position") else "",
-        "the best on dev" * (row.chosen_on_dev and varies("chosen_on_dev") and row.site != "embed"),
+        "the best on dev"
+        * (row.chosen_on_dev and varies("chosen_on_dev") and layers.startswith("layer")),
     ]
     subject, *rest = filter(None, [names.model(row.bundle) * varies("bundle"), layers, *details])
     opening = f"{subject[:-1]}, " if subject.endswith(")") else f"{subject} ("
     return f"{opening}{', '.join(rest)})" if rest else subject
 
 
-def _answer(found: Findings, row: Contrast, labels: Labels) -> Answer:
+def _answer(found: Findings, row: Contrast, labels: Labels, names: Names) -> Answer:
     sides = {(c.target, c.name): c for c in found.conditions}
     first, second = (sides[row.target, name] for name in (row.a, row.b))
     a, b, gain = labels[row.target, row.a], labels[row.target, row.b], row.gain
     margin, metric, cause = found.settings["margin"], metric_of(found), ""
-    verb = "are" if a.startswith(("layers ", "the embeddings")) and first.layers else "is"
+    verb = (
+        "are" if first.layers and re.match(r"layers |the (embeddings|best \w+ layers)", a) else "is"
+    )
     finding = f"{a} {verb} {row.verdict} {'to' if row.verdict == 'equivalent' else 'than'} {b}"
     if row.verdict == "inconclusive":
         finding, ending = f"the test set can't tell {a} from {b}", why_undecided(gain, margin)
         cause = weaknesses(gain.limits) if gain.limits else ""
+        if found.command is Command.COMPARE and len(found.contrasts) == 1:
+            ending, cause = (
+                "The next section judges the same pair, and says what would settle it.",
+                "",
+            )
     elif row.verdict == "equivalent":
         ending = f"A difference of {100 * margin:g} points or more, either way, is ruled out."
     elif row.p_equivalent < ALPHA:
         ending = f"That is more than luck would explain, but under {100 * margin:g} points."
     else:
         ending = "That is more than luck would explain."
+    if row.verdict in ("better", "worse"):
+        finding += mostly_in(gain)
     if first.layers:
         roots = f" of {first.lexicality} words" if first.lexicality else ""
         finding = f"{capitalised(target_name(row.target))}{roots}: {finding}"
@@ -110,7 +126,13 @@ def _answer(found: Findings, row: Contrast, labels: Labels) -> Answer:
         f"{metric.name}: a difference of {points(gain.delta)} points (95% interval "
         f"{span(gain.interval)}). {ending}"
     )
-    return Answer(f"{finding}.", detail, _TONES.get(row.verdict, "unsure"), row.verdict, cause)
+    return Answer(
+        f"{finding}.{names.left_out(first)}",
+        detail,
+        _TONES.get(row.verdict, "unsure"),
+        row.verdict,
+        cause,
+    )
 
 
 def _pairs(rows: Sequence[Contrast], labels: Labels, many: bool) -> ReportTable:

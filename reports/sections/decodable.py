@@ -1,10 +1,9 @@
 """Can the label be read from the model at all?"""
 
-from collections.abc import Sequence
 from typing import Any
 
-from wazn.packages.report.findings import ALPHA, Findings, Layer
-from wazn.reports.names import Names, of_task
+from wazn.packages.report.findings import ALPHA, BestLayer, Findings
+from wazn.reports.names import Names
 from wazn.reports.render.tables import ReportTable, Spec, tabulate
 from wazn.reports.section import Answer, Section
 from wazn.reports.wording import (
@@ -32,16 +31,12 @@ def section(found: Findings, names: Names) -> Section | None:
         return None
     return Section(
         "Can the label be read from the model?",
-        [_answer(best_on_dev(of_task(found.layers, task)), names) for task in names.tasks],
+        [_answer(best, names) for best in found.best_layers],
         "A probe is a linear classifier that is fitted to a layer's states. Its score is macro-F1, "
         "which runs from 0 to 100% and counts every class equally, however rare.",
         [NOT_CAUSAL],
         [_selected(found, names), _samples(found, names)],
     )
-
-
-def best_on_dev(layers: Sequence[Layer]) -> Layer:
-    return max(layers, key=lambda layer: round(layer.dev_macro_f1, 12))
 
 
 def quality_columns(quality_of: Any) -> list[Spec[Any]]:
@@ -57,30 +52,40 @@ def quality_columns(quality_of: Any) -> list[Spec[Any]]:
     ]
 
 
-def _answer(best: Layer, names: Names) -> Answer:
+def _answer(best: BestLayer, names: Names) -> Answer:
     score, chance = best.score, best.quality.chance_macro_f1
+    layer = f"Layer {best.layer}, the best on dev,"
+    if names.folds(best) > 1:
+        layer = "The layer that is best on each fold's dev"
     detail = (
-        f"Layer {best.layer}, the best on dev, scores {percent(score.macro_f1)}% on test (95% "
+        f"{layer} scores {percent(score.macro_f1)}% on test (95% "
         f"interval {percent_span(score.macro_f1_interval)}), where chance is {percent(chance)}%."
     )
     if best.quality.p_chance <= ALPHA and score.macro_f1_interval[0] > chance:
         return Answer(
-            f"{names.task(best)}: yes, a probe reads it better than chance.", detail, "yes"
+            f"{names.task(best)}: yes, a probe reads it better than chance.{names.left_out(best)}",
+            detail,
+            "yes",
         )
-    headline = f"{names.task(best)}: the probe is not shown to beat chance."
+    headline = f"{names.task(best)}: the probe is not shown to beat chance.{names.left_out(best)}"
     return Answer(headline, f"{detail} {NOT_ABSENT}", "unsure")
 
 
 def _selected(found: Findings, names: Names) -> ReportTable:
-    control_task = (
-        "Selectivity is accuracy less that on a control task, with a random label for each word."
-        if any(row.quality.selectivity is not None for row in found.layers)
-        else "No control task was run, since on new words any probe is at chance on one."
-    )
+    checks = "`--thorough` adds the online code and a control task."
+    if any(row.quality.compression is not None for row in found.layers):
+        control_task = (
+            "Selectivity is accuracy less that on a control task of random labels."
+            if any(row.quality.selectivity is not None for row in found.layers)
+            else "No control task was run, since on new words any probe is at chance on one."
+        )
+        checks = (
+            "Compression says how many times more briefly the training labels can be sent with the "
+            f"probe than without. {control_task}"
+        )
     return tabulate(
         "selected", "The selected layers against chance",
-        "Chance is the macro-F1 once the labels are shuffled. Compression says how many times more "
-        f"briefly the training labels can be sent with the probe than without. {control_task}",
+        f"Chance is the macro-F1 once the labels are shuffled. {checks}",
         [row for row in found.comparisons if row.selection.quality],
         *names.columns(),
         ("K", lambda row: row.selection.k, str),
@@ -95,9 +100,11 @@ def _samples(found: Findings, names: Names) -> ReportTable:
     return tabulate(
         "samples", "How much data there is",
         "Items that share a root or a sentence are not independent. The effective size is the "
-        "number of independent items that would measure accuracy as precisely.",
+        "number of independent items that would measure accuracy as precisely. With folds, "
+        "train and dev are those of one fold.",
         found.samples,
         *names.columns(),
+        ("Folds", lambda row: row.folds if row.folds > 1 else None, str),
         ("Train", lambda row: row.train, thousands),
         ("Dev", lambda row: row.dev, thousands),
         ("Test", lambda row: row.test, thousands),

@@ -1,14 +1,15 @@
 """Where in the model is the label read best?"""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from wazn.packages.report.findings import About, Findings
+from wazn.packages.report.findings import About, Findings, Selection
 from wazn.reports.names import Names, of_task, target_name
 from wazn.reports.render.tables import ReportTable, tabulate
 from wazn.reports.section import GREY, Answer, Section, draw_curve, legend_below, line_style
-from wazn.reports.sections.decodable import best_on_dev, quality_columns
+from wazn.reports.sections.decodable import quality_columns
 from wazn.reports.sections.layer_axis import (
     band_at,
     charts_by_target,
@@ -17,7 +18,7 @@ from wazn.reports.sections.layer_axis import (
     ring_peak,
     where_it_peaks,
 )
-from wazn.reports.wording import percent, percent_span, yes_or_no
+from wazn.reports.wording import capitalised, listed, percent, percent_span, yes_or_no
 
 
 def section(found: Findings, names: Names) -> Section | None:
@@ -52,10 +53,20 @@ def _answer(found: Findings, task: About, names: Names) -> Answer:
     )
     for row in of_task(found.embeddings, task):
         detail += f" The embeddings, before any layer, give {percent(row.score.macro_f1)}%."
-    best = f"{best_on_dev(layers).layer} of the {len(layers)} is the best on dev."
+    (best,) = of_task(found.best_layers, task)
+    chosen = f"layer {best.layer} of the {len(layers)} is the best on dev."
+    if names.folds(task) > 1:
+        chosen = _how_often(of_task(found.comparisons, task)[0].selection, names.folds(task))
     if peak := peak_of(found, task):
-        return Answer(f"{names.task(task)}: {where_it_peaks(peak)}.", f"Layer {best} {detail}")
-    return Answer(f"{names.task(task)}: layer {best}", detail)
+        headline = f"{names.task(task)}: {where_it_peaks(peak)}."
+        return Answer(headline, f"{capitalised(chosen)} {detail}")
+    return Answer(f"{names.task(task)}: {chosen}", detail)
+
+
+def _how_often(selection: Selection, folds: int) -> str:
+    times = Counter({layer: n for layer, n in enumerate(selection.times_chosen) if n})
+    counts = listed(f"layer {layer} in {n}" for layer, n in times.most_common())
+    return f"of the {folds} folds, the choice for K = {selection.k} has {counts}."
 
 
 def _layers(found: Findings, names: Names) -> ReportTable:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from wazn.packages.arrays import Ints
-from wazn.packages.report.findings import Findings, Predictions, ProbeName
-from wazn.reports.names import Names
+from wazn.packages.report.findings import Findings, Predictions
+from wazn.reports.names import Names, of_task
 from wazn.reports.render.tables import ReportTable, Spec, tabulate
 from wazn.reports.section import Answer, Section
-from wazn.reports.wording import layer_phrase, thousands
+from wazn.reports.wording import thousands
 
 _EXAMPLES = 12
 _MOST_CLASSES = 40
@@ -26,8 +26,8 @@ def section(found: Findings, names: Names) -> Section | None:
     for number, stored in enumerate(judged, 1):
         probe = stored.contests[0][0]
         counts = Counter(zip(stored.truth.tolist(), stored.probes[probe].tolist(), strict=True))
-        layers = ProbeName.stored(probe).layers
-        shown = layer_phrase(layers) if layers else probe
+        layers = of_task(found.comparisons, stored)[0].selection.layers
+        shown = names.chosen(stored, layers) if stored.view else probe
         suffix, about = f"-{number}" * (len(judged) > 1), f"{names.task(stored)}, {shown}"
         answers.append(_answer(stored, counts, about))
         tables += [

@@ -6,7 +6,7 @@ from wazn.packages.report.findings import AccuracyByTokens, Findings
 from wazn.reports.names import Names, of_task, tasks_of
 from wazn.reports.render.tables import tabulate
 from wazn.reports.section import Answer, Section
-from wazn.reports.wording import counted, layer_list, layer_phrase, percent, thousands
+from wazn.reports.wording import counted, layer_list, percent, thousands
 
 
 def section(found: Findings, names: Names) -> Section | None:
@@ -36,7 +36,7 @@ def section(found: Findings, names: Names) -> Section | None:
 
 def _answer(rows: Sequence[AccuracyByTokens], names: Names) -> Answer:
     """The words are parted at the number of tokens that comes nearest to halving them."""
-    about = f"{names.task(rows[0])}, {layer_phrase(rows[0].layers)}"
+    about = f"{names.task(rows[0])}, {names.chosen(rows[0], rows[0].layers)}"
     if len(rows) == 1:
         return Answer(f"{about}: every test word has {counted(rows[0].tokens, 'token')}.")
     half = sum(row.items for row in rows) / 2

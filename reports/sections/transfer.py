@@ -3,7 +3,8 @@
 from functools import partial
 from typing import Any
 
-from wazn.packages.report.findings import Drop, Findings, Transfer
+from wazn.packages.errors import first_few
+from wazn.packages.report.findings import ContrastVerdict, Drop, Findings, Transfer
 from wazn.reports.names import Names
 from wazn.reports.render.tables import ReportTable, tabulate
 from wazn.reports.section import (
@@ -11,12 +12,20 @@ from wazn.reports.section import (
     Answer,
     Chart,
     Section,
+    Tone,
     draw_curve,
     legend_below,
     line_style,
 )
 from wazn.reports.sections.layer_axis import label_layers
 from wazn.reports.wording import percent, points, span
+
+_FINDINGS: dict[ContrastVerdict, tuple[str, Tone]] = {
+    ContrastVerdict.WORSE: ("the probe loses", "no"),
+    ContrastVerdict.BETTER: ("the probe gains", "yes"),
+    ContrastVerdict.EQUIVALENT: ("the probe carries over, within the margin", "yes"),
+    ContrastVerdict.INCONCLUSIVE: ("the test set can't tell if the probe loses", "unsure"),
+}
 
 
 def section(found: Findings, names: Names) -> Section | None:
@@ -25,7 +34,7 @@ def section(found: Findings, names: Names) -> Section | None:
     introduction = (
         "Each probe is trained on one kind of item, and tested on that kind and on another. No "
         "test item shares a root with the training items. The drop is the first score less the "
-        "second."
+        "second, with both sides weighted to the same mix of classes."
     )
     if found.layers:
         introduction += " All other test scores in this report are on the other kind."
@@ -49,20 +58,42 @@ def section(found: Findings, names: Names) -> Section | None:
 
 
 def _answer(row: Transfer, names: Names) -> Answer:
-    best = row.by_layer[row.layer]
-    low, high = best.interval
-    change = "loses" if low > 0 else "gains" if high < 0 else "shows no clear change"
-    detail = f"Layer {row.layer}, the best on dev, {_change(best)}"
+    best = row.best or row.by_layer[row.layer]
+    route, layer = (
+        f"from {row.trained_on} to {row.tested_on}",
+        f"Layer {row.layer}, the best on dev,",
+    )
+    if names.folds(row) > 1:
+        layer = "The layer that is best on each fold's dev"
+    detail = f"{layer} {_change(best)}"
     if row.text:
         detail += f" The text alone {_change(row.text)}"
+    if beyond := row.beyond_text:
+        detail += (
+            f" The probe's drop less the text's is {points(beyond.delta)} points (95% interval "
+            f"{span(beyond.interval)})."
+        )
     if row.left_out:
         detail += (
             f" {row.left_out:,} items were left out, since they share a root, a word or a sentence "
             "with train or dev."
         )
-    return Answer(
-        f"{names.task(row)}: from {row.trained_on} to {row.tested_on}, the probe {change}.", detail
-    )
+    if row.verdict is None:
+        return Answer(f"{names.task(row)}: {route}.", detail)
+    finding, tone = _FINDINGS[row.verdict]
+    headline = f"{names.task(row)}: {route}, {finding}{_against_the_text(row)}."
+    if row.uncompared:
+        headline += f" This leaves out {first_few(row.uncompared, 4)}, too rare on one side."
+    return Answer(headline, detail, tone, row.verdict)
+
+
+def _against_the_text(row: Transfer) -> str:
+    if row.beyond_text is None or row.verdict is not ContrastVerdict.WORSE:
+        return ""
+    low, high = row.beyond_text.interval
+    if low > 0 or high < 0:
+        return f", and {'more' if low > 0 else 'less'} than the text alone does"
+    return ", but is not shown to lose more than the text alone does"
 
 
 def _change(drop: Drop) -> str:

@@ -3,25 +3,35 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from wazn.packages.report.findings import BeyondText, Comparison, Findings, Score
+from wazn.packages.report.findings import (
+    BeyondText,
+    Comparison,
+    Findings,
+    Gain,
+    Nearby,
+    Score,
+    Verdict,
+)
 from wazn.reports.inconclusive import weaknesses, why_inconclusive
+from wazn.reports.names import Names
 from wazn.reports.render.tables import Spec
 from wazn.reports.section import Answer, Tone
-from wazn.reports.wording import listed, p_value, percent, points, span
+from wazn.reports.wording import counted, listed, p_value, percent, points, span
 
 TONES: dict[str, Tone] = {"supported": "yes", "not-supported": "no", "inconclusive": "unsure"}
 
 GAIN_COLUMNS: list[Spec[Any]] = [
     ("Δ", lambda row: row.gain.delta, points),
     ("95% interval", lambda row: row.gain.interval, span),
-    ("p swap", lambda row: row.gain.p_swap, p_value),
+    ("p swap", lambda row: row.gain.p_swap, None),
     ("p Holm", lambda row: row.p_holm, p_value),
     ("Detectable", lambda row: row.gain.detectable, percent),
     ("Verdict", lambda row: row.verdict, str),
 ]
 GAIN_NOTE = (
-    "p swap is the chance of so large a gain if there were none, and p Holm allows for the number "
-    "of tests. Detectable is the smallest true gain that this test set would probably show."
+    "p Holm is the chance of so large a gain if there were none, allowing for the number of tests. "
+    "A gain is supported when that is 0.025 or less. Detectable is the smallest true gain that "
+    "this test set would show four times in five."
 )
 
 
@@ -44,24 +54,48 @@ def metric_of(found: Findings) -> Metric:
 
 
 def verdict_answer(
-    row: BeyondText | Comparison,
-    label: str,
-    headline: str,
-    scores: str,
-    held_out: Sequence[str],
-    margin: float,
+    row: BeyondText | Comparison, label: str, finding: str, scores: str, names: Names, margin: float
 ) -> Answer:
     """`scores` gives the two scores whose difference was judged."""
-    gain = row.gain
-    if row.verdict == "supported":
-        new = f"new {listed(f'{unit}s' for unit in held_out)}" if held_out else ""
-        ending = f"The gain holds on {new}." if new else "That is more than luck would explain."
-    elif row.verdict == "not-supported":
-        ending = f"A gain of {100 * margin:g} points or more is ruled out."
+    gain, ruled_out = row.gain, f"gain of {100 * margin:g} points or more"
+    if row.verdict is Verdict.SUPPORTED:
+        new = [f"{unit}s" for unit in names.held_out(row)]
+        ending = (
+            f"The gain holds on new {listed(new)}."
+            if new
+            else "That is more than luck would explain."
+        )
+        finding += mostly_in(gain)
+    elif row.verdict is Verdict.NOT_SUPPORTED:
+        ending = f"A {ruled_out} is ruled out."
+    elif gain.interval[1] < margin and (open_at := _still_open(row.nearby, margin)):
+        ending = (
+            f"Under the next {open_at.penalty} penalty the interval is {span(open_at.interval)}, "
+            f"so a {ruled_out} is not ruled out."
+        )
     else:
         ending = why_inconclusive(gain, margin)
-    ending += f" This test set can detect a gain of {percent(gain.detectable)} points."
+    if row.verdict is Verdict.INCONCLUSIVE and gain.delta < gain.detectable:
+        ending += f" This test set can detect a gain of {percent(gain.detectable)} points."
     difference = f"a difference of {points(gain.delta)} points (95% interval {span(gain.interval)})"
-    verdict = f"{label}: {row.verdict.replace('-', ' ')}"
-    cause = weaknesses(gain.limits) if gain.limits and row.verdict == "inconclusive" else ""
-    return Answer(headline, f"{scores}: {difference}. {ending}", TONES[row.verdict], verdict, cause)
+    is_weak = gain.limits and row.verdict is Verdict.INCONCLUSIVE
+    return Answer(
+        f"{names.task(row)}: {finding}.{names.left_out(row)}",
+        f"{scores}: {difference}. {ending}",
+        TONES[row.verdict],
+        f"{label}: {row.verdict.replace('-', ' ')}",
+        weaknesses(gain.limits) if gain.limits and is_weak else "",
+    )
+
+
+def mostly_in(gain: Gain) -> str:
+    """What follows a finding whose gain lies in one thin class."""
+    thin = gain.limits.thin_classes if gain.limits else []
+    largest = max(thin, key=lambda each: each.share_of_gain, default=None)
+    if largest is None or largest.share_of_gain <= 0.5:
+        return ""
+    return f", mostly in the one class {largest.label} ({counted(largest.items, 'test item')})"
+
+
+def _still_open(nearby: Sequence[Nearby], margin: float) -> Nearby | None:
+    return next((other for other in nearby if other.interval[1] >= margin), None)

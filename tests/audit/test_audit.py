@@ -8,10 +8,11 @@ from itertools import combinations
 import numpy as np
 import pytest
 from sklearn.metrics import f1_score
+from statsmodels.stats.multitest import multipletests
 
 from tests import sklearn_oracle, synthetic
 from wazn.audit.fitting.probes.kinds import Probe
-from wazn.audit.fitting.probes.penalties import best_score
+from wazn.audit.inference.comparison import p_beyond
 from wazn.audit.run import run_audit
 from wazn.audit.selection.controls import draw_controls
 from wazn.audit.selection.ranking import top_layers
@@ -129,10 +130,11 @@ def test_bundles_and_targets_form_one_holm_family(planted, tmp_path):
         [planted, other], settings=Settings(("pos", "Gender"), k=(2,), controls=9, c=0.1, **QUICK)
     )
     assert len({(one.bundle, one.target) for one in found.comparisons}) == 4
-    ordered = sorted(found.comparisons, key=lambda one: one.gain.p_swap)
-    expected = np.maximum.accumulate([(4 - i) * one.gain.p_swap for i, one in enumerate(ordered)])
-    assert [one.p_holm for one in ordered] == pytest.approx(expected.clip(max=1))
-    assert {one.gain.p_rank_floor for one in ordered} == {0.1}
+    gains = [one.gain for one in found.comparisons]
+    tests = [gain.p_swap for gain in gains], [p_beyond(gain, 0, side=0) for gain in gains]
+    expected = np.max([multipletests(p, method="holm")[1] for p in tests], axis=0)
+    assert [one.p_holm for one in found.comparisons] == pytest.approx(expected)
+    assert {gain.p_rank_floor for gain in gains} == {0.1}
 
 
 def test_logistic_regression_chooses_its_penalty_on_dev_for_selected_and_controls_alike(tmp_path):
@@ -144,12 +146,6 @@ def test_logistic_regression_chooses_its_penalty_on_dev_for_selected_and_control
     assert tuned.comparisons[0].score.accuracy > fixed.comparisons[0].score.accuracy + 0.04
     assert tuned.predictions[0].cs["layers 0"] == tuned.predictions[0].cs["layers 1"]
     assert set(fixed.predictions[0].cs.values()) == {1}
-
-
-def test_the_search_for_a_penalty_crosses_a_plateau_and_stops_past_the_peak():
-    scores = iter([(0.3, -9), (0.3, -8), (0.8, -5), (0.9, -6), (0.7, -7), (1.0, -1)])
-    assert best_score(scores) == (3, (0.9, -6))
-    assert list(scores) == [(1.0, -1)]
 
 
 def test_ridge_chooses_its_penalty_on_dev(tmp_path):
@@ -183,12 +179,13 @@ def test_a_prompt_that_shows_a_label_is_flagged(tmp_path, prompt, reveals):
 
 def test_a_split_by_rows_gets_a_control_task_and_warnings(tmp_path):
     words = synthetic.words(40)
-    words[0]["root"] = "NTWS"
     rows = [row | {"split": split} for split in ("train", "dev", "test") for row in words]
     values = np.tile(synthetic.states(words, [0, 9], width=200)[:, :, :200], (3, 1, 1))
     values[:, 1, 3:] = 0  # layer 0 can learn any word by heart; layer 1 holds little but the class
-    found = run_audit(synthetic.bundle(tmp_path / "x.h5", rows, values), settings=Settings(**QUICK))
-    assert {"duplicates-across-splits", "group-crosses-splits", "placeholder-roots"} <= codes(found)
+    found = run_audit(
+        synthetic.bundle(tmp_path / "x.h5", rows, values), settings=Settings(thorough=True, **QUICK)
+    )
+    assert {"duplicates-across-splits", "group-crosses-splits"} <= codes(found)
     assert [row.score.accuracy for row in found.layers] == [1, 1]
     assert found.layers[0].quality.selectivity == 0
     assert found.layers[1].quality.selectivity > 0.4

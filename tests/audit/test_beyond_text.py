@@ -1,6 +1,7 @@
 """The text baselines, and what layers add to them."""
 
 import json
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -127,7 +128,10 @@ def test_the_text_alone_and_with_layers_equals_scikit_learn(complementary, c, as
     with open_bundle(complementary) as bundle:
         items = bundle.items
     train, test = (np.array(items["split"]) == name for name in ("train", "test"))
-    features = [dict.fromkeys(word_features(word), 1) for word in items["surface"]]
+    features = [
+        {name: 0.3 * n if name.startswith("count of") else 1 for name, n in Counter(names).items()}
+        for names in map(word_features, items["surface"])
+    ]
     text = (
         DictVectorizer(sparse=False)
         .fit([features[i] for i in np.flatnonzero(train)])

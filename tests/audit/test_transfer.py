@@ -9,8 +9,6 @@ from sklearn.metrics import f1_score
 import wazn
 from tests import sklearn_oracle, synthetic
 from wazn.audit.fitting.probes.kinds import Probe
-from wazn.audit.questions.transfer import difference_interval
-from wazn.packages.report.findings import Score
 
 QUICK = {"k": 1, "c": 1, "draws": 99}
 
@@ -42,11 +40,14 @@ def test_the_drop_equals_scikit_learns_and_stands_beside_the_texts(mixed, audit,
     )
     for X, drop, layer in zip(states, transfer["by_layer"], document["layers"], strict=True):
         probe = sklearn_oracle.fit(X[train], items["pos"][train], Probe())
+        sides = [(items["pos"][i], probe.predict(X[i])) for i in (home, away)]
+        shares = [truth.value_counts(normalize=True) for truth, _ in sides]
         scores = [
-            f1_score(items["pos"][i], probe.predict(X[i]), average="macro") for i in (home, away)
+            f1_score(*side, average="macro", sample_weight=side[0].map(sum(shares) / 2 / own))
+            for side, own in zip(sides, shares, strict=True)
         ]
         assert drop["drop"] == pytest.approx(scores[0] - scores[1])
-        assert layer["macro_f1"] == pytest.approx(scores[1])
+        assert layer["macro_f1"] == pytest.approx(f1_score(*sides[1], average="macro"))
     shared, particular = (drop["interval"] for drop in transfer["by_layer"])
     assert shared[0] < 0 < shared[1] < 0.5 < particular[0]
     assert transfer["text"]["interval"][0] < 0 < transfer["text"]["interval"][1]
@@ -97,9 +98,3 @@ def test_states_of_another_model_are_refused(tmp_path):
     )
     with pytest.raises(wazn.InputError, match=r"has the model one and .* has other"):
         wazn.run_audit(first, settings=wazn.Settings(test_on=second))
-
-
-def test_the_drops_interval_is_newcombes_for_two_proportions():
-    # Newcombe (1998), example (a): 56/70 against 48/80, from their Wilson intervals.
-    first, second = Score(56, 70, 0, 0.8, (0.6918, 0.877)), Score(48, 80, 0, 0.6, (0.4905, 0.7004))
-    assert difference_interval(first, second) == pytest.approx((0.0524, 0.3339), abs=1e-4)

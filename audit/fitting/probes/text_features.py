@@ -1,4 +1,4 @@
-"""What a sceptic can read off the text with no model, as named features that are there or not."""
+"""What a sceptic can read off the text with no model, as named features."""
 
 import re
 import unicodedata
@@ -17,51 +17,78 @@ NEIGHBOURS = 2
 _START, _END = "\x02", "\x03"
 _LONGEST_AFFIX = 3
 _PLACES = 12
+_COUNT = "count of "
 _RADICAL = re.compile("[بثجحخدذرزسشصضطظعغفقكلنه]")
 
 
 def ngrams(text: str) -> Iterator[str]:
-    """The lower-cased character 1- to 4-grams, with a mark for each end of the text."""
-    text = f"{_START}{' '.join(text.lower().split())}{_END}"
+    """The character 1- to 4-grams, with a mark for each end of the text."""
+    text = f"{_START}{text}{_END}"
     for size in range(1, LONGEST_NGRAM + 1):
         yield from (text[i : i + size] for i in range(len(text) - size + 1))
 
 
-def word_features(word: str) -> Iterator[str]:
-    """A word's n-grams, its letters by place, its length and its shape.
+def typed_ngrams(text: str) -> Iterator[str]:
+    """Those of the plain text and, since a model sees the difference, of the text as typed."""
+    yield from ngrams(_plain(text))
+    if text != _plain(text):
+        yield from (f"typed {gram}" for gram in ngrams(text))
 
-    A vocalised word also gets those of its bare letters, whose places the vowels don't shift.
+
+def word_features(word: str) -> Iterator[str]:
+    """A word's n-grams, its letters by place, their counts, its length and its shape.
+
+    A vocalised word also gets those of its bare letters, whose places the vowels don't shift. And
+    a word with capitals, or with marks in an unusual order, gets those of its spelling as typed.
     """
-    word = unicodedata.normalize("NFC", word).lower()
-    yield from _spelling(word, "word")
-    if (letters := _letters(word)) != word:
+    plain = _plain(word)
+    yield from _spelling(plain, "word")
+    if word != plain:
+        yield from _spelling(word, "typed")
+    if (letters := _letters(plain)) != plain:
         yield from _spelling(letters, "letters")
     # A pattern puts letters between the radicals, so a root shows in pairs that don't touch.
     yield from (f"pair {a}{b}" for a, b in combinations(letters[:_PLACES], 2))
+    yield from (f"{_COUNT}{letter}" for letter in plain)
 
 
 def neighbour_features(before: str, after: str) -> Iterator[str]:
     """Of the words around one, from the sentence's text on each side of it."""
-    left, right = re.split(r"\s+", before.lower())[::-1], re.split(r"\s+", after.lower())
+    left, right = re.split(r"\s+", before)[::-1], re.split(r"\s+", after)
     # Place 0 is what is written onto the word, as a clitic or a comma is.
     for side, words in (("before", left), ("after", right)):
-        for place, word in enumerate([*words, *[""] * NEIGHBOURS][: NEIGHBOURS + 1]):
+        for place, typed in enumerate([*words, *[""] * NEIGHBOURS][: NEIGHBOURS + 1]):
+            word = _plain(typed)
+            if typed != word:
+                yield f"{side} {place} typed {typed}"
+                yield f"{side} {place} typed with capitals {typed != typed.lower()}"
             yield f"{side} {place} is {_letters(word)}"
             for size in range(1, min(len(word), _LONGEST_AFFIX) + 1):
                 yield f"{side} {place} starts {word[:size]}"
                 yield f"{side} {place} ends {word[-size:]}"
 
 
-def feature_matrix(features: Sequence[Sequence[str]], train: Ints) -> sparse.csr_array:
-    """[row, feature], of 0 and 1. Features that no training row has, or all do, tell nothing."""
+def feature_matrices(
+    features: Sequence[Sequence[str]], train: Ints, count_weights: Sequence[float]
+) -> Iterator[sparse.csr_array]:
+    """[row, feature]: 1 for a feature that is there, and each count times one of the weights.
+
+    Features that no training row has, or all do, tell nothing.
+    """
     trained = [set(features[row]) for row in np.unique(train).tolist()]
-    telling = sorted(set.union(*trained) - set.intersection(*trained))
+    common = {name for name in set.intersection(*trained) if not name.startswith(_COUNT)}
+    telling = sorted(set.union(*trained) - common)
     index = {name: column for column, name in enumerate(telling)}
-    columns = [sorted({index[name] for name in names if name in index}) for names in features]
+    columns = [[index[name] for name in names if name in index] for names in features]
     indices = np.array([column for row in columns for column in row], np.int64)
     starts = np.cumsum([0, *map(len, columns)])
     shape = (len(features), max(len(index), 1))
-    return sparse.csr_array((np.ones(len(indices)), indices, starts), shape=shape)
+    matrix = sparse.csr_array((np.ones(len(indices)), indices, starts), shape=shape)
+    matrix.sum_duplicates()
+    is_count = np.array([name.startswith(_COUNT) for name in telling], bool)
+    for weight in count_weights:
+        values = np.where(is_count[matrix.indices], weight * matrix.data, 1)
+        yield sparse.csr_array((values, matrix.indices, matrix.indptr), shape=shape)
 
 
 def without_twins(matrix: sparse.csr_array, train: Ints) -> sparse.csr_array:
@@ -70,12 +97,19 @@ def without_twins(matrix: sparse.csr_array, train: Ints) -> sparse.csr_array:
     A penalised probe gives m such twins one weight, so their sum over √m poses the same problem.
     """
     columns = matrix[np.unique(train)].tocsc()
-    rows = np.split(columns.indices, columns.indptr[1:-1])
+    rows, values = (
+        np.split(part, columns.indptr[1:-1]) for part in (columns.indices, columns.data)
+    )
+    contents = (a.tobytes() + b.tobytes() for a, b in zip(rows, values, strict=True))
     numbers: dict[bytes, int] = {}
-    merged = np.array([numbers.setdefault(row.tobytes(), len(numbers)) for row in rows])
+    merged = np.array([numbers.setdefault(cells, len(numbers)) for cells in contents])
     weights = 1 / np.sqrt(np.bincount(merged)[merged])
     merging = sparse.csr_array((weights, merged, np.arange(len(merged) + 1)))
     return (matrix @ merging).sorted_indices()
+
+
+def _plain(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).lower().split())
 
 
 def _letters(word: str) -> str:

@@ -13,14 +13,14 @@ from wazn.audit.fitting.tasks.checks import check_task
 from wazn.audit.fitting.tasks.design_flaws import tokenizer_flaws
 from wazn.audit.fitting.tasks.loading import load_task
 from wazn.audit.fitting.tasks.task import Task
-from wazn.audit.fitting.tasks.transfer import TransferTask, within
+from wazn.audit.fitting.tasks.transfer import TransferTask, tested_only_on, within
 from wazn.audit.fitting.text import fit_text_baselines, strongest
 from wazn.audit.fitting.transfer import fit_transfer
 from wazn.audit.settings import ProbeSettings
 from wazn.packages.bundle import Bundle, View
 from wazn.packages.errors import InputError
 from wazn.packages.report.findings import Findings, Notice
-from wazn.packages.report.findings.evidence import TOKENS
+from wazn.packages.report.findings.evidence import AWAY, HOME, TOKENS
 
 log = logging.getLogger(__name__)
 
@@ -65,8 +65,8 @@ def _carry_over(
 ) -> Findings:
     try:
         transfer = real_to_nonce(bundle, name, view)
-        check_task(transfer.at_home())
-        check_task(transfer.away())
+        for side in (HOME, AWAY):
+            check_task(tested_only_on(transfer.folds[0], side))
     except InputError as cause:
         reason = str(cause).replace(str(bundle.path), "the transfer from real to nonce roots")
         return Findings(warnings=[Notice("not-probed", reason, name, "pattern")])

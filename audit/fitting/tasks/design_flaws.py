@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from wazn.audit.fitting.tasks.checks import tested_groups
 from wazn.audit.fitting.tasks.task import Task
 from wazn.packages import splits
 from wazn.packages.bundle import Bundle
@@ -35,8 +36,9 @@ _NOT_LABELS = {
 _SAMPLE = 500
 
 
-def find_flaws(bundle: Bundle, task: Task) -> Iterator[tuple[str, str]]:
-    """Yield a (code, message) for each flaw."""
+def find_flaws(bundle: Bundle, folds: Sequence[Task]) -> Iterator[tuple[str, str]]:
+    """Yield a (code, message) for each flaw of a task. Its folds are all made alike."""
+    task = folds[0].used()
     items = task.items
     if shown := revealed_columns(task, str(bundle.stated("recipe", "prompt") or "")):
         yield "prompt-reveals-labels", (
@@ -48,7 +50,7 @@ def find_flaws(bundle: Bundle, task: Task) -> Iterator[tuple[str, str]]:
     yield from split_flaws(items)
     yield from _label_flaws(bundle, task)
     yield from tokenizer_flaws(bundle)
-    if (clusters := len(set(task.groups[task.split("test")]))) < 30:
+    if (clusters := len(tested_groups(folds))) < 30:
         yield "few-test-groups", (
             f"The test split has only {clusters} groups. With so few, intervals are rough."
         )  # fmt: skip
@@ -63,12 +65,6 @@ def split_flaws(items: Table) -> Iterator[tuple[str, str]]:
     if repeated := splits.crossing(items.get("surface"), items["split"]):
         yield "duplicates-across-splits", (
             f"{len(repeated):,} words occur in more than one split ({first_few(repeated, 5)})."
-        )  # fmt: skip
-    pairs = zip(items.get("root"), items.get("root_key"), strict=True)
-    if "root_key" in items and (fake := Counter(root or "none" for root, key in pairs if not key)):
-        yield "placeholder-roots", (
-            f"{fake.total():,} items have no real root ({first_few(sorted(fake))}). They are "
-            "grouped by lemma and surface only, so a relative of theirs may lie in another split."
         )  # fmt: skip
     if "root" not in (units := splits.held_out_units(items)) and (units or not leak):
         new = f"What is new in test is the {' and the '.join(units)}. " if units else ""

@@ -10,39 +10,40 @@ from wazn.packages import splits
 from wazn.packages.errors import InputError, first_few
 
 
-def match_tasks(tasks: Sequence[Task]) -> tuple[list[Task], str | None]:
+def match_tasks(tasks: Sequence[Task], is_folded: bool) -> tuple[list[Task], str | None]:
     """One target's tasks on one list of items with one split, and what was left out, if anything.
 
     A test item is one in every bundle, and no other item is in any bundle's test split. So no probe
     is tested on what it could have learnt, and none has more to learn from than another.
+    Tasks that will be given folds needn't agree on their splits.
     """
     if len(tasks) == 1:
-        check_task(tasks[0])
         return list(tasks), None
     target, names = tasks[0].target, " and ".join(task.items.source for task in tasks)
     tables = [
         task.items.with_columns(**{"is test": [str(s == "test") for s in task.items["split"]]})
         for task in tasks
     ]
-    rows = shared_rows(tables, target, "is test")
+    rows = shared_rows(tables, target, *([] if is_folded else ["is test"]))
     matched = [task.take(shared.tolist()) for task, shared in zip(tasks, rows, strict=True)]
     # An item that any bundle has in dev goes there, so the bundles' order doesn't matter.
     split = list(map(min, zip(*(task.items["split"] for task in matched), strict=True)))
+    split = list(matched[0].items["split"]) if is_folded else split
     group = merged_groups([task.items for task in matched])
     matched = [task.with_column("split", split).with_column("group", group) for task in matched]
-    if rows_if_alike(tables, target, "split") is not None:
-        check_task(matched[0])
+    if rows_if_alike(tables, target, *([] if is_folded else ["split"])) is not None:
         return matched, None
     words, labelled = (shared_rows(tables, *columns).shape[1] for columns in ([], [target]))
     if not labelled:
         what = f"give none of their shared items the same {target}" if words else "share no item"
         raise InputError(f"{names} {what}, and a contrast pairs probes on the same test items.")
-    _check_matched(matched[0], names, moved := labelled - len(split))
-    sizes = Counter(split)
+    moved, sizes, parts = labelled - len(split), Counter(split), ""
+    if not is_folded:
+        _check_matched(matched[0], names, moved)
+        parts = f": {sizes['train']:,} train, {sizes['dev']:,} dev and {sizes['test']:,} test"
     account = (
         f"The bundles' items or splits differ, so all probes are trained and tested on the "
-        f"{len(split):,} items that they share: {sizes['train']:,} train, {sizes['dev']:,} dev and "
-        f"{sizes['test']:,} test. They have "
+        f"{len(split):,} items that they share{parts}. They have "
         f"{first_few(f'{len(task.items):,} ({task.bundle})' for task in tasks)}."
     )
     if moved:

@@ -1,16 +1,20 @@
 """Pose a task whose probes are trained on some items and tested on others."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain
+from typing import Self
 
 import numpy as np
 
 from wazn.audit.fitting.tasks.loading import load_task
 from wazn.audit.fitting.tasks.task import Task
+from wazn.audit.settings import TaskSettings
 from wazn.packages.bundle import Bundle
 from wazn.packages.errors import InputError, first_few
 from wazn.packages.report.findings.evidence import AWAY, HOME, SIDE
+from wazn.packages.runtime.digests import seeded_hash
+from wazn.packages.spelling.labels import with_labels_alike
 from wazn.packages.splits import UNUSED
 from wazn.packages.splits.grouping import find_links, sentences_of
 from wazn.packages.tables.table import Table
@@ -18,64 +22,89 @@ from wazn.packages.tables.table import Table
 
 @dataclass(frozen=True)
 class TransferTask:
-    """`both` has the items of both kinds, each with its `SIDE`."""
+    """The items of two kinds. Probes are trained on those of `home`."""
 
-    both: Task
+    home: Task
+    away: Task
+    """Its test items are those that may be tested beside the home's own split."""
     trained_on: str
     tested_on: str
-    left_out: int
+    folds: list[Task] = field(default_factory=list)
+    """Both kinds together under each split, every item with its `SIDE`."""
+    left_out: int = 0
     """Items of the other kind that were too like those of train or dev to be tested."""
 
-    def at_home(self) -> Task:
-        """Tested on the kind of item that it is trained on."""
-        return self._tested_on(HOME)
+    def on_splits(self, splits: Sequence[Task]) -> Self:
+        """Under these splits of `home`. The other kind's items are tested once, where new."""
+        items, is_folded = self.away.items, len(splits) > 1
+        candidates = range(len(items)) if is_folded else self.away.split("test").tolist()
+        new = [_unrelated(items, split, by_group=is_folded) for split in splits]
+        away = [[UNUSED] * len(items) for _ in splits]
+        for item in candidates:
+            if places := [fold for fold in range(len(splits)) if item in new[fold]]:
+                away[places[seeded_hash(0, items["group"][item]) % len(places)]][item] = "test"
+        if not (tested := sum(split.count("test") for split in away)):
+            raise InputError(
+                f"Nothing is left to test on {self.tested_on}: of its {len(candidates):,} test "
+                "items, all share a root, a word or a sentence with the train or dev items of "
+                f"{self.trained_on}."
+            )
+        both = self._both()
+        folds = [
+            both.with_column("split", [*home.items["split"], *other])
+            for home, other in zip(splits, away, strict=True)
+        ]
+        return replace(self, folds=folds, left_out=len(candidates) - tested)
 
-    def away(self) -> Task:
-        """Tested on the other kind."""
-        return self._tested_on(AWAY)
+    def _both(self) -> Task:
+        home, away = self.home, self.away
+        sides = [HOME] * len(home.items) + [AWAY] * len(away.items)
+        items = with_labels_alike(_stacked(home.items, away.items)).with_columns(**{SIDE: sides})
+        return replace(home, items=items, rows=np.concatenate([home.rows, away.rows]))
 
-    def _tested_on(self, side: str) -> Task:
-        items = self.both.items
-        is_other = (np.array(items["split"]) == "test") & (np.array(items[SIDE]) != side)
-        return self.both.with_column("split", np.where(is_other, UNUSED, items["split"]).tolist())
+
+def tested_only_on(both: Task, side: str) -> Task:
+    """One of a transfer's folds, without the other side's test items."""
+    splits = np.array(both.items["split"])
+    is_other = (splits == "test") & (np.array(both.items[SIDE]) != side)
+    return both.with_column("split", np.where(is_other, UNUSED, splits).tolist())
 
 
 def transfer_task(
-    task: Task, bundles: Mapping[str, Bundle], train_on: str | None, test_on: str | None
+    task: Task,
+    bundles: Mapping[str, Bundle],
+    train_on: str | None,
+    test_on: str | None,
+    settings: TaskSettings,
 ) -> TransferTask:
     """`test_on` is `COLUMN=VALUE`, or the name of another of the `bundles`."""
     if test_on is None or test_on not in bundles:
         return within(task, train_on, test_on)
     other, view = bundles[test_on], task.states.view
     _check_one_model(bundles[task.bundle], other)
-    target = load_task(other, test_on, task.target, other.view(view.position, view.site))
-    return _across(task, target, train_on)
+    away = load_task(other, test_on, task.target, other.view(view.position, view.site), settings)
+    return _across(task, away, train_on)
 
 
 def within(task: Task, train_on: str | None, test_on: str | None) -> TransferTask:
     """Between items of one bundle, given as `COLUMN=VALUE`. A side left out is all the rest."""
     sides = [None if side is None else _matching(task.items, side) for side in (train_on, test_on)]
-    source, target = (
-        ~np.array(sides[1 - i]) if side is None else side for i, side in enumerate(sides)
+    home, away = (
+        task.take(np.flatnonzero(~np.array(sides[1 - i]) if side is None else side).tolist())
+        for i, side in enumerate(sides)
     )
-    tested = np.flatnonzero(target & (np.array(task.items["split"]) == "test"))
-    return _joined(
-        task.take(np.flatnonzero(source).tolist()),
-        task.take(tested.tolist()),
-        train_on or "the other items",
-        test_on or "the other items",
-    )
+    names = train_on or "the other items", test_on or "the other items"
+    return TransferTask(home, away, *names).on_splits([home])
 
 
-def _across(source: Task, target: Task, train_on: str | None) -> TransferTask:
+def _across(home: Task, away: Task, train_on: str | None) -> TransferTask:
     """From one bundle to all the new items of another, whatever its own split."""
     if train_on is not None:
-        source = source.take(np.flatnonzero(_matching(source.items, train_on)).tolist())
-    states = source.states.followed_by(target.states)
-    shifted = replace(target, rows=target.rows + source.states.rows)
-    return _joined(
-        replace(source, states=states), shifted, train_on or source.bundle, target.bundle
-    )
+        home = home.take(np.flatnonzero(_matching(home.items, train_on)).tolist())
+    shifted = replace(away, rows=away.rows + home.states.rows)
+    shifted = shifted.with_column("split", ["test"] * len(away.items))
+    home = replace(home, states=home.states.followed_by(away.states))
+    return TransferTask(home, shifted, train_on or home.bundle, away.bundle).on_splits([home])
 
 
 def _matching(items: Table, condition: str) -> np.ndarray:
@@ -107,31 +136,18 @@ def _check_one_model(first: Bundle, second: Bundle) -> None:
         )
 
 
-def _joined(source: Task, target: Task, trained_on: str, tested_on: str) -> TransferTask:
-    seen = source.items.take(source.split("train", "dev").tolist())
-    new = target.take(_unrelated(target.items, seen))
-    if not len(new.items):
-        raise InputError(
-            f"Nothing is left to test on {tested_on}: of its {len(target.items):,} test items, all "
-            f"share a root, a word or a sentence with the train or dev items of {trained_on}."
-        )
-    items = _stacked(source.items, new.items.with_columns(split=["test"] * len(new.items)))
-    sides = [HOME] * len(source.items) + [AWAY] * len(new.items)
-    items = items.with_columns(**{SIDE: sides})
-    both = replace(source, items=items, rows=np.concatenate([source.rows, new.rows]))
-    left_out = len(target.items) - len(new.items)
-    return TransferTask(both, trained_on, tested_on, left_out)
+def _unrelated(items: Table, home: Task, by_group: bool) -> set[int]:
+    """The items that share no root, lemma, word or sentence with the home's train or dev.
 
-
-def _unrelated(items: Table, seen: Table) -> Sequence[int]:
-    """The items that share no root, lemma, word or sentence with any of `seen`."""
+    A bundle's own split already keeps its groups apart, which folds must do `by_group`.
+    """
+    seen = home.items.take(home.split("train", "dev").tolist())
     table = _stacked(seen, items)
-    links = [
-        [*keys, *[("sentence", sentence)] * bool(sentence)]
-        for keys, sentence in zip(find_links(table, "root"), sentences_of(table), strict=True)
-    ]
+    links = find_links(table, "root", table["group"] if by_group else ())
+    for keys, sentence in zip(links, sentences_of(table), strict=True):
+        keys += [("sentence", sentence)] if sentence else []
     taken = set(chain.from_iterable(links[: len(seen)]))
-    return [row for row, keys in enumerate(links[len(seen) :]) if taken.isdisjoint(keys)]
+    return {row for row, keys in enumerate(links[len(seen) :]) if taken.isdisjoint(keys)}
 
 
 def _stacked(first: Table, second: Table) -> Table:

@@ -13,7 +13,9 @@ from wazn.packages.report.findings.inference import (
     Change,
     ClassChange,
     CrossCheck,
+    Estimate,
     Gain,
+    Nearby,
     Score,
 )
 from wazn.packages.report.findings.patching import (
@@ -30,6 +32,8 @@ from wazn.packages.report.findings.probe_names import LayerSet, ProbeName, Reads
 from wazn.packages.report.findings.probes import (
     AccuracyByTokens,
     Baseline,
+    BestLayer,
+    Breakdown,
     Check,
     Comparison,
     Controls,
@@ -41,6 +45,7 @@ from wazn.packages.report.findings.probes import (
     Rival,
     Sample,
     Selection,
+    Unscored,
 )
 from wazn.packages.report.findings.scoring import Preference, ScoredPairs, ScoredWug, WugResult
 from wazn.packages.report.findings.study import (
@@ -65,8 +70,10 @@ __all__ = [
     "AccuracyByTokens",
     "Baseline",
     "Behaviour",
+    "BestLayer",
     "BeyondText",
     "Bootstrap",
+    "Breakdown",
     "Change",
     "Check",
     "ClassChange",
@@ -83,6 +90,7 @@ __all__ = [
     "Embeddings",
     "Entanglement",
     "Erasure",
+    "Estimate",
     "Evidence",
     "Findings",
     "Fold",
@@ -92,6 +100,7 @@ __all__ = [
     "Layer",
     "LayerGain",
     "LayerSet",
+    "Nearby",
     "Notice",
     "Peak",
     "Pilot",
@@ -109,6 +118,7 @@ __all__ = [
     "Similarity",
     "StudyCurve",
     "Transfer",
+    "Unscored",
     "Verdict",
 ]
 
@@ -140,6 +150,8 @@ class Findings:
     beyond_text: list[BeyondText] = field(default_factory=list)
     beyond_text_by_layer: list[LayerGain] = field(default_factory=list)
     samples: list[Sample] = field(default_factory=list)
+    unscored: list[Unscored] = field(default_factory=list)
+    best_layers: list[BestLayer] = field(default_factory=list)
     layers: list[Layer] = field(default_factory=list)
     peaks: list[Peak] = field(default_factory=list)
     embeddings: list[Embeddings] = field(default_factory=list)
@@ -150,6 +162,7 @@ class Findings:
     rivals: list[Rival] = field(default_factory=list)
     resplits: list[Resplits] = field(default_factory=list)
     transfer: list[Transfer] = field(default_factory=list)
+    breakdown: list[Breakdown] = field(default_factory=list)
     accuracy_by_tokens: list[AccuracyByTokens] = field(default_factory=list)
     curves: list[StudyCurve] = field(default_factory=list)
     entanglement: list[Entanglement] = field(default_factory=list)

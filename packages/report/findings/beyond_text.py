@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from wazn.packages.report.findings.common import INLINE, About, Interval
-from wazn.packages.report.findings.inference import Gain, Score
+from wazn.packages.report.findings.inference import Estimate, Gain, Nearby, Score
 from wazn.packages.report.findings.verdicts import Verdict
 
 
@@ -20,6 +20,14 @@ class BeyondText(About):
     gain: Gain = field(metadata=INLINE)
     p_holm: float = 1.0
     verdict: Verdict = Verdict.INCONCLUSIVE
+    bits: Estimate | None = None
+    """The same gain in bits an item."""
+    nearby: list[Nearby] = field(default_factory=list)
+
+    def includes(self, other: BeyondText) -> bool:
+        """Whether these layers include the other's. The best K always include the best fewer."""
+        tasks = {(row.bundle, row.target, row.position) for row in (self, other)}
+        return len(tasks) == 1 and other.k < self.k
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,8 @@ class Contender(About):
     chosen_on_dev: bool = False
     lexicality: str | None = None
     """In a study, the kind of root whose words were probed."""
+    varies_by_fold: bool = False
+    """Whether the folds chose different layers, of which `layers` are the usual ones."""
 
 
 @dataclass(frozen=True)

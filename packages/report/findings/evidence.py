@@ -10,6 +10,8 @@ SPLIT_LETTERS = {"train": "t", "dev": "d", "test": "x", "unused": "-"}
 
 TOKENS, SIDE, FOLD = "Tokens", "Side", "Fold"
 """Columns that an audit adds to the test items. A user's own are all in lower case."""
+BY = "By "
+"""Starts the name of each column by which the scores are broken down."""
 HOME, AWAY = "home", "away"
 """The sides of a transfer: the kind of item that the probes were trained on, and the other."""
 
@@ -63,6 +65,8 @@ class Fold:
     """Where there are several folds."""
     dev_scores: dict[str, float] = field(default_factory=dict)
     """Macro-F1."""
+    dev_bits: dict[str, float] = field(default_factory=dict)
+    """The text baselines' log loss."""
     separation: list[float] = field(default_factory=list)
     cka: list[float] = field(default_factory=list)
     compression: dict[str, float] = field(default_factory=dict)
@@ -116,6 +120,10 @@ class Evidence:
     sizes: tuple[int, ...] = ()
     """The values of K."""
     ranked_by: str = "dev"
+    penalty_sets: list[list[str]] = field(default_factory=list)
+    """For each K, the probes on which its penalty was chosen."""
+    own_split: Fold | None = None
+    """Beside folds, the choices on the bundle's own split, which a LoRA plan takes."""
     conditions: list[str] = field(default_factory=list)
     """The probes or roles that `audit contrast` sets against each other."""
     related_items: int = 0

@@ -21,6 +21,8 @@ class ThinClass:
     label: str
     items: int
     step: float
+    share_of_gain: float = 0.0
+    """The part of Δ that comes from this class's own F1."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,22 @@ class Gain:
     p_rank_floor: float
     detectable: float
     limits: Limits | None = None
+
+
+@dataclass(frozen=True)
+class Nearby:
+    """A gain under the next `stronger` or `weaker` penalty than the one that was chosen."""
+
+    penalty: str
+    delta: float
+    interval: Interval
+    p_under_margin: float
+
+
+@dataclass(frozen=True)
+class Estimate:
+    delta: float
+    interval: Interval
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -33,6 +34,8 @@ class Predictions(About):
     """The penalty of each ridge probe."""
     cs: Mapping[str, float] = field(default_factory=dict)
     """Each logistic probe's C."""
+    bits: Mapping[str, NDArray[np.floating[Any]]] = field(default_factory=dict)
+    """What each item's label costs a text baseline, or the text with the selected layers."""
     evidence: Evidence | None = field(default=None, repr=False)
     """Reports of methods 1 and 2 have none."""
 
@@ -48,19 +51,28 @@ class Predictions(About):
     def is_for(self, *purposes: Purpose) -> bool:
         return self.evidence is not None and self.evidence.purpose in purposes
 
+    def take(self, kept: NDArray[np.bool_]) -> Predictions:
+        """Those of some test items."""
+        return replace(
+            self,
+            items={name: list(compress(cells, kept)) for name, cells in self.items.items()},
+            truth=self.truth[kept],
+            probes={name: answers[kept] for name, answers in self.probes.items()},
+            bits={name: costs[kept] for name, costs in self.bits.items()},
+        )
+
     def by_fold(self) -> list[Predictions]:
         """Each fold's part, in which every probe has its own name and its own penalty."""
         if self.evidence is None or len(self.evidence.folds) < 2:
             return [self]
         parts, folds = [], np.array(self.items[FOLD])
         for number, fold in enumerate(self.evidence.folds, 1):
-            kept = folds == str(number)
+            tested = self.take(folds == str(number))
             own = {name: fold.roles.get(name, name) for name in self.probes}
             part = replace(
-                self,
-                items={name: np.array(cells)[kept].tolist() for name, cells in self.items.items()},
-                truth=self.truth[kept],
-                probes={own[name]: answers[kept] for name, answers in self.probes.items()},
+                tested,
+                probes={own[name]: answers for name, answers in tested.probes.items()},
+                bits={own[name]: costs for name, costs in tested.bits.items()},
                 contests=[[own[name] for name in contest] for contest in self.contests],
                 alphas={own[name]: fold.penalties[own[name]] for name in self.alphas},
                 cs={own[name]: fold.penalties[own[name]] for name in self.cs},

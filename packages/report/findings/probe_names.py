@@ -17,7 +17,17 @@ class Reads(StrEnum):
     PERCEPTRON = "mlp"
 
 
-_OF_LAYERS = re.compile(rf"({'|'.join(map(re.escape, Reads))}) (\d{{1,9}}(?:\+\d{{1,9}})*)")
+STRONGER, WEAKER = "stronger", "weaker"
+
+_OF_LAYERS = re.compile(
+    rf"({'|'.join(map(re.escape, Reads))}) (\d{{1,9}}(?:\+\d{{1,9}})*)"
+    rf"(?:, (?:{STRONGER}|{WEAKER}) penalty)?"
+)
+
+
+def at_penalty(name: str, step: str) -> str:
+    """The name of the same probe, or role, under the next `STRONGER` or `WEAKER` penalty."""
+    return f"{name}, {step} penalty"
 
 
 class ProbeName(str):
@@ -38,7 +48,7 @@ class ProbeName(str):
         """From a name that may have come from a file."""
         if isinstance(name, cls):
             return name
+        parsed = cls(name)
         if match := _OF_LAYERS.fullmatch(name):
-            parsed = cls.of(map(int, match[2].split("+")), Reads(match[1]))
-            return parsed if parsed == name else cls(name)
-        return cls(name)
+            parsed.reads, parsed.layers = Reads(match[1]), tuple(map(int, match[2].split("+")))
+        return parsed

@@ -4,7 +4,14 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from wazn.packages.report.findings.common import INLINE, OMIT, About, Interval
-from wazn.packages.report.findings.inference import Bootstrap, CrossCheck, Gain, Score
+from wazn.packages.report.findings.inference import (
+    Bootstrap,
+    CrossCheck,
+    Estimate,
+    Gain,
+    Nearby,
+    Score,
+)
 from wazn.packages.report.findings.verdicts import Verdict
 
 
@@ -27,6 +34,39 @@ class Sample(About):
     test_words_in_train: float
     held_out: tuple[str, ...] = ()
     """What is new in test, such as `root` and `sentence`."""
+    folds: int = 1
+    """With several, `train` and `dev` are a fold's on average, and `test` is their total."""
+
+
+@dataclass(frozen=True)
+class Unscored(About):
+    """The classes that a task's scores leave out."""
+
+    rare: dict[str, int]
+    """Those that are too rare to score, each with its number of test items."""
+    untested: list[str]
+
+
+@dataclass(frozen=True)
+class BestLayer(About):
+    """The single layer that is best on dev. With folds, each has its own, and this is the usual."""
+
+    layer: int
+    score: Score = field(metadata=INLINE)
+    quality: Quality = field(metadata=INLINE)
+
+
+@dataclass(frozen=True)
+class Breakdown(About):
+    """The fewest selected layers, on the test items that have one `value` in a `column`."""
+
+    column: str
+    value: str
+    score: Score = field(metadata=INLINE)
+    text: Score | None
+    with_text: Score | None
+    gain: Estimate | None
+    """Of the last over the text alone, in accuracy."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +104,7 @@ class Baseline(About):
     score: Score = field(metadata=INLINE)
     dev_macro_f1: float | None = None
     c: float | None = None
+    dev_bits: float | None = None
 
 
 @dataclass(frozen=True)
@@ -77,6 +118,8 @@ class Selection:
     quality: Quality | None = field(default=None, metadata=INLINE)
     system: str | None = None
     c: float | None = None
+    times_chosen: tuple[int, ...] = ()
+    """For each layer, the number of folds that chose it. Empty for a single split."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +141,7 @@ class Comparison(About):
     cross_check: CrossCheck
     p_holm: float = 1.0
     verdict: Verdict = Verdict.INCONCLUSIVE
+    nearby: list[Nearby] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

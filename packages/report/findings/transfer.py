@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 from wazn.packages.report.findings.common import About, Interval
-from wazn.packages.report.findings.inference import Score
+from wazn.packages.report.findings.inference import Estimate, Score
+from wazn.packages.report.findings.verdicts import ContrastVerdict
 
 
 @dataclass(frozen=True)
 class Drop:
-    """One probe's test scores on its own kind of item and on the other, and their difference."""
+    """One probe's test scores on its own kind of item and on the other, at one mix of classes."""
 
     at_home: Score
     away: Score
@@ -26,3 +27,11 @@ class Transfer(About):
     """The best on dev."""
     by_layer: list[Drop]
     text: Drop | None
+    best: Drop | None = None
+    """That of the layer that each fold chose. The earlier methods have none of these last four."""
+    verdict: ContrastVerdict | None = None
+    """On the other kind of item against the probe's own."""
+    beyond_text: Estimate | None = None
+    """The probe's drop less the text's."""
+    uncompared: tuple[str, ...] = ()
+    """The classes that one side lacks, or has too few of."""

@@ -7,12 +7,12 @@ from wazn.reports.section import Answer, Section
 from wazn.reports.sections.selected.figures import charts, contender
 from wazn.reports.sections.selected.tables import tables
 from wazn.reports.sections.verdicts import metric_of, verdict_answer
-from wazn.reports.wording import capitalised, in_words, layer_phrase, percent
+from wazn.reports.wording import capitalised, in_words, percent
 
 _OF_LAYERS = (
-    "The K layers that were best on dev are probed together, and so are other sets of K layers, "
-    "which are the controls. Δ is the chosen set's lead over the controls' mean. This asks only "
-    "whether the choice of layers matters. It doesn't ask whether the label is encoded."
+    "The K layers that were best on dev are probed together, and so are the controls: all sets of "
+    "K layers, or a sample of them. Δ is the chosen set's lead over the controls' mean. This asks "
+    "only whether the choice of layers matters. It doesn't ask whether the label is encoded."
 )
 _OF_SYSTEMS = "Δ is the selected one's lead in {} over the mean of its controls."
 _LIMITS = (
@@ -45,15 +45,15 @@ def _answer(found: Findings, row: Comparison, names: Names) -> Answer:
     others = f"{'all' if controls.exhaustive else 'the'} {controls.count:,} controls on average"
     others = others if controls.count > 1 else "the control"
     if system := row.selection.system:
-        who, subject, rivals, verb = system, system, "its controls", "is"
+        who, subject, rivals, verb = system, system, "the average of its controls", "is"
         others += f" ({first_few(found.settings['controls'])})"
     else:
-        who, size = capitalised(layer_phrase(layers)), in_words(len(layers))
-        subject, rivals, verb = f"the {size} chosen layers", f"other sets of {size}", "are"
+        who, size = capitalised(names.chosen(row, layers)), in_words(len(layers))
+        subject, rivals, verb = f"the {size} chosen layers", f"the average set of {size}", "are"
         if len(layers) == 1:
-            subject, rivals, verb = "the chosen layer", "the other layers", "is"
+            subject, rivals, verb = "the chosen layer", "the average layer", "is"
     finding = {
-        "supported": f"{subject} {verb} better than {rivals}, on average",
+        "supported": f"{subject} {verb} better than {rivals}",
         "not-supported": f"{subject} {verb} little or no better than {rivals}",
         "inconclusive": f"the test set can't tell whether {subject} {verb} better than {rivals}",
     }[row.verdict]
@@ -61,7 +61,4 @@ def _answer(found: Findings, row: Comparison, names: Names) -> Answer:
         f"{who} scored {percent(metric.of(row.score))}%, and {others} "
         f"{percent(metric.of_controls(row))}%"
     )
-    headline = f"{names.task(row)}: {finding}."
-    return verdict_answer(
-        row, contender(row), headline, scores, names.held_out(row), found.settings["margin"]
-    )
+    return verdict_answer(row, contender(row), finding, scores, names, found.settings["margin"])

@@ -25,8 +25,8 @@ def tables(found: Findings, names: Names) -> list[ReportTable]:
     return [
         tabulate(
             "comparisons", "The selected against the controls",
-            f"{heading} on test, in percent. {GAIN_NOTE} p rank is the share of controls that do "
-            "as well, and can't go below its floor.",
+            f"{heading} on test, in percent. {GAIN_NOTE} Matched by is the share of the controls "
+            "that score as well, the selected among them.",
             found.comparisons,
             *names.columns(),
             *_CONTENDER,
@@ -34,9 +34,23 @@ def tables(found: Findings, names: Names) -> list[ReportTable]:
             ("Tied at the cut", lambda row: layer_list(row.selection.tied_layers) or None, str),
             (heading, lambda row: metric.of(row.score), percent),
             ("Controls", lambda row: row.controls.count, thousands),
-            ("p rank", lambda row: row.gain.p_rank, p_value),
-            ("p rank floor", lambda row: row.gain.p_rank_floor, p_value),
+            ("p rank", lambda row: row.gain.p_rank, None),
+            ("p rank floor", lambda row: row.gain.p_rank_floor, None),
+            ("Matched by", lambda row: row.gain.p_rank, "{:.1%}".format),
             *GAIN_COLUMNS,
+        ),
+        tabulate(
+            "times-chosen", "How often each layer was chosen",
+            "Each fold chooses its layers on its own dev items.",
+            [
+                (row, layer, times)
+                for row in found.comparisons
+                for layer, times in enumerate(row.selection.times_chosen)
+            ],
+            *names.columns(lambda row: row[0]),
+            ("K", lambda row: row[0].selection.k, str),
+            ("Layer", lambda row: row[1], str),
+            ("Folds", lambda row: row[2], str),
         ),
         tabulate(
             "rivals", "The selected layers against particular rivals",
