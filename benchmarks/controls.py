@@ -61,7 +61,7 @@ class Model:
 
     def audit(self, selected: LayerSet, size: int, rng: np.random.Generator) -> tuple[Verdict, int]:
         """The product's verdict, and how many controls it took."""
-        rule = ControlRule(Settings(), LAYERS, size, len(self._study.rows))
+        rule = ControlRule(Settings().selection, LAYERS, size, len(self._study.rows))
         controls = rule.choose(selected, self.scores)
         answers = self._answers[self._rows([selected, *controls])]
         study = Study(self._study.test, self._study.rows, [(answers[0], answers[1:])])

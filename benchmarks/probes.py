@@ -14,6 +14,7 @@ from benchmarks.harness import header, row, seconds
 from benchmarks.inputs import MODELS, QWEN, pilot_bundle, tenfold_bundle
 from tests import sklearn_oracle
 from wazn.audit.fitting.probes.kinds import Probe
+from wazn.audit.fitting.probes.prober import Prober
 from wazn.audit.fitting.tasks.loading import load_task
 from wazn.audit.fitting.tasks.task import Task
 from wazn.audit.selection.controls import draw_controls
@@ -34,7 +35,8 @@ def as_usual(probe: Probe, X: Floats, y: Ints, new: Floats) -> tuple[float, Ints
 def compare(title: str, task: Task, probe: Probe, count: int, sample: int) -> None:
     sets = draw_controls(range(task.layers), 4, count, np.random.default_rng(0))
     train, test, answers = task.split("train"), task.split("test"), []
-    ours = seconds(lambda: answers.extend(task.training().predict(sets, task.rows[test], probe)))
+    prober = Prober(task.training())
+    ours = seconds(lambda: answers.extend(prober.predict(sets, task.rows[test], probe)))
     theirs, ours_off, theirs_off, y = 0.0, 0, 0, task.labels[train]
     for index in np.linspace(0, len(sets) - 1, sample + 2)[1:-1].astype(int):
         X = np.hstack([task.states.read(layer) for layer in sets[index]])[task.rows]

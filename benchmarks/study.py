@@ -16,6 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks.harness import GPT2, SCRATCH, SMOLLM2, command, header, row, seconds
 from benchmarks.transformers_peer import common_prefix, repeated
 from wazn.audit.fitting.probes.kinds import Probe
+from wazn.audit.fitting.probes.prober import Prober
 from wazn.audit.fitting.study.curves import Question, question_task
 from wazn.builder.build import build_bundle
 from wazn.builder.capture.decoding import Decoder, Pair
@@ -73,9 +74,8 @@ def root_probe(title: str, model: str) -> None:
         task = question_task(bundle, title, bundle.view(), Question("word", "nonce", "root"), 17)
         train, test, answers = task.split("train"), task.split("test"), []
         layers = [(layer,) for layer in range(task.layers)]
-        ours = seconds(
-            lambda: answers.extend(task.training().predict(layers, task.rows[test], Probe()))
-        )
+        prober = Prober(task.training())
+        ours = seconds(lambda: answers.extend(prober.predict(layers, task.rows[test], Probe())))
         X = task.states.read(layer := task.layers // 2)[task.rows]
     peer = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1_000))
     theirs = seconds(lambda: peer.fit(X[train], task.labels[train]))

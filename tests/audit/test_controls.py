@@ -27,7 +27,7 @@ def scores_of(layers, k, spread=0.0):
 def test_a_set_picked_at_random_gets_a_small_rank_no_more_often_than_it_should():
     (sets, scores), p, counts = scores_of(12, 4), [], set()
     for seed in range(40):
-        rule = ControlRule(Settings(seed=seed), 12, size=1_000, test_items=200)
+        rule = ControlRule(Settings(seed=seed).selection, 12, size=1_000, test_items=200)
         for selected in sets[seed % 3 :: 3]:
             controls = rule.choose(selected, scores)
             as_good, sampled = (scores(controls) >= scores([selected])).sum(), len(controls) < 495
@@ -53,15 +53,28 @@ def test_the_rank_and_the_layers_spread_ask_for_controls_and_the_cost_limits_the
     place, size, spread, count
 ):
     sets, scores = scores_of(20, 4, spread)
-    assert len(ControlRule(Settings(), 20, size, 5_000).choose(sets[place], scores)) == count
-    assert len(ControlRule(Settings(controls=7), 20, size, 5_000).choose(sets[place], scores)) == 7
     assert (
-        len(ControlRule(Settings(controls="all"), 20, size, 5_000).choose(sets[0], scores)) == 4_845
+        len(ControlRule(Settings().selection, 20, size, 5_000).choose(sets[place], scores)) == count
+    )
+    assert (
+        len(
+            ControlRule(Settings(controls=7).selection, 20, size, 5_000).choose(sets[place], scores)
+        )
+        == 7
+    )
+    assert (
+        len(
+            ControlRule(Settings(controls="all").selection, 20, size, 5_000).choose(sets[0], scores)
+        )
+        == 4_845
     )
 
 
 def test_a_small_test_set_asks_for_fewer_since_its_own_error_is_the_larger():
-    counts = [ControlRule(Settings(), 30, 3_000, n).stages(4, 0.1)[0] for n in (200, 1_000, 10**4)]
+    counts = [
+        ControlRule(Settings().selection, 30, 3_000, n).stages(4, 0.1)[0]
+        for n in (200, 1_000, 10**4)
+    ]
     assert counts == [39, 199, 499]
 
 
@@ -87,5 +100,5 @@ def test_the_default_gives_what_its_count_gives_and_another_count_is_caught(
             assert fixed.comparisons == honest.comparisons
             continue
         forged = undrawn(fixed, tmp_path / str(other))
-        assert_caught(outcome(forged), "contests|lack")
+        assert_caught(outcome(forged), "controls for K = 4 are not those")
         assert_caught(outcome(forged, alike_layers), "contests|controls")
