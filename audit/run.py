@@ -7,11 +7,12 @@ from pathlib import Path
 
 from wazn.audit.auditing import auditing
 from wazn.audit.bundles import Paths, as_paths, is_study, open_bundles
+from wazn.audit.fitting.interventions import read_edited_states
 from wazn.audit.fitting.jobs import fit_jobs
 from wazn.audit.fitting.planning import plan_jobs
 from wazn.audit.fitting.scores import gather_scores
 from wazn.audit.fitting.study.measuring import measure_studies
-from wazn.audit.patching.analysis import analyse_patching
+from wazn.audit.questions.patching.analysis import analyse_patching
 from wazn.audit.settings import Settings
 from wazn.packages.bundle import Bundle
 from wazn.packages.bundle.pair_scores import is_scored
@@ -69,7 +70,8 @@ def run_audit(
             position, site = settings.positions[0], settings.site
             found.extend(measure_studies(studies, position, site, settings.probing, resources))
             found.extend(gather_scores(scored))
-            found.extend(analyse_patching(patched, settings.inference))
+            readings = {name: read_edited_states(bundle) for name, bundle in patched.items()}
+            found.extend(analyse_patching(patched, readings, settings.inference))
     return found
 
 

@@ -21,6 +21,7 @@ NAMES = (
     "contrasts",
     "pairs",
     "patching",
+    "masked_patching",
     "patching_calibration",
     "typos",
 )

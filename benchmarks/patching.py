@@ -18,10 +18,10 @@ from benchmarks.harness import GPT2, SMOLLM2, header, row
 from wazn.builder.llama.model import Model, open_model
 from wazn.builder.models import find_gguf
 from wazn.builder.patching.answers import parting
-from wazn.builder.patching.engine import run_batches
-from wazn.builder.patching.interventions import Trial, shared_start
-from wazn.builder.patching.layout import pack_trials
-from wazn.builder.patching.pairs import Pair
+from wazn.builder.patching.causal_engine import CausalEngine
+from wazn.builder.patching.causal_pairs import CausalPair
+from wazn.builder.patching.interventions import Trial, shared_end, shared_start
+from wazn.builder.patching.pairs import pair_runs
 
 CLOCK = time.process_time if "--cpu" in sys.argv else time.perf_counter
 PAIRS, CACHED_PAIRS = 16, 3
@@ -57,23 +57,25 @@ def timed(work: Callable[[], object]) -> tuple[float, np.ndarray]:
     return CLOCK() - start, result
 
 
-def tokenised(model: Model, texts: tuple[str, ...]) -> Pair:
+def tokenised(model: Model, texts: tuple[str, ...]) -> CausalPair:
     encode = model.tokenizer.encode
     shared, answers = parting(model.tokenizer, *(encode(f" {a}", False) for a in texts[2:]))
-    return Pair(encode(texts[0]) + shared, encode(texts[1]) + shared, answers)
+    prompts = {"base": encode(texts[0]) + shared, "source": encode(texts[1]) + shared}
+    return CausalPair(prompts, answers)
 
 
-def ours(model: Model, pairs: list[Pair], threads: int) -> np.ndarray:
+def ours(model: Model, pairs: list[CausalPair], threads: int) -> np.ndarray:
     """[pair, direction, span, layer]."""
-    trials = [Trial(0, pair.runs(model.layers)) for pair in pairs]
-    scores = np.concatenate(list(run_batches(model, pack_trials(trials), threads)))
+    trials = [Trial(0, pair_runs(pair, model.layers)) for pair in pairs]
+    engine = CausalEngine(model, threads)
+    scores = np.concatenate(list(engine.run(engine.pack(trials))))
     return np.diff(scores.reshape(len(pairs), -1, 2))[:, 2:].reshape(len(pairs), 2, 2, -1)
 
 
-def for_peers(pair: Pair) -> peers.Pair:
-    end = len(pair.base) - len(shared_start(pair.base[::-1], pair.source[::-1]))
-    start = len(shared_start(pair.base, pair.source))
-    return peers.Pair(torch.tensor([pair.base, pair.source]), list(pair.answers), start, end)
+def for_peers(pair: CausalPair) -> peers.Pair:
+    base, source = pair.texts.values()
+    start, end = len(shared_start(base, source)), len(base) - shared_end(base, source)
+    return peers.Pair(torch.tensor([base, source]), list(pair.answers), start, end)
 
 
 def bfloat16_is_faster() -> bool:
@@ -100,14 +102,22 @@ def compare(name: str) -> None:
             )
             assert np.abs(again - found[1 : 1 + CACHED_PAIRS]).mean() < 0.5
             ratios = [whole / each, cached / CACHED_PAIRS / each]
-            if nnsight and len(pairs[0].base) < 20:
+            if nnsight and len(pairs[0].texts["base"]) < 20:
                 traced, same = timed(lambda given=given: nnsight.whole_prompts(given[0]))
                 assert np.allclose(same, expected, atol=0.01)
                 ratios.append(traced / each)
             cells = [*(f"{ratio:.1f}×" for ratio in ratios), ""][:3]
             error = float(np.abs(found[0] - expected).max())
             dtype = str(quick.model.dtype).removeprefix("torch.")
-            row(name.rpartition("/")[2], title, len(pairs[0].base), each, *cells, dtype, error)
+            row(
+                name.rpartition("/")[2],
+                title,
+                len(pairs[0].texts["base"]),
+                each,
+                *cells,
+                dtype,
+                error,
+            )
 
 
 if __name__ == "__main__":

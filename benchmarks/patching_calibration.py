@@ -14,11 +14,13 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.calibration import MARGIN, SEED, TEST_SETS
 from benchmarks.harness import header, row
-from wazn.audit.patching.claims import Criteria, Observed, banded, judge_claims, try_claim
-from wazn.audit.patching.erasure import CRITERIA
-from wazn.audit.patching.slots import Slots, criteria
-from wazn.audit.patching.swaps import Swaps
-from wazn.packages.patching.scores import RADICALS, patch_run
+from wazn.audit.questions.patching import directions
+from wazn.audit.questions.patching.claims import Criteria, Observed, banded, judge_claims, try_claim
+from wazn.audit.questions.patching.erasure import CRITERIA
+from wazn.audit.questions.patching.slots import Slots, criteria
+from wazn.audit.questions.patching.swaps import Swaps
+from wazn.packages.patching.directions import DirectionFitter, length_differences
+from wazn.packages.patching.scores import RADICALS, SHUFFLES, patch_run
 from wazn.packages.report.findings.patching import HandOver, PatchEffect, PatchTest
 
 Random = np.random.Generator
@@ -143,6 +145,47 @@ def claim_rates(times: float, test_sets: int, rng: Random, titles: list[str]) ->
     return verdicts
 
 
+def direction(route: str, rng: Random) -> PatchTest:
+    """The claim on the mean difference, from states of 16 features and a linear answer.
+
+    Feature 0 marks the source, and feature 1 holds the word's length. The other features are noise
+    that sways the answer. It also follows the `route`: "marker", "length", or "words", which is a
+    code that no linear edit reaches.
+    """
+    train, count = np.arange(2 * COUPLES) < COUPLES, COUPLES
+    letters = rng.integers(3, 8, 2 * count) + np.outer([0, 1], rng.integers(1, 3, 2 * count))
+    states = rng.normal(size=(2, 2 * count, 16))
+    states[1, :, 0] += 3
+    states[..., 1] += letters
+    weights = np.r_[route == "marker", 2 * (route == "length"), 0.2 * rng.normal(size=14)]
+    differences = (states[1] - states[0])[~train]
+    gap = differences @ weights + 3 * (route == "words")
+    fitter = DirectionFitter(states[:, train], range(count))
+    components = differences @ fitter.directions["mean"]
+    moved = {
+        "mean": components * (fitter.directions["mean"] @ weights),
+        "length": length_differences(states, letters[..., None], train)[~train] @ weights,
+        "words": gap,
+    }
+    patched = {patch_run(span, "base"): by[:, None] for span, by in moved.items()}
+    patched |= {patch_run(span, "source"): (gap - by)[:, None] for span, by in moved.items()}
+    swaps = Swaps(np.zeros(count), gap, patched, np.arange(count))
+    pushes = np.array([fitter.shuffled("mean", rng) @ weights for _ in range(SHUFFLES)])
+    turns = np.arange(4 * count).reshape(count, 4) % SHUFFLES
+    tried = components[:, None] * pushes[turns]
+    by_direction = np.array([tried[turns == number].mean() for number in range(SHUFFLES)])
+    shuffled = directions.Shuffled(tried.mean(axis=1)[:, None], by_direction[:, None])
+    test, rules = directions.contrasts(swaps, "mean", shuffled), directions.criteria(MARGIN)
+    return judge_claims([try_claim(PatchTest("", "", "", None), [0], test, test, None, rules)])[0]
+
+
+ROUTES = {
+    "The direction is used": "marker",
+    "It is decodable, and the answer takes another route": "words",
+    "The answer follows the word's length": "length",
+}
+
+
 def share(verdicts: list[set[str]], verdict: str) -> float:
     return float(np.mean([verdict in given for given in verdicts]))
 
@@ -166,6 +209,10 @@ def main(test_sets: int = TEST_SETS, seed: int = SEED) -> None:
             f"{share(at_margin[title], 'not-supported'):.2%}",
             "" if title == "family" else f"{share(large[title], 'supported'):.0%}",
         )
+    header("Direction", "`supported`")
+    for title, route in ROUTES.items():
+        claims = [direction(route, rng) for _ in range(test_sets // 5)]
+        row(title, f"{np.mean([claim.verdict == 'supported' for claim in claims]):.2%}")
 
 
 if __name__ == "__main__":

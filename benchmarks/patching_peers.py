@@ -108,3 +108,33 @@ class Nnsight:
                     block.output[layer::layers, span] = clean[layer][:, span]
                 effects.append(self.model.output.logits[:, -1, pair.answers].diff())
         return torch.stack(effects).reshape(2, 2, layers).transpose(0, 1)
+
+
+class MaskedHooks:
+    """For BERT and its kin, in float32. The head is applied only at the mask."""
+
+    def __init__(self, name: str) -> None:
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        model = transformers.AutoModelForMaskedLM.from_pretrained(name, dtype=torch.float32).eval()
+        self._body = model.base_model
+        self._head = model.cls if hasattr(model, "cls") else model.lm_head
+        self.layers = len(self._body.encoder.layer)
+        for layer, block in enumerate(self._body.encoder.layer):
+            block.register_forward_hook(lambda *seen, layer=layer: self._hook(layer, seen[2]))
+
+    @torch.inference_mode()
+    def all_patches(self, pair: Pair, mask: int) -> Tensor:
+        """One batch has a row for each direction, span and layer."""
+        clean, spans = [], (slice(pair.start, pair.end), slice(mask, mask + 1))
+        self._hook: Hook = lambda _, states: clean.append(states.flip(0))
+        self._head(self._body(pair.texts).last_hidden_state[:, mask])
+
+        def write(layer: int, states: Tensor) -> None:
+            rows = states.view(2, 2, self.layers, *states.shape[1:])
+            for index, span in enumerate(spans):
+                rows[:, index, layer, span] = clean[layer][:, span]
+
+        self._hook = write
+        last = self._body(pair.texts.repeat_interleave(2 * self.layers, 0)).last_hidden_state
+        return self._head(last[:, mask])[:, pair.answers].diff().reshape(2, 2, self.layers)

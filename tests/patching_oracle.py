@@ -59,3 +59,38 @@ class Hooked:
                 states[layer, into] = seen[site, layer][taken]
 
         return self.run(host, write, self.layers, last)
+
+
+class HookedEncoder:
+    def __init__(self, name):
+        self.tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+        self.model = transformers.AutoModelForMaskedLM.from_pretrained(
+            name, dtype=torch.float32, attn_implementation="eager"
+        ).eval()
+        blocks = next(m for m in self.model.modules() if isinstance(m, torch.nn.ModuleList))
+        self.layers = len(blocks)
+        for layer, block in enumerate(blocks):
+            block.register_forward_hook(
+                lambda _, __, result, layer=layer: self._hook(
+                    layer, result[0] if isinstance(result, tuple) else result
+                )
+            )
+
+    @torch.no_grad()
+    def states(self, ids):
+        """[layer, token, width]."""
+        seen = []
+        self._hook = lambda _, states: seen.append(states[0].clone())
+        self.model.base_model(torch.tensor([ids]))
+        return torch.stack(seen)
+
+    @torch.no_grad()
+    def going_on(self, states, place):
+        """[layer, vocabulary] at `place`, where row l goes on from `states[l]` after layer l."""
+
+        def write(layer, current):
+            current[layer] = states[layer]
+
+        self._hook = write
+        ids = torch.full(states.shape[:2], self.tokenizer.mask_token_id)
+        return self.model(ids).logits[:, place].log_softmax(-1).numpy()

@@ -9,14 +9,24 @@ from wazn.builder.cli.options import lexicon_option, patterns_option, reading_of
 from wazn.packages.runtime.options import FILE, Numbers, choice, output_option
 
 _STUDY = ("nonce", "real", "roots", "patterns", "script", "language", "shots", "chat")
-_OF_NONCE = (*_STUDY, "trials", "erase_at", "seed", "lexicon")
-_OF_PAIRS = ("header", "columns", "keep", "licence", "credit")
+_OF_NONCE = (*_STUDY, "trials", "erase_at", "lexicon")
+_OF_PAIRS = ("header", "columns", "keep", "licence", "credit", "direction", "test_on")
 
 
 @click.command()
 @click.argument("pairs", metavar="PAIRS|nonce")
 @output_option("The bundle, such as agreement.h5.")
 @click.option("--model", required=True, help="A GGUF file, REPO:FILE.gguf, a hub name or a folder.")
+@click.option(
+    "--direction",
+    is_flag=True,
+    default=None,
+    help="Also learn the direction in which base and source differ, and swap it on other groups.",
+)
+@click.option(
+    "--test-on", metavar="TABLE|COLUMN=VALUE", help="The pairs on which the direction is tested."
+)
+@click.option("--seed", type=int, help="Of the split, and of nonce roots.  [default: 17]")
 @click.option(
     "--bos/--no-bos",
     default=None,
@@ -37,15 +47,14 @@ _OF_PAIRS = ("header", "columns", "keep", "licence", "credit")
 @click.option("--language", type=choice("en", "ar"), help="nonce: of the prompts.")
 @click.option("--shots", type=click.IntRange(0, 1), help="nonce: examples shown.  [default: 1]")
 @click.option("--chat", is_flag=True, default=None, help="nonce: ask through the chat template.")
-@click.option("--seed", type=int, help="nonce: of the roots and their split.  [default: 17]")
 @lexicon_option
 @click.pass_context
 def patch(ctx: click.Context, /, pairs: str, output: Path, **options: Any) -> None:
-    """Change a causal model's states during its forward pass, and store what it then predicts.
+    """Change a model's states during its forward pass, and store what it then predicts.
 
     PAIRS is a table with the columns base, source, base_answer, source_answer and optionally
-    group. `nonce` tests how the model puts a root into a pattern. `audit run` judges the bundle.
-    After an interruption, the same command resumes.
+    group. For a masked model, both prompts hold [MASK]. `nonce` tests how a decoder puts a root
+    into a pattern. `audit run` judges the bundle. After an interruption, the same command resumes.
     """
     from wazn.builder.cli import show_bundle
     from wazn.builder.patching.command import patch_nonce, patch_pairs
@@ -60,4 +69,5 @@ def patch(ctx: click.Context, /, pairs: str, output: Path, **options: Any) -> No
         show_bundle(patch_nonce(output, study=study, **given))
     else:
         file = FILE.convert(pairs, ctx.command.params[0], ctx)
+        options["direction"] = bool(options["direction"])
         show_bundle(patch_pairs(str(file), output, reading=reading_of(options), **options))

@@ -1,6 +1,6 @@
 """Read the blocks' outputs from llama.cpp's graph, and start a later pass from one of them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -17,7 +17,7 @@ class PatchCallback(StreamFollower):
 
     def __init__(self, model: Model) -> None:
         super().__init__(model)
-        self._layers = range(0)
+        self._layers: Sequence[int] = ()
         self._skipping = False
         self._skipped: dict[int, int] = {}
         """Each node that isn't computed, with its own operation."""
@@ -33,39 +33,54 @@ class PatchCallback(StreamFollower):
         states = np.zeros((layers, len(kept), width), np.float32)
 
         def read(tensor: int, layer: int, nodes: list[int]) -> bool:
-            values = np.zeros((tokens, width), np.float32)
-            present = values[: len(nodes)].copy()
-            native.tensor_copy(tensor, present.ctypes.data, 0, present.nbytes)
-            values[nodes] = present
-            states[layer] = values[kept]
+            states[layer] = self._copy(tensor, nodes, tokens)[kept]
             return layer < layers - 1
 
         with self._following(range(layers), tokens, outputs, read):
             yield states
 
     @contextmanager
-    def starting_after(self, layer: int, states: Floats, outputs: list[int]) -> Iterator[None]:
-        """Leave out the blocks up to `layer`, and take `states` [node, width] for their output."""
+    def starting_after(
+        self, layer: int, states: Floats, outputs: list[int], read_last: bool = False
+    ) -> Iterator[Floats]:
+        """Leave out the blocks up to `layer`, and take `states` [node, width] for their output.
 
-        def write(tensor: int, _: int, nodes: list[int]) -> bool:
+        With `read_last`, the batch fills the array [output, width] that is yielded with the last
+        block's states, and stops there.
+        """
+        last = np.zeros((len(outputs), self._model.width), np.float32)
+
+        def write_or_read(tensor: int, at: int, nodes: list[int]) -> bool:
+            if at > layer:
+                last[:] = self._copy(tensor, nodes, len(states))[outputs]
+                return False
             values = np.ascontiguousarray(states[nodes], np.float32)
             native.tensor_write(tensor, values.ctypes.data, 0, values.nbytes)
             self._skipping = False
             return True
 
+        layers = [layer, self._model.layers - 1] if read_last else [layer]
         self._skipping, self._reached = True, {self._survey.embeddings}
         try:
-            with self._following(range(layer, layer + 1), len(states), outputs, write):
-                yield
+            with self._following(layers, len(states), outputs, write_or_read):
+                yield last
         finally:
             self._skipping = False
             while self._skipped:  # llama.cpp may use this graph again
                 native.replace_operation(*self._skipped.popitem())
 
+    def _copy(self, tensor: int, nodes: list[int], tokens: int) -> Floats:
+        """[node, width], from a tensor that has rows for `nodes` alone."""
+        present = np.empty((len(nodes), self._model.width), np.float32)
+        native.tensor_copy(tensor, present.ctypes.data, 0, present.nbytes)
+        values = np.zeros((tokens, self._model.width), np.float32)
+        values[nodes] = present
+        return values
+
     @contextmanager
     def _following(
         self,
-        layers: range,
+        layers: Sequence[int],
         tokens: int,
         outputs: list[int],
         handle: Callable[[int, int, list[int]], bool],

@@ -6,20 +6,25 @@ from pathlib import Path
 from typing import Any
 
 from wazn.builder.capture.recording import Output
+from wazn.builder.capture.survey import survey
 from wazn.builder.capture.trial import try_model
 from wazn.builder.data.data_files import Paths, listed_paths
 from wazn.builder.data.user_data import Reading
-from wazn.builder.llama.model import Model, open_model
+from wazn.builder.llama.model import open_model
 from wazn.builder.models import find_gguf
 from wazn.builder.models.hub import short_name
+from wazn.builder.patching.causal_engine import CausalEngine
 from wazn.builder.patching.experiment import Experiment
+from wazn.builder.patching.masked_engine import MaskedEngine
 from wazn.builder.patching.nonce import TRIALS, design_nonce, pose_nonce
-from wazn.builder.patching.pairs import pose_pairs, read_pairs
+from wazn.builder.patching.pair_experiment import design_direction, design_pairs, pose_pairs
 from wazn.builder.patching.recording import record_experiment
-from wazn.builder.patching.soundness import check_kind
+from wazn.builder.scoring.checkpoint import find_checkpoint
 from wazn.packages.arguments import one_or_more
 from wazn.packages.bundle.shards import Shard
-from wazn.packages.runtime.publish import check_folder, check_new, file_name
+from wazn.packages.errors import InputError
+
+SEED = 17
 
 
 def patch_pairs(
@@ -27,6 +32,9 @@ def patch_pairs(
     output: str | Path,
     *,
     model: str | Path,
+    direction: bool = False,
+    test_on: str | Path | None = None,
+    seed: int | None = None,
     bos: bool | None = None,
     reading: Reading | None = None,
     threads: int | None = None,
@@ -35,12 +43,24 @@ def patch_pairs(
     """Patch each pair's prompts into each other at every layer, and return the bundle's path.
 
     `pairs` is a table with `base`, `source`, `base_answer`, `source_answer` and optionally
-    `group`. After an interruption, the same call goes on where it stopped. `bos`, `reading` and
-    `shard` are as in `build_bundle`.
+    `group`. For a masked model, both prompts hold `[MASK]`.
+
+    With `direction`, the difference between the two is also learnt on some groups, and that
+    component alone is swapped on others. `seed` chooses them, unless `test_on` names the test's
+    pairs: another table, or `COLUMN=VALUE`.
+
+    After an interruption, the same call goes on where it stopped. `bos`, `reading` and `shard` are
+    as in `build_bundle`.
     """
     destination = _output(Path(output), str(model), shard)
-    words = read_pairs(listed_paths(pairs), reading or Reading())
-    return _run(str(model), partial(pose_pairs, words=words, bos=bos), destination, threads)
+    paths, reading = listed_paths(pairs), reading or Reading()
+    if direction:
+        design = design_direction(paths, reading, test_on, SEED if seed is None else seed)
+    elif test_on is not None or seed is not None:
+        raise InputError("--test-on and --seed say where to test a direction. Add --direction.")
+    else:
+        design = design_pairs(paths, reading)
+    return _run(str(model), partial(pose_pairs, design=design, bos=bos), destination, threads)
 
 
 def patch_nonce(
@@ -68,21 +88,22 @@ def patch_nonce(
 
 
 def _output(path: Path, model: str, shard: str | None) -> Output:
-    name, part = short_name(model), None if shard is None else Shard.parse(shard)
-    if part and path.suffix != ".h5":
-        check_folder(path, "Shards")
-        path /= file_name(name, part.suffix)
-    if not (part and path.is_file()):  # a scheduler may run a finished job again
-        check_new(path)
-    return Output(path, name, part)
+    part = None if shard is None else Shard.parse(shard)
+    return Output.for_each([short_name(model)], path, part)[0]
 
 
 def _run(
-    name: str, pose: Callable[[Model], Experiment], output: Output, threads: int | None
+    name: str,
+    pose: Callable[[CausalEngine | MaskedEngine], Experiment[Any]],
+    output: Output,
+    threads: int | None,
 ) -> Path:
     files = find_gguf(name)
     try_model(files.path)
     with open_model(files.path) as model:
-        check_kind(model)
-        record_experiment(model, files, pose(model), output, threads)
+        if survey(model).causal:
+            experiment = pose(CausalEngine(model, threads))
+        else:
+            experiment = pose(MaskedEngine(model, find_checkpoint(name), threads))
+        record_experiment(files, experiment, output, threads)
     return output.path

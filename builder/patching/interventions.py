@@ -6,14 +6,18 @@ unpatched prompts had there. The blocks below are never computed again.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from wazn.builder.capture.decoding import Ids
 from wazn.builder.llama.trie import common_length
 from wazn.packages.arrays import Floats
+from wazn.packages.patching.scores import UNPATCHED
 
 Edit = Callable[[int, Floats], Floats]
 """From a layer and one token's state there to the state that takes its place."""
+
+_THE_FIRST = range(1)
 
 
 @dataclass(frozen=True)
@@ -27,10 +31,11 @@ type Choice = int | AnyOf
 
 
 class CleanStates(NamedTuple):
-    """The states of `text[start:]` in an unpatched pass over `text`."""
+    """The states of `text[start:end]` in an unpatched pass over `text`."""
 
     text: Ids
     start: int
+    end: int | None = None
 
 
 @dataclass(frozen=True)
@@ -38,12 +43,17 @@ class Branch:
     """The states of `pieces`, one after another, go on through the later blocks.
 
     There they attend to each other and to `context`, which is as in an unpatched pass. `edit`
-    first changes the earliest of them.
+    first changes those of them that `edited` counts. A masked model's branch has no context.
     """
 
     context: Ids
     pieces: tuple[CleanStates, ...]
     edit: Edit | None = None
+    edited: range = _THE_FIRST
+
+    @cached_property
+    def tokens(self) -> Ids:
+        return tuple(token for text, start, end in self.pieces for token in text[start:end])
 
 
 @dataclass(frozen=True)
@@ -55,28 +65,43 @@ class Query:
 
 
 @dataclass(frozen=True)
-class Run:
+class MaskQuery:
+    """Asks for the log-probability of `token` at the mask that stands at `place` in the branch."""
+
+    branch: Branch
+    place: int
+    token: int
+    rival: int | None = None
+    """If given, the choice is between these two alone, and no other logit is computed."""
+
+
+@dataclass(frozen=True)
+class Run[Q]:
     """One intervention, made after each of `layers` in turn, with a query for each answer."""
 
     name: str
     layers: Sequence[int]
-    queries: Sequence[Query]
+    queries: Sequence[Q]
+
+    @property
+    def is_patched(self) -> bool:
+        return UNPATCHED not in self.layers
 
 
 @dataclass(frozen=True)
-class Trial:
+class Trial[Q]:
     """All that is asked of one item."""
 
     item: int
-    runs: Sequence[Run]
+    runs: Sequence[Run[Q]]
 
     @property
     def scores(self) -> int:
         return sum(len(run.layers) * len(run.queries) for run in self.runs)
 
 
-def shared_start[Text: (Ids, str)](*texts: Text) -> Text:
-    """The tokens, or the letters, with which all of the texts begin."""
+def shared_start[Text: (Ids, str, tuple[str, ...])](*texts: Text) -> Text:
+    """The tokens, letters or words with which all of the texts begin."""
     return min(texts)[: common_length(min(texts), max(texts))]
 
 
@@ -101,11 +126,12 @@ def patch_span(host: Ids, donor: Ids) -> Branch:
     They therefore need no computing: the tokens after them attend to the donor's own. This also
     gives the patch a meaning where the two spans differ in length.
     """
-    if after := _shared_end(host, donor):
+    if after := shared_end(host, donor):
         return Branch(donor[:-after], (CleanStates(host, len(host) - after),))
     return Branch(donor[:-1], (CleanStates(donor, len(donor) - 1),))
 
 
-def _shared_end(first: Ids, second: Ids) -> int:
+def shared_end[Text: (Ids, tuple[str, ...])](first: Text, second: Text) -> int:
+    """How many tokens or words both end in, besides those that they begin with."""
     start = len(shared_start(first, second))
     return len(shared_start(first[start:][::-1], second[start:][::-1]))

@@ -9,12 +9,16 @@ from typing import Any
 from wazn.builder.data.user_data import Reading
 from wazn.builder.dataset import load_dataset
 from wazn.builder.llama.model import Model
+from wazn.builder.patching.causal_engine import CausalEngine
 from wazn.builder.patching.couples import Couple, Stimuli, share_no_letter, share_only_the_first
+from wazn.builder.patching.engine import refusal
 from wazn.builder.patching.erasing import Erasers, spread_layers
 from wazn.builder.patching.experiment import Experiment
-from wazn.builder.patching.interventions import Trial
+from wazn.builder.patching.interventions import Query, Trial
+from wazn.builder.patching.masked_engine import MaskedEngine
 from wazn.builder.patching.nonce_runs import NonceRuns
 from wazn.builder.recipes import Recipe, Split, Study
+from wazn.packages.bundle import Position, Tokens
 from wazn.packages.errors import InputError, first_few
 from wazn.packages.patching import scores
 from wazn.packages.tables.table import Table
@@ -80,9 +84,15 @@ def _trials(stimuli: Stimuli, count: int) -> list[tuple[str, Couple]]:
 
 
 def pose_nonce(
-    model: Model, design: Design, erase_at: Sequence[int], bos: bool | None
-) -> Experiment:
+    engine: CausalEngine | MaskedEngine, design: Design, erase_at: Sequence[int], bos: bool | None
+) -> Experiment[Query]:
     """An item for each couple and kind of trial, after one for each stimulus that is probed."""
+    model = engine.model
+    if isinstance(engine, MaskedEngine):
+        raise refusal(
+            model,
+            "it is an encoder, and `wazn patch nonce` has a model write words. Choose a decoder",
+        )
     layers = _erased_layers(model, erase_at)
     posed, probed = (
         NonceRuns(model, design.stimuli, design.study, bool(bos)),
@@ -99,7 +109,10 @@ def pose_nonce(
     provenance = design.provenance | {
         "patching": design.provenance["patching"] | {"erased_layers": layers}
     }
-    return Experiment(items, texts, posed.bos_added, trials, provenance, erasers.learn)
+    prompts = [Tokens(text, (len(text) - 1, len(text))) for text in texts]
+    return Experiment(
+        engine, items, prompts, Position.FINAL, posed.bos_added, trials, provenance, erasers.learn
+    )
 
 
 def _erased_layers(model: Model, erase_at: Sequence[int]) -> list[int]:

@@ -6,11 +6,12 @@ from itertools import permutations
 from wazn.builder.capture.decoding import Ids
 from wazn.builder.llama.model import Model
 from wazn.builder.patching.answers import parting
+from wazn.builder.patching.causal_pairs import CausalPair
 from wazn.builder.patching.couples import Couple, Stimuli
 from wazn.builder.patching.erasing import Erasers
-from wazn.builder.patching.experiment import texts_of
-from wazn.builder.patching.interventions import Run, patch_final, shared_start, unpatched
-from wazn.builder.patching.pairs import Pair
+from wazn.builder.patching.experiment import tokens_of_prompts
+from wazn.builder.patching.interventions import Query, Run, patch_final, shared_start, unpatched
+from wazn.builder.patching.pairs import pair_runs
 from wazn.builder.recipes import Study
 from wazn.builder.study.questions import pose
 from wazn.packages.errors import InputError, first_few
@@ -27,9 +28,10 @@ class NonceRuns:
         asking = [row for row, kind in enumerate(both["kind"]) if kind != "word"]
         self._prompts = [prompts[row] for row in asking]
         self.table = both.take(asking).with_columns(prompt=[p.text for p in self._prompts])
-        self.texts, self.bos_added = texts_of(model, self._prompts, self.table, bos)
+        tokens, self.bos_added = tokens_of_prompts(model, self._prompts, self.table, bos)
+        self.texts = [prompt.ids for prompt in tokens]
 
-    def runs(self, kind: str, couple: Couple, erasers: Erasers) -> list[Run]:
+    def runs(self, kind: str, couple: Couple, erasers: Erasers) -> list[Run[Query]]:
         if kind == scores.ERASURE:
             return self._erasures(couple.base, erasers)
         if kind == scores.SLOT:
@@ -37,16 +39,17 @@ class NonceRuns:
         other = couple.source if kind == scores.ROOT else couple.repatterned
         return self._swaps(couple.base, other)
 
-    def _swaps(self, *rows: int) -> list[Run]:
+    def _swaps(self, *rows: int) -> list[Run[Query]]:
         words = [self._answer(row, self.table["surface"][row]) for row in rows]
         base, source = (self.texts[row] for row in rows)
         if base == source or words[0] == words[1]:
             raise self._alike([self.table["surface"][row] for row in rows])
         shared, answers = parting(self._model.tokenizer, *words)
+        pair = CausalPair({"base": base + shared, "source": source + shared}, answers)
         # Chance decided which of the two is the base, so the other direction would repeat this one.
-        return Pair(base + shared, source + shared, answers).runs(self._model.layers, ["base"])
+        return pair_runs(pair, self._model.layers, ["base"])
 
-    def _slots(self, couple: Couple) -> list[Run]:
+    def _slots(self, couple: Couple) -> list[Run[Query]]:
         """After the last layer a patch only gives the source's own answer, so that is left out."""
         root, foreign = self.table["root"][couple.base], self._stimuli.foreign_letter(couple)
         letters = self._stimuli.written(root + self.table["root"][couple.source] + foreign)
@@ -79,7 +82,7 @@ class NonceRuns:
             raise self._alike(letters)
         return self.texts[row] + shared, [tokens[len(shared) :] for tokens in written]
 
-    def _erasures(self, row: int, erasers: Erasers) -> list[Run]:
+    def _erasures(self, row: int, erasers: Erasers) -> list[Run[Query]]:
         """Each asks for the whole word, and for its tokens up to the end of its first letter."""
         text, surface = self.texts[row], self.table["surface"][row]
         word, spell = self._answer(row, surface), self._model.tokenizer.spell

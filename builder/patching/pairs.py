@@ -1,160 +1,92 @@
 """Minimal pairs: two prompts that differ in one place, and the answer that each calls for."""
 
 import logging
+import re
 import unicodedata
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import batched, product
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Protocol
 
-from wazn.builder.capture.decoding import Ids
-from wazn.builder.data.data_files import read_data
-from wazn.builder.data.items import item_ids
-from wazn.builder.data.prompts import Prompt
+from wazn.builder.data.pair_tables import as_test_items, pair_groups, read_pair_table
 from wazn.builder.data.sources import Words
 from wazn.builder.data.user_data import Reading
-from wazn.builder.llama.model import Model
-from wazn.builder.patching.answers import continued, parting
-from wazn.builder.patching.experiment import Experiment, texts_of
-from wazn.builder.patching.interventions import (
-    Branch,
-    Choice,
-    Query,
-    Run,
-    Trial,
-    patch_final,
-    patch_span,
-)
+from wazn.builder.patching.interventions import Edit, Run
+from wazn.packages.bundle import Tokens
 from wazn.packages.errors import InputError
-from wazn.packages.patching.scores import PAIRS, UNPATCHED, patch_run
-from wazn.packages.splits.grouping import Key, connect
-from wazn.packages.tables.choosing import kept
-from wazn.packages.tables.table import Table, column_name
+from wazn.packages.patching.scores import PAIRS, SIDES, UNPATCHED, patch_run
+from wazn.packages.tables.table import Table
 
 log = logging.getLogger(__name__)
 
-COLUMNS = ("base", "source", "base_answer", "source_answer")
+ANSWERS = ("base_answer", "source_answer")
+COLUMNS = (*SIDES, *ANSWERS)
+MASK = re.compile(r"\[MASK\]|<mask>", re.IGNORECASE)
+SAME_PROMPTS = "base and source are the same prompt, so there is nothing to patch."
+SAME_ANSWERS = "base_answer and source_answer are the same, so no patch could change the answer."
 
-_RESERVED = ("row", "kind", "split", "prompt", "patched")
-_SAME_PROMPTS = "base and source are the same prompt, so there is nothing to patch."
-_SAME_ANSWERS = "base_answer and source_answer are the same, so no patch could change the answer."
+type Span = tuple[int, int]
 
 
-@dataclass(frozen=True)
-class Pair:
-    """Two prompts, each continued by the tokens that both answers start with."""
+class Pair[Q](Protocol):
+    """A pair in one model's tokens."""
 
-    base: Ids
-    source: Ids
-    answers: tuple[Choice, Choice]
-    """What then comes next in the base's answer, and in the source's."""
+    @property
+    def spans(self) -> tuple[str, str]:
+        """The names of the tokens that differ, and of the token that gives the answer."""
 
-    def runs(self, layers: int, hosts: Sequence[str] = ("base", "source")) -> list[Run]:
-        """Both prompts unpatched, and both spans of each of the `hosts` patched at every layer."""
-        texts = {"base": (self.base, self.source), "source": (self.source, self.base)}
-        runs = [
-            Run(name, [UNPATCHED], self._queries(patch_final(text, text, ()).branch))
-            for name, (text, _) in texts.items()
-        ]
-        for host in hosts:
-            branches = {
-                "differing": patch_span(*texts[host]),
-                "final": patch_final(*texts[host], ()).branch,
-            }
-            runs += [
-                Run(patch_run(span, host), range(layers), self._queries(branch))
-                for span, branch in branches.items()
-            ]
-        return runs
+    def at_the_answer(self) -> Tokens:
+        """The base, with the token that gives the answer."""
 
-    def _queries(self, branch: Branch) -> list[Query]:
-        return [Query(branch, (choice,)) for choice in self.answers]
+    def at_the_words(self, side: str) -> Tokens:
+        """A prompt, with the tokens of the words that differ."""
+
+    def queries(self, host: str, span: str | None = None, edit: Edit | None = None) -> list[Q]:
+        """One for each answer. The host takes a span of the other prompt's states, which may also
+        be its differing `words`, or has an edit made to its own differing words, or neither."""
+
+
+def unpatched_runs[Q](pair: Pair[Q]) -> list[Run[Q]]:
+    return [Run(side, [UNPATCHED], pair.queries(side)) for side in SIDES]
+
+
+def pair_runs[Q](pair: Pair[Q], layers: int, hosts: Sequence[str] = SIDES) -> list[Run[Q]]:
+    """Both prompts unpatched, and both spans of each of the `hosts` patched at every layer."""
+    return unpatched_runs(pair) + [
+        Run(patch_run(span, host), range(layers), pair.queries(host, span))
+        for host in hosts
+        for span in pair.spans
+    ]
 
 
 def read_pairs(paths: Sequence[Path], reading: Reading) -> Words:
     """The pairs of some files, checked as far as they can be without a tokenizer."""
-    words = Words.from_files(read_data(paths, reading.header, splits=False), paths)
-    names = {column_name(ours): column_name(theirs) for ours, theirs in reading.columns.items()}
-    spaced = {name: name.replace("_", " ") for name in COLUMNS if name not in words.table}
-    names = {ours: theirs for ours, theirs in spaced.items() if theirs in words.table} | names
-    table = words.table.with_columns(**{ours: words.table[name] for ours, name in names.items()})
-    for name, values in reading.keep.items():
-        table = kept(table, column_name(name), values)
-    for row, cells in enumerate(zip(*(table[name] for name in COLUMNS), strict=True)):
-        if "" in cells:
-            raise InputError(f"{table.place(row)}: {COLUMNS[cells.index('')]} is empty.")
-        base, source, *answers = (unicodedata.normalize("NFC", cell) for cell in cells)
-        if base == source:
-            raise InputError(f"{table.place(row)}: {_SAME_PROMPTS}")
-        if answers[0] == answers[1]:
-            raise InputError(f"{table.place(row)}: {_SAME_ANSWERS}")
-    groups = _groups(table)
+    words = read_pair_table(paths, reading, COLUMNS, {n: [n.replace("_", " ")] for n in ANSWERS})
+    for row, cells in enumerate(zip(*(words.table[name] for name in COLUMNS), strict=True)):
+        if fault := _fault(*(unicodedata.normalize("NFC", cell) for cell in cells)):
+            raise InputError(f"{words.table.place(row)}: {fault}")
+    return words
+
+
+def _fault(base: str, source: str, *answers: str) -> str | None:
+    masks = [len(MASK.findall(prompt)) for prompt in (base, source)]
+    if masks not in ([0, 0], [1, 1]):
+        return (
+            f"base holds [MASK] {masks[0]} times, and source {masks[1]}. Each needs it once for a "
+            "masked model, however many tokens the answer has, and never for a decoder."
+        )
+    if base == source:
+        return SAME_PROMPTS
+    return SAME_ANSWERS if answers[0] == answers[1] else None
+
+
+def pair_items(table: Table) -> Table:
+    """A pair that is repeated, either way round, is no new evidence, and so joins its twin."""
+    twins = [["\n".join(sorted(both))] for both in zip(table["base"], table["source"], strict=True)]
+    groups = pair_groups(table, twins)
     if len(set(groups)) < 6:
         log.warning(
-            "The pairs form only %d groups. It takes six to show that a model prefers the right "
-            "answers, so `audit run` will call them untestable.",
+            "The pairs form only %d groups. It takes six to show that a model's answer follows "
+            "its prompt, so `audit run` will call them untestable.",
             len(set(groups)),
         )
-    columns = {f"own_{n}" if n in _RESERVED else n: cells for n, cells in table.columns.items()}
-    table = replace(table, columns=columns)
-    constant = {"kind": [PAIRS] * len(table), "split": ["test"] * len(table)}
-    items = table.with_columns(id=item_ids(table), prompt=table["base"], group=groups, **constant)
-    data = words.data and words.data.stating(reading.licence, reading.credit)
-    return replace(words, table=items, data=data)
-
-
-def _groups(table: Table) -> list[str]:
-    """A pair that is repeated, either way round, is no new evidence, and so joins its twin."""
-    rows = zip(table.get("group"), table["base"], table["source"], strict=True)
-    keys: list[list[Key]] = [
-        [(1, *sorted(prompts)), *[(0, group)] * bool(group)] for group, *prompts in rows
-    ]
-    names: dict[object, str] = {}
-    return [
-        names.setdefault(key, str(key[1]) if key[0] == 0 else f"pair {row + 1}")
-        for row, key in enumerate(connect(keys))
-    ]
-
-
-def pose_pairs(model: Model, words: Words, bos: bool | None) -> Experiment:
-    """Unless `bos` decides, the prompts get a BOS if a first token would be patched."""
-    table, count = words.table, len(words.table)
-    places = table.take(row for row in range(count) for _ in range(4))
-    prompts = [
-        Prompt(continued(table[prompt][row], table[answer][row]))
-        for row in range(count)
-        for prompt, answer in product(COLUMNS[:2], COLUMNS[2:])
-    ]
-    texts, added = texts_of(model, prompts, places, bool(bos))
-    if bos is None and any(len({text[0] for text in four}) > 1 for four in _fours(texts)):
-        texts, added = texts_of(model, prompts, places, True)
-    pairs = [_pair(model, table.place(row), four) for row, four in enumerate(_fours(texts))]
-    trials = [
-        Trial(row, pairs[row].runs(model.layers))
-        for row in sorted(range(count), key=lambda row: pairs[row].base)
-    ]
-    provenance = {"recipe": {"name": "patch pairs", "bos": bos}, **words.provenance()}
-    return Experiment(table, [pair.base for pair in pairs], added, trials, provenance)
-
-
-def _fours(texts: Sequence[Ids]) -> Iterator[tuple[Ids, ...]]:
-    return batched(texts, 4, strict=True)
-
-
-def _pair(model: Model, place: str, texts: Sequence[Ids]) -> Pair:
-    """`texts` are the base with either answer, and then the source with either.
-
-    Each is tokenised whole, since an answer that joins on may change its prompt's last token.
-    """
-    if texts[0] == texts[1]:
-        raise InputError(f"{place}: to this model's tokenizer, {_SAME_ANSWERS}")
-    if texts[0] == texts[2]:
-        raise InputError(f"{place}: to this model's tokenizer, {_SAME_PROMPTS}")
-    base, answers = parting(model.tokenizer, *texts[:2])
-    source, in_source = parting(model.tokenizer, *texts[2:])
-    if answers != in_source or not (base and source):
-        raise InputError(
-            f"{place}: this model's tokenizer merges an answer with the end of its prompt, so no "
-            "token stands for that answer after both prompts. End both in the same word."
-        )
-    return Pair(base, source, answers)
+    return as_test_items(table, kind=[PAIRS] * len(table), prompt=table["base"], group=groups)

@@ -18,11 +18,9 @@ from wazn.builder.capture.states import capture
 from wazn.builder.capture.survey import survey
 from wazn.builder.llama.model import Model
 from wazn.builder.models.hub import ModelFiles
-from wazn.builder.patching.engine import batch_cost, run_batches
+from wazn.builder.patching.engine import TrialBatch
 from wazn.builder.patching.experiment import Experiment
 from wazn.builder.patching.interventions import shared_start
-from wazn.builder.patching.layout import TrialBatch, pack_trials, queries_of
-from wazn.builder.patching.soundness import check_branching
 from wazn.packages import progress
 from wazn.packages.arrays import Floats
 from wazn.packages.bundle import BLOCK_SITES, Contents, Position, Site, Tokens, View, write_bundle
@@ -33,36 +31,36 @@ from wazn.packages.patching.scores import VERSION
 
 log = logging.getLogger(__name__)
 
-_VIEW = View(Position.FINAL, Site.MLP)
 _PART = "scores"
 _SCORE_BYTES = 80
 
 
-def record_experiment(
-    model: Model, files: ModelFiles, experiment: Experiment, output: Output, threads: int | None
+def record_experiment[Q](
+    files: ModelFiles, experiment: Experiment[Q], output: Output, threads: int | None
 ) -> None:
     """Store the scores and then the states, going on from whatever an earlier run stored."""
+    engine, model = experiment.engine, experiment.engine.model
     whole = _plan(model, files, experiment, threads)
     plan = whole.of_shard(output.shard, output.name) if output.shard else whole
     if is_written(output.path, plan.contents):
         log.info("%s is already built.", output.path)
         return
-    check_branching(model, experiment.texts, threads)
-    batches = pack_trials(experiment.trials)
+    engine.check(max((prompt.ids for prompt in experiment.prompts), key=len))
+    batches = engine.pack(experiment.trials)
     share = (output.shard or WHOLE).share([1] * len(batches))
     ends = [0, *accumulate(batch.scores for batch in batches[share])]
     with write_bundle(output.path, plan.contents, _SCORE_BYTES * ends[-1]) as writer:
         if done := ends.index(writer.behaviour_written(_PART)):
             log.info("Resuming after %d of %d batches of patches.", done, len(ends) - 1)
         left = slice(share.start + done, share.stop)
-        costs = [batch_cost(model, batch) for batch in batches[left]]
+        costs = [engine.cost(batch) for batch in batches[left]]
         # An edit is learnt from the states of all the items, which then needn't be captured twice.
-        learn = experiment.learn if any(map(_edits, batches[left])) else None
+        learn = experiment.learn if batches[left] else None
         prompts = whole.prompts if learn else plan.prompts[writer.rows_written :]
-        total = sum(costs) + sum(_costs(model, prompts))
+        total = sum(costs) + sum(_costs(model, whole, prompts))
         with progress.task("Patching", total) as advance:
             states = _states(model, whole, prompts, advance, threads)
-            with closing(states), closing(run_batches(model, batches, threads, left)) as results:
+            with closing(states), closing(engine.run(batches, left)) as results:
                 if learn:
                     every = np.hstack(list(states))
                     learn(lambda layer: every[layer, whole.contents.rows])
@@ -70,18 +68,19 @@ def record_experiment(
                     writer.append_behaviour(_PART, _entries(batch, scores))
                     advance(cost)
                 for block in [every[:, plan.contents.stored_rows]] if learn else states:
-                    writer.append({_VIEW: block})
+                    writer.append({View(experiment.position, Site.MLP): block})
 
 
 def _plan(
-    model: Model, files: ModelFiles, experiment: Experiment, threads: int | None
+    model: Model, files: ModelFiles, experiment: Experiment[Any], threads: int | None
 ) -> BundlePlan:
-    tokens = [Tokens(text, (len(text) - 1, len(text))) for text in experiment.texts]
+    tokens, position = experiment.prompts, experiment.position
     rows = {prompt: row for row, prompt in enumerate(sorted(set(tokens)))}
-    batching = sound_batching(model, list(rows), [_VIEW.position], threads)
+    batching = sound_batching(model, list(rows), [position], threads)
     sites = [site.value for site in BLOCK_SITES if site in survey(model).stream.sites]
     provenance = experiment.provenance | {
         "patching": {"version": VERSION, "sites": sites}
+        | experiment.engine.described()
         | experiment.provenance.get("patching", {}),
         "model": describe_model(model, files),
         "tokenizer": describe_tokens(model.tokenizer, tokens, experiment.bos_added, ()),
@@ -92,22 +91,19 @@ def _plan(
         experiment.items,
         [rows[prompt] for prompt in tokens],
         provenance,
-        [_VIEW],
+        [View(position, Site.MLP)],
         model.layers,
         model.width,
         list(rows),
     )
-    return BundlePlan(contents, [_VIEW.position], batching, None)
+    return BundlePlan(contents, [position], batching, None)
 
 
-def _edits(batch: TrialBatch) -> bool:
-    return any(query.branch.edit for query in queries_of(batch.trials))
-
-
-def _costs(model: Model, prompts: Sequence[Tokens]) -> list[int]:
-    """Of capturing each prompt after the one before it, in the unit of `batch_cost`."""
+def _costs(model: Model, plan: BundlePlan, prompts: Sequence[Tokens]) -> list[int]:
+    """Of capturing each prompt after the one before it, in the unit of `Engine.cost`."""
     texts = [prompt.ids for prompt in prompts]
-    pairs = zip([(), *texts], texts, strict=False)
+    earlier = [(), *texts] if plan.batching.shared_prefixes else [()] * len(texts)
+    pairs = zip(earlier, texts, strict=False)
     return [model.layers * (len(text) - len(shared_start(before, text))) for before, text in pairs]
 
 
@@ -119,14 +115,14 @@ def _states(
     threads: int | None,
 ) -> Generator[Floats]:
     """[layer, prompt, width], for consecutive runs of the prompts."""
-    costs = iter(_costs(model, prompts))
+    costs = iter(_costs(model, plan, prompts))
     with closing(capture(model, prompts, plan.positions, plan.batching, threads)) as captured:
         for states in captured:
-            yield states[_VIEW]
-            advance(sum(islice(costs, states[_VIEW].shape[1])))
+            yield (block := states[View(Position(plan.positions[0]), Site.MLP)])
+            advance(sum(islice(costs, block.shape[1])))
 
 
-def _entries(batch: TrialBatch, scores: Floats) -> dict[str, NDArray[Any]]:
+def _entries(batch: TrialBatch[Any], scores: Floats) -> dict[str, NDArray[Any]]:
     if not np.isfinite(scores).all():
         raise InputError("The model's logits are NaN or infinite under a patch.")
     items, runs, layers, answers = zip(

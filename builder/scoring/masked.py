@@ -42,7 +42,7 @@ class MaskedScorer:
 
     def encode(self, text: str, word: Span | None = None) -> Text:
         encoding = self._checkpoint.tokenizer.encode(text)
-        units = _words(encoding) if word is None else _tokens_of(encoding, text, word)
+        units = _words(encoding) if word is None else tokens_of(encoding, text, word)
         if self._pll == "original":
             units = [(place, place + 1) for unit in units for place in range(*unit)]
         return Text(tuple(encoding.ids), tuple(units))
@@ -75,7 +75,7 @@ def _words(encoding: Encoding) -> list[Span]:
     return words
 
 
-def _tokens_of(encoding: Encoding, text: str, word: Span) -> list[Span]:
+def tokens_of(encoding: Encoding, text: str, word: Span) -> list[Span]:
     """The run of tokens that hold a letter of the word, or none if the tokenizer drops it."""
     offsets, word_ids = encoding.offsets, encoding.word_ids
     places = [

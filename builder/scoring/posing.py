@@ -14,7 +14,7 @@ from wazn.packages.tables.table import Table
 
 log = logging.getLogger(__name__)
 
-_CHARACTERS_PER_TOKEN = 100
+CHARACTERS_PER_TOKEN = 100
 """No tokenizer reaches this, and tokenising a far longer text would take a while."""
 
 
@@ -70,7 +70,7 @@ def pose_pairs(scorer: Scorer, pairs: PairSet) -> list[PosedPair]:
 
 def _encode(scorer: Scorer, sentence: str, word: Span | None = None) -> Text:
     limit = scorer.model.max_tokens
-    if len(sentence) > _CHARACTERS_PER_TOKEN * limit:
+    if len(sentence) > CHARACTERS_PER_TOKEN * limit:
         raise InputError(f"a sentence is too long, at {len(sentence):,} characters.")
     text = scorer.encode(sentence, word)
     if len(text.ids) > limit:

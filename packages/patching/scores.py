@@ -17,12 +17,13 @@ VERSION = 2
 UNPATCHED = -1
 """The layer of a run in which nothing is changed."""
 
-PAIRS, ROOT, PATTERN, SLOT, ERASURE, STIMULUS = KINDS = (
-    *("pairs", "root", "pattern"),
-    *("slot", "erasure", "stimulus"),
-)
+PAIRS, OTHER_PAIRS, STIMULUS = "pairs", "test-on", "stimulus"
+ROOT, PATTERN, SLOT, ERASURE = "root", "pattern", "slot", "erasure"
 """The kinds of item. A stimulus has states, and no run."""
-SPANS = ("differing", "final")
+SIDES = ("base", "source")
+METHODS = ("mean", "probe")
+"""Of learning a direction: the mean difference, and a linear probe's weights."""
+SHUFFLES = 20
 RADICALS = (1, 2, 3)
 CONCEPTS = ("radical1", "radical2", "radical3", "pattern")
 
@@ -34,6 +35,15 @@ _COLUMNS = {"item": "iu", "run": "U", "layer": "i", "answer": "iu", "logprob": "
 def patch_run(span: str, host: str) -> str:
     """The name of the run in which the `base` or the `source` takes the other's states."""
     return f"{span} into {host}"
+
+
+def other_side(side: str) -> str:
+    return "source" if side == "base" else "base"
+
+
+def shuffled_span(method: str, number: int) -> str:
+    """For `patch_run`, in which a method's own name stands for its true direction."""
+    return f"shuffled {method} {number}"
 
 
 def slot_run(
@@ -107,6 +117,11 @@ class Scores:
         if not len(layers) or layers[0] < 0 or layers[-1] >= self._bundle.layers:
             raise InputError(f"{self._bundle.path} has no run {run!r} at the model's layers.")
         return list(layers.tolist())
+
+    def items(self, run: str) -> list[int]:
+        """Those that have the run."""
+        rows = self._runs == self._codes.get(run, -1)
+        return list(np.unique(self._columns["item"][rows]).tolist())
 
     def of(self, run: str, items: Sequence[int], layers: Sequence[int], answers: int) -> Floats:
         """[item, layer, answer], for items and layers in ascending order."""

@@ -14,7 +14,7 @@ import wazn
 from benchmarks import patching_calibration as calibration
 from tests.forging import assert_caught, edited_findings, outcome, put
 from wazn.audit.inference.shares import sign_test
-from wazn.audit.patching.swaps import Swaps
+from wazn.audit.questions.patching.swaps import Swaps
 from wazn.packages.bundle import Contents, write_bundle
 from wazn.packages.report.records import as_json
 from wazn.packages.tables.table import Table

@@ -8,12 +8,13 @@ from tests import gguf_only_models, synthetic
 from tests.patching_oracle import Hooked
 from wazn.builder.capture.decoding import Decoder
 from wazn.builder.llama.model import open_model
-from wazn.builder.patching import layout
+from wazn.builder.patching import causal_layout
 from wazn.builder.patching.answers import continued
+from wazn.builder.patching.causal_engine import CausalEngine
+from wazn.builder.patching.causal_pairs import CausalPair
 from wazn.builder.patching.command import patch_pairs
-from wazn.builder.patching.engine import run_batches
 from wazn.builder.patching.interventions import Branch, CleanStates, Query, Run, Trial
-from wazn.builder.patching.pairs import Pair
+from wazn.builder.patching.pairs import pair_runs
 from wazn.packages.bundle import BundleWriter, load_bundle
 from wazn.packages.bundle.merging import merge_shards
 from wazn.packages.errors import InputError
@@ -133,7 +134,7 @@ def test_a_self_patch_changes_nothing_and_patching_everything_gives_the_source(t
             Branch((), (CleanStates(source, 0),)),
         ]
         run = Run("", range(model.layers), [Query(branch, (7,)) for branch in branches])
-        (scores,) = run_batches(model, layout.pack_trials([Trial(0, [run])]), 1)
+        (scores,) = CausalEngine(model, 1).run(causal_layout.pack_trials([Trial(0, [run])]))
         plain = Decoder(model, 64, False, 1).predict([(base, (7,)), (source, (7,))])
         expected = [prediction.answer_logprob for (prediction,) in plain]
     assert abs(np.diff(expected)) > 0.02
@@ -149,7 +150,7 @@ def test_a_first_token_is_patched_only_after_a_bos(tiny, tmp_path):
 
 
 def test_shards_threads_and_an_interruption_give_the_same_bundle(tiny, tmp_path, monkeypatch):
-    monkeypatch.setattr(layout, "_ROOM", (1, 1, 1))
+    monkeypatch.setattr(causal_layout, "_ROOM", (1, 1, 1))
     pairs, model = write_pairs(tmp_path), tiny("qwen3")[1]
     whole = patch_pairs(pairs, tmp_path / "whole.h5", model=model, threads=1)
     for index in range(1, 6):  # more shards than pairs
@@ -203,9 +204,9 @@ def test_a_pair_shares_a_group_with_its_mirror_image(tiny, wazn, tmp_path):
     assert items["own_kind"] == ["k"] * 4
 
 
-def test_an_encoder_and_a_recurrent_model_are_refused(tiny, tmp_path):
+def test_an_encoder_without_its_head_and_a_recurrent_model_are_refused(tiny, tmp_path):
     _, hybrid = gguf_only_models.save("qwen35", tmp_path / "hybrid", *tiny("llama2"))
-    for model, cause in [(tiny("bert")[1], "an encoder"), (hybrid, "recurrent layers")]:
+    for model, cause in [(tiny("bert")[1], "lacks the head"), (hybrid, "recurrent layers")]:
         with pytest.raises(InputError, match=cause):
             patch_pairs(write_pairs(tmp_path), tmp_path / "x.h5", model=model)
     assert not list(tmp_path.glob("*x.h5*"))
@@ -219,8 +220,11 @@ def test_a_model_that_goes_wrong_after_a_skipped_block_is_refused(tiny, tmp_path
 
 @pytest.mark.parametrize(("count", "sizes"), [(1, [1]), (16, [8, 8]), (40, [10] * 4)])
 def test_a_few_batches_are_even_in_size_and_in_number(count, sizes):
-    pairs = (Pair((n, 1, *range(5)), (n, 2, *range(5)), (1, 2)) for n in range(count))
-    trials = [Trial(n, pair.runs(2)) for n, pair in enumerate(pairs)]
-    jobs = layout.pack_trials(trials)
+    pairs = (
+        CausalPair({"base": (n, 1, *range(5)), "source": (n, 2, *range(5))}, (1, 2))
+        for n in range(count)
+    )
+    trials = [Trial(n, pair_runs(pair, 2)) for n, pair in enumerate(pairs)]
+    jobs = causal_layout.pack_trials(trials)
     assert [len(job.trials) for job in jobs] == sizes
     assert [trial for job in jobs for trial in job.trials] == trials

@@ -19,6 +19,7 @@ from wazn.packages.report.findings.inference import (
     Score,
 )
 from wazn.packages.report.findings.patching import (
+    DirectionPoint,
     ErasurePoint,
     HandOver,
     PatchEffect,
@@ -177,6 +178,7 @@ class Findings:
     patching_hand_overs: list[HandOver] = field(default_factory=list)
     patching_slots: list[SlotPoint] = field(default_factory=list)
     patching_erasures: list[ErasurePoint] = field(default_factory=list)
+    directions: list[DirectionPoint] = field(default_factory=list)
     patching_tests: list[PatchTest] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)
     checks: list[Check] = field(default_factory=list)

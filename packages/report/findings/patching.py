@@ -2,14 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Self
 
 from wazn.packages.report.findings.common import INLINE, Interval
+from wazn.packages.report.findings.verdicts import Verdict
 
-SLOT_STATE, USE = "slot", "use"
+SLOT_STATE, USE, DIRECTION = "slot", "use", "direction"
 """The questions that get a verdict."""
 NEGLIGIBLE_LOSS = 0.1
 """In log-probability: about a tenth of the right word's probability."""
+
+
+class Testable(StrEnum):
+    """Whether the unpatched model does what a patch is meant to change."""
+
+    YES = "testable"
+    NO = "untestable"
+
+    __repr__ = str.__repr__
 
 
 @dataclass(frozen=True)
@@ -42,7 +53,7 @@ class Testability:
     p: float
     gap: Measured | None
     """The source's logit difference less the base's, of which an effect is a share."""
-    verdict: str
+    verdict: Testable
     base_accuracy: float | None = None
     source_accuracy: float | None = None
 
@@ -155,21 +166,54 @@ class ErasurePoint:
 
 
 @dataclass(frozen=True)
+class SwappedDirection:
+    """The share of the gap that swapping one component restores, on average over both ways."""
+
+    effect: float
+    interval: Interval
+    control: float
+    """That of shuffled directions that move the state as far."""
+    shuffled: list[float]
+    """Each one's own, on the pairs that it was tried with."""
+
+
+@dataclass(frozen=True)
+class DirectionPoint:
+    """What can be read from the differing words after a layer, and what is used, on test."""
+
+    bundle: str
+    layer: int
+    mean: SwappedDirection = field(metadata=INLINE)
+    """The mean difference."""
+    probe: SwappedDirection
+    whole_state: Measured
+    length: Measured
+    """The effect of the difference that the words' lengths alone predict."""
+    decodable: Measured
+    """The probe's accuracy in telling a base's words from a source's."""
+
+
+@dataclass(frozen=True)
 class PatchTest:
     """One claim, at the layer that dev chose. An untestable one has no figures."""
 
     bundle: str
     question: str
     name: str
-    lexicality: str
+    lexicality: str | None
     across: bool = False
     layer: int | None = None
     effect: Measured | None = None
     over_third_slot: Measured | None = None
     over_third_letter: Measured | None = None
     later_loss: Measured | None = None
+    over_length: Measured | None = None
+    whole_state: Measured | None = None
+    whole_over_length: Measured | None = None
+    restored: Measured | None = None
+    """What swapping a direction restores, of which `effect` is the lead over the shuffled ones."""
     on_real_roots: Measured | None = None
     p: float = 1.0
     p_negligible: float = 1.0
     p_holm: float = 1.0
-    verdict: str = "untestable"
+    verdict: Verdict = Verdict.UNTESTABLE

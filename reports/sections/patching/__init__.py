@@ -1,5 +1,5 @@
 """What happens to a model's answer when its states are changed?"""
 
-from wazn.reports.sections.patching import erasure, slots, swaps
+from wazn.reports.sections.patching import directions, erasure, slots, swaps
 
-SECTIONS = (swaps.section, slots.section, erasure.section)
+SECTIONS = (swaps.section, directions.section, slots.section, erasure.section)

@@ -19,7 +19,7 @@ SUBJECTS = {
     "radical3": "the third radical",
 }
 CHOSEN_ON_DEV = (
-    "Each layer was chosen on dev and tested once, on other roots. The verdicts allow for all the "
+    "Each layer was chosen on dev and tested once, on other words. The verdicts allow for all the "
     "claims about interventions in this report (Holm's correction)."
 )
 EARLIER_METHOD = ", by a method that lacked a control and can't be relied on"
@@ -116,6 +116,10 @@ def claims_table(
         *measured_columns("Over third slot", lambda row: row.over_third_slot, unit),
         *measured_columns("Over third letter", lambda row: row.over_third_letter, unit),
         *measured_columns("Later loss", lambda row: row.later_loss, unit),
+        *measured_columns("Over length", lambda row: row.over_length, unit),
+        *measured_columns("Whole state", lambda row: row.whole_state, unit),
+        *measured_columns("Whole over length", lambda row: row.whole_over_length, unit),
+        *measured_columns("Restored", lambda row: row.restored, unit),
         *measured_columns("On real roots", lambda row: row.on_real_roots, unit),
         ("p", lambda row: row.effect and row.p, None),
         ("p Holm", lambda row: row.effect and row.p_holm, p_value),

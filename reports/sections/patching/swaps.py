@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from wazn.packages.report.findings import Findings
-from wazn.packages.report.findings.patching import HandOver, PatchEffect, Testability
+from wazn.packages.report.findings.patching import DIRECTION, HandOver, PatchEffect, Testability
 from wazn.reports.names import Names
 from wazn.reports.render.tables import ReportTable, tabulate
 from wazn.reports.section import (
@@ -22,17 +22,18 @@ from wazn.reports.sections.layer_axis import label_layers
 from wazn.reports.sections.patching import claims
 from wazn.reports.wording import p_value, percent, points, span
 
-_SPANS = {"differing": "differing tokens", "final": "final token"}
+_SPANS = {"differing": "differing tokens", "final": "final token", "mask": "mask"}
 _INTRODUCTION = (
     "Two prompts differ in one place and call for different answers. After one layer, the base "
-    "prompt is given the source prompt's states, either at the tokens that differ or at its final "
-    "token. The effect is how far that moves it towards the source's answer: 0% is not at all, and "
-    "100% is as far as the source prompt itself."
+    "prompt is given the source prompt's states, either at the tokens that differ or at the token "
+    "that gives the answer: a decoder's final token, or a masked model's mask. The effect is how "
+    "far that moves it towards the source's answer: 0% is not at all, and 100% is as far as the "
+    "source prompt itself."
 )
 _LIMITS = (
     "A patch shows where the difference is carried. It doesn't show what the model makes of it: "
     "copying from the prompt would give the same curves.",
-    "After the last layer only the final token matters, so its curve always ends at 100%. "
+    "After the last layer only the answer's token matters, so its curve always ends at 100%. "
     "Some layer must pass half, and so this is a description and gets no verdict.",
 )
 
@@ -40,7 +41,7 @@ _LIMITS = (
 def section(found: Findings, names: Names) -> Section | None:
     if not found.patching_preferences:
         return None
-    swaps = [row for row in found.patching_preferences if row.kind != "slot"]
+    swaps = [row for row in found.patching_preferences if row.kind not in ("slot", DIRECTION)]
     swaps.sort(key=lambda row: row.lexicality == "real")
     return Section(
         "Where does the difference reach the answer?",
@@ -63,6 +64,10 @@ def _curve(rows: Sequence[PatchEffect], **about: object) -> list[PatchEffect]:
     return [row for row in rows if all(getattr(row, k) == value for k, value in about.items())]
 
 
+def _spans(rows: Sequence[PatchEffect]) -> list[str]:
+    return list(dict.fromkeys(row.span for row in rows))
+
+
 def _answer(row: Testability, found: Findings, names: Names) -> Answer:
     model, subject = names.model(row.bundle), claims.SUBJECTS.get(row.kind, "the difference")
     if row.lexicality:
@@ -71,8 +76,9 @@ def _answer(row: Testability, found: Findings, names: Names) -> Answer:
         headline = f"{model}: these pairs can't show where {subject} reaches the answer."
         return Answer(headline, claims.why_untestable(row), "unsure", "untestable")
     about = {"bundle": row.bundle, "kind": row.kind, "lexicality": row.lexicality}
-    differing, final = (_curve(found.patching, span=name, **about) for name in _SPANS)
-    where = HandOver.of(final)
+    spans = _spans(_curve(found.patching, **about))
+    differing, answering = (_curve(found.patching, span=name, **about) for name in spans)
+    where = HandOver.of(answering)
     sentences = [
         claims.accuracies(row),
         "It passes a quarter after layer {}, and three quarters after layer {}.".format(
@@ -89,8 +95,8 @@ def _answer(row: Testability, found: Findings, names: Names) -> Answer:
             "differing span's last token was patched. Run `wazn patch` again for the whole span."
         )
     return Answer(
-        f"{model}: the final token first carries over half of {subject} after layer {where.layer} "
-        f"(95% interval {_layers(where.interval)}).",
+        f"{model}: the {_SPANS[spans[1]]} first carries over half of {subject} after layer "
+        f"{where.layer} (95% interval {_layers(where.interval)}).",
         " ".join(sentences),
     )
 
@@ -174,7 +180,8 @@ def _draw(rows: Sequence[PatchEffect], kinds: Sequence[str], figure: Any) -> Non
     panels = figure.subplots(1, len(kinds), sharey=True, squeeze=False)[0]
     for axes, kind in zip(panels, kinds, strict=True):
         main, *real = sorted({row.lexicality or "" for row in rows if row.kind == kind})
-        for index, (name, label) in enumerate(_SPANS.items()):
+        for index, name in enumerate(_spans(rows)):
+            label = _SPANS[name]
             curve = _curve(rows, kind=kind, span=name, lexicality=main or None)
             x, style = label_layers(axes, [len(curve)])[0][1:], line_style(index)
             effects, bands = [p.effect for p in curve], [p.band for p in curve]

@@ -11,6 +11,7 @@ from wazn.audit.inference.bands import simultaneous_band
 from wazn.audit.inference.comparison import effect_verdict, holm
 from wazn.audit.inference.estimates import Estimates
 from wazn.packages.arrays import Floats
+from wazn.packages.report.findings import Verdict
 from wazn.packages.report.findings.patching import Banded, Measured, PatchTest
 
 
@@ -34,16 +35,16 @@ class Observed:
     values: Floats
     groups: NDArray[np.str_]
     per: Floats | None = None
-    outlier: Floats | None = None
-    """For each contrast, how far from the mean one more item might lie. It widens the intervals."""
+    allowance: Floats | None = None
+    """[layer, contrast]: a variance that the items don't show, which widens the intervals."""
 
     def at(self, index: int) -> Estimates:
         """The contrasts at one layer."""
-        return self._estimates(self.values[:, index], slice(None))
+        return self._estimates(index, slice(None))
 
     def curve(self) -> Estimates:
         """The first contrast at every layer."""
-        return self._estimates(self.values[..., 0], slice(1))
+        return self._estimates(slice(None), 0)
 
     def allowing_for_outliers(self, *others: Observed) -> Observed:
         """Allow for one more item as extreme as any of these or of the `others`, at any layer.
@@ -52,21 +53,24 @@ class Observed:
         them looks both smaller and surer than it is.
         """
         deviations = (side.values - side.values.mean(axis=0) for side in (self, *others))
-        return replace(self, outlier=np.abs(np.concatenate(list(deviations))).max(axis=(0, 1)))
+        extreme = np.abs(np.concatenate(list(deviations))).max(axis=(0, 1))
+        allowance = np.broadcast_to((extreme / len(self.values)) ** 2, self.values.shape[1:])
+        return replace(self, allowance=allowance)
 
     def only(self, indices: Sequence[int]) -> Observed:
         """At some of the layers."""
-        return replace(self, values=self.values[:, list(indices)])
+        allowance = None if self.allowance is None else self.allowance[list(indices)]
+        return replace(self, values=self.values[:, list(indices)], allowance=allowance)
 
     def strongest(self) -> int:
         """The layer whose weakest contrast is the largest."""
         return int(self.values.mean(axis=0).min(axis=1).argmax())
 
-    def _estimates(self, values: Floats, contrasts: slice) -> Estimates:
-        allowance = np.zeros(values.shape[1])
-        if self.outlier is not None:
-            allowance += (self.outlier[contrasts] / len(values)) ** 2
-        return replace(Estimates.of_means(values, self.groups, self.per), allowance=allowance)
+    def _estimates(self, layers: int | slice, contrasts: int | slice) -> Estimates:
+        estimates = Estimates.of_means(self.values[:, layers, contrasts], self.groups, self.per)
+        if self.allowance is None:
+            return estimates
+        return replace(estimates, allowance=self.allowance[layers, contrasts])
 
 
 def measured(estimates: Estimates, is_share: bool = False) -> list[Measured]:
@@ -103,7 +107,7 @@ def try_claim(
         on_real_roots=measured(real.at(index))[0] if real else None,
         p=float(estimates.p_beyond(0.0, side=0).max()),
         p_negligible=min(1.0, float(below.min()) * len(below)),
-        verdict="inconclusive",
+        verdict=Verdict.INCONCLUSIVE,
         **contrasts,
     )
 

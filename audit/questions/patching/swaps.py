@@ -1,6 +1,6 @@
 """How much of the difference between two prompts' answers does each patch carry over?"""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 
 from wazn.audit.inference.estimates import Estimates
 from wazn.audit.inference.shares import sign_test
-from wazn.audit.patching.claims import banded, measured
-from wazn.audit.patching.trials import Trials, testable_if
-from wazn.audit.settings import InferenceSettings
+from wazn.audit.questions.patching.claims import banded, measured
+from wazn.audit.questions.patching.trials import Trials, testable_if
+from wazn.audit.settings import Seeded
 from wazn.packages.arrays import Floats
 from wazn.packages.bundle import BLOCK_SITES
-from wazn.packages.patching.scores import PAIRS, SPANS, patch_run
+from wazn.packages.patching.scores import PAIRS, SIDES, patch_run
 from wazn.packages.report.findings import ALPHA, Findings
-from wazn.packages.report.findings.patching import HandOver, PatchEffect, Testability
+from wazn.packages.report.findings.patching import HandOver, PatchEffect, Testability, Testable
 
 _CLEAR_GAP = 4
 """In standard errors. A ratio's interval fails where its denominator may be near zero."""
@@ -35,10 +35,16 @@ class Swaps:
     groups: NDArray[np.str_]
 
     @classmethod
-    def of(cls, trials: Trials, hosts: tuple[str, ...] = ("base",)) -> Self:
-        base, source = (np.diff(trials.unpatched(run, 2))[:, 0] for run in ("base", "source"))
-        runs = (patch_run(span, host) for span in SPANS for host in hosts)
-        patched = {run: np.diff(trials.patched(run, 2))[..., 0] for run in runs}
+    def of(
+        cls,
+        trials: Trials,
+        spans: Sequence[str],
+        hosts: Sequence[str] = SIDES,
+        layers: Sequence[int] = (),
+    ) -> Self:
+        base, source = (np.diff(trials.unpatched(side, 2))[:, 0] for side in SIDES)
+        runs = (patch_run(span, host) for span in spans for host in hosts)
+        patched = {run: np.diff(trials.patched(run, 2, layers))[..., 0] for run in runs}
         return cls(base, source, patched, trials.groups)
 
     @property
@@ -73,41 +79,49 @@ class Swaps:
         )
 
 
-def analyse_pairs(trials: Trials, settings: InferenceSettings) -> Findings:
+def analyse_pairs(trials: Trials, settings: Seeded) -> Findings:
     """A user's pairs. No layer is chosen, so all of them are test items."""
-    swaps = Swaps.of(trials, ("base", "source"))
+    swaps = Swaps.of(trials, _spans(trials))
     shortened = trials.bundle.items.get("patched").count("last token")
     return _curves(trials, swaps, swaps.testability(trials.name, PAIRS, None, shortened), settings)
 
 
-def analyse_swaps(trials: Trials, kind: str, settings: InferenceSettings) -> Findings:
+def analyse_swaps(trials: Trials, kind: str, settings: Seeded) -> Findings:
     """Where does the root, or the pattern, reach the final token?"""
     found = Findings()
     for side in filter(None, (trials.real_beside_nonce(), trials.split("test"))):
-        swaps, lexicality = Swaps.of(side), str(side.column("lexicality")[0])
+        swaps, lexicality = (
+            Swaps.of(side, _spans(side), ["base"]),
+            str(side.column("lexicality")[0]),
+        )
         found.extend(_curves(side, swaps, swaps.testability(side.name, kind, lexicality), settings))
     return found
 
 
-def _curves(trials: Trials, swaps: Swaps, of: Testability, settings: InferenceSettings) -> Findings:
+def _spans(trials: Trials) -> tuple[str, str]:
+    return "differing", "mask" if patch_run("mask", "base") in trials.scores else "final"
+
+
+def _curves(trials: Trials, swaps: Swaps, of: Testability, settings: Seeded) -> Findings:
     found = Findings(patching_preferences=[of])
-    if of.verdict == "testable":
+    if of.verdict is Testable.YES:
         found.patching = list(_effects(trials, swaps, of, settings))
-        final = [point for point in found.patching if (point.span, point.site) == ("final", "mlp")]
-        found.patching_hand_overs = [HandOver.of(final)]
+        answering = _spans(trials)[1], "mlp"
+        curve = [point for point in found.patching if (point.span, point.site) == answering]
+        found.patching_hand_overs = [HandOver.of(curve)]
     return found
 
 
 def _effects(
-    trials: Trials, swaps: Swaps, of: Testability, settings: InferenceSettings
+    trials: Trials, swaps: Swaps, of: Testability, settings: Seeded
 ) -> Iterator[PatchEffect]:
     """A block's MLP works on each token alone, so a patch before it is the same patch as after."""
     stated = trials.bundle.stated("patching", "sites")
     sites = [site.value for site in BLOCK_SITES if not isinstance(stated, list) or site in stated]
-    for span in SPANS:
+    for span in _spans(trials):
         forward, *reverse = (
             banded(swaps.effects(span, host), settings.rng(f"band {of.kind} {span} {host}"))
-            for host in ("base", "source")
+            for host in SIDES
             if patch_run(span, host) in swaps.patched
         )
         for layer, point in enumerate(forward):

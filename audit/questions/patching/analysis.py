@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 
 from wazn.audit.bundles import described
-from wazn.audit.patching.claims import judge_claims
-from wazn.audit.patching.erasure import analyse_erasure
-from wazn.audit.patching.slots import analyse_slots
-from wazn.audit.patching.swaps import analyse_pairs, analyse_swaps
-from wazn.audit.patching.trials import Trials
+from wazn.audit.fitting.interventions import Readings
+from wazn.audit.questions.patching.claims import judge_claims
+from wazn.audit.questions.patching.directions import analyse_directions
+from wazn.audit.questions.patching.erasure import analyse_erasure
+from wazn.audit.questions.patching.slots import analyse_slots
+from wazn.audit.questions.patching.swaps import analyse_pairs, analyse_swaps
+from wazn.audit.questions.patching.trials import Trials
 from wazn.audit.settings import InferenceSettings
 from wazn.packages import progress
 from wazn.packages.bundle import Bundle
@@ -20,7 +22,9 @@ _NO_CONTROLS = (
 )
 
 
-def analyse_patching(bundles: Mapping[str, Bundle], settings: InferenceSettings) -> Findings:
+def analyse_patching(
+    bundles: Mapping[str, Bundle], readings: Mapping[str, Readings], settings: InferenceSettings
+) -> Findings:
     """The claims of all the bundles are one family."""
     found = Findings()
     for name, bundle in bundles.items():
@@ -29,14 +33,16 @@ def analyse_patching(bundles: Mapping[str, Bundle], settings: InferenceSettings)
         with progress.task("Judging the interventions"):
             if (pairs := trials.where(kind=scores.PAIRS)).items:
                 found.extend(analyse_pairs(pairs, settings))
+                if readings[name].sides:
+                    found.extend(analyse_directions(trials, readings[name], settings.margin))
                 continue
             for kind in (scores.ROOT, scores.PATTERN):
                 found.extend(analyse_swaps(trials.where(kind=kind), kind, settings))
             if trials.scores.version < scores.VERSION:
                 found.warnings.append(Notice("patching-controls", _NO_CONTROLS, name))
                 continue
-            found.extend(analyse_slots(trials.where(kind=scores.SLOT), settings))
-            erased, stimuli = (trials.where(kind=k) for k in (scores.ERASURE, scores.STIMULUS))
-            found.extend(analyse_erasure(erased, stimuli, settings))
+            found.extend(analyse_slots(trials.where(kind=scores.SLOT), settings.margin))
+            erased = trials.where(kind=scores.ERASURE)
+            found.extend(analyse_erasure(erased, readings[name], settings))
     found.patching_tests = judge_claims(found.patching_tests)
     return found

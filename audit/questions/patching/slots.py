@@ -21,13 +21,18 @@ from scipy import special
 
 from wazn.audit.inference.estimates import Estimates
 from wazn.audit.inference.shares import sign_test
-from wazn.audit.patching.claims import Criteria, Observed, measured, try_claim
-from wazn.audit.patching.trials import Trials, testable_if
-from wazn.audit.settings import InferenceSettings
+from wazn.audit.questions.patching.claims import Criteria, Observed, measured, try_claim
+from wazn.audit.questions.patching.trials import Trials, testable_if
 from wazn.packages.arrays import Floats
 from wazn.packages.patching.scores import RADICALS, SLOT, hidden_radical, slot_run
 from wazn.packages.report.findings import ALPHA, Findings
-from wazn.packages.report.findings.patching import SLOT_STATE, PatchTest, SlotPoint, Testability
+from wazn.packages.report.findings.patching import (
+    SLOT_STATE,
+    PatchTest,
+    SlotPoint,
+    Testability,
+    Testable,
+)
 
 _LETTERS = 7
 """The base's three radicals, then the source's, and the foreign letter."""
@@ -79,17 +84,17 @@ def criteria(margin: float) -> Criteria:
     return Criteria(("effect", "over_third_slot", "over_third_letter"), (0, 1), margin)
 
 
-def analyse_slots(trials: Trials, settings: InferenceSettings) -> Findings:
+def analyse_slots(trials: Trials, margin: float) -> Findings:
     dev, test, real = trials.split("dev"), trials.split("test"), trials.real_beside_nonce()
     found = Findings(patching_preferences=[_testability(side) for side in (test, real) if side])
-    testable = [row.verdict == "testable" for row in found.patching_preferences]
+    testable = [row.verdict is Testable.YES for row in found.patching_preferences]
     for across, radical in product((False, True), RADICALS):
         claim = PatchTest(trials.name, SLOT_STATE, f"radical{radical}", trials.lexicality, across)
         if testable[0]:
             on_dev, on_test = Slots.of(dev, radical, across), Slots.of(test, radical, across)
             on_real = Slots.of(real, radical, across).contrasts() if real and testable[-1] else None
             sides = on_dev.contrasts(), on_test.contrasts(), on_real
-            claim = try_claim(claim, _layers(trials), *sides, criteria(settings.margin))
+            claim = try_claim(claim, _layers(trials), *sides, criteria(margin))
             curves = (Estimates.of_means(curve, test.groups) for curve in on_test.outcomes())
             points = zip(*(measured(curve, is_share=True) for curve in curves), strict=True)
             found.patching_slots += [

@@ -11,6 +11,7 @@ from wazn.packages.arrays import Floats
 from wazn.packages.bundle import Bundle
 from wazn.packages.errors import InputError
 from wazn.packages.patching.scores import UNPATCHED, Scores
+from wazn.packages.report.findings.patching import Testable
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,6 @@ class Trials:
         return real if self.lexicality != "real" and len(set(real.groups)) > 1 else None
 
 
-def testable_if(condition: bool) -> str:
+def testable_if(condition: bool) -> Testable:
     """The verdict on whether the unpatched model does what a patch is meant to change."""
-    return "testable" if condition else "untestable"
+    return Testable.YES if condition else Testable.NO

@@ -1,15 +1,15 @@
-"""Lay trials out as two tries: one of clean (unpatched) prompts, and one of their branches."""
+"""Lay a decoder's trials out as two tries: its clean (unpatched) prompts, and their branches."""
 
 import sys
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
 from wazn.builder.capture.decoding import Ids
 from wazn.builder.llama.trie import MAX_SEQUENCES, Batch, pack
+from wazn.builder.patching.engine import TrialBatch, queries_of
 from wazn.builder.patching.interventions import Branch, Edit, Query, Trial, shared_start
 
 _ROOM = (512, 256, MAX_SEQUENCES)
@@ -36,8 +36,8 @@ class CleanTrie:
         """For each token of a branch, the node whose state it starts from."""
         return [
             node
-            for text, start in branch.pieces
-            for node in self.batch.paths[self.sequence(text)][start : len(text)]
+            for text, start, end in branch.pieces
+            for node in self.batch.paths[self.sequence(text)][start : end or len(text)]
         ]
 
 
@@ -75,29 +75,11 @@ class PatchedTrie:
             for node in path:
                 batch.sequences[node].append(sequence)
         if branch.edit:
-            self.edits[path[0]] = branch.edit
+            self.edits |= {path[token]: branch.edit for token in branch.edited}
         return path
 
 
-@dataclass(frozen=True)
-class TrialBatch:
-    """Trials that are run together. The sizes are upper bounds."""
-
-    trials: Sequence[Trial]
-    clean_tokens: int
-    patched_tokens: int
-    sequences: int
-
-    @property
-    def scores(self) -> int:
-        return sum(trial.scores for trial in self.trials)
-
-
-def queries_of(trials: Iterable[Trial]) -> list[Query]:
-    return [query for trial in trials for run in trial.runs for query in run.queries]
-
-
-def pack_trials(trials: Sequence[Trial]) -> list[TrialBatch]:
+def pack_trials(trials: Sequence[Trial[Query]]) -> list[TrialBatch[Query]]:
     """Cut trials, in their order, into batches. Neighbours gain from sharing a prefix.
 
     A few batches are made even in size and in number, so that no processor is left waiting.
@@ -108,8 +90,8 @@ def pack_trials(trials: Sequence[Trial]) -> list[TrialBatch]:
     return list(_packed(trials, -(-len(trials) // (len(batches) + len(batches) % 2))))
 
 
-def _packed(trials: Sequence[Trial], most: int) -> Iterator[TrialBatch]:
-    taken: list[Trial] = []
+def _packed(trials: Sequence[Trial[Query]], most: int) -> Iterator[TrialBatch[Query]]:
+    taken: list[Trial[Query]] = []
     total, previous = np.zeros(3, int), Ids()
     for trial in trials:
         clean = CleanTrie(queries := queries_of([trial]))
