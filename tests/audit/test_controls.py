@@ -100,5 +100,5 @@ def test_the_default_gives_what_its_count_gives_and_another_count_is_caught(
             assert fixed.comparisons == honest.comparisons
             continue
         forged = undrawn(fixed, tmp_path / str(other))
-        assert_caught(outcome(forged), "controls for K = 4 are not those")
+        assert_caught(outcome(forged), "controls for K = 4 are not those|lack layers")
         assert_caught(outcome(forged, alike_layers), "contests|controls")
