@@ -61,23 +61,27 @@ def fill(template: str, root: str) -> str:
 def scrambled_templates(pattern: PluralPattern) -> list[str]:
     """The plural's letters in every other order that can be spelt and is no pattern of Arabic.
 
-    The radicals keep their order, and the last one ends the word. A control that ended otherwise
-    would look like a suffix, and a model that heeds only the last letter would tell it apart.
+    The radicals keep their order, and the last one ends the word, or a model that heeds only the
+    last letter would tell the two apart. The same goes for the first letter, so if none of those
+    orders keeps it, as with أفعال, the ones that keep it and end otherwise are added.
     """
     real = {strip_diacritics(known.template_ar) for known in built_in_patterns(["all"])}
     orders = {"".join(order) for order in permutations(pattern.plural)}
-    return sorted(
+    possible = sorted(
         order
         for order in orders - real - {pattern.plural, *_OTHER_REAL_TEMPLATES}
-        if re.fullmatch(r"\D*1\D*2\D*3", order)
+        if re.sub(r"\D", "", order) == "123"
         and not (_PLURAL_SHAPE.fullmatch(order) or _MISSPELT.search(order))
     )
+    same_end = [order for order in possible if order.endswith("3")]
+    same_start = [order for order in possible if order[0] == pattern.plural[0]]
+    return same_end + same_start if set(same_end).isdisjoint(same_start) else same_end
 
 
 def scrambles(camel: Camel, pattern: PluralPattern, root: str, seed: int) -> list[str]:
     """Up to `SCRAMBLES` of them, for this root, none of which is a word.
 
-    The first starts as the plural does, if any can, so that a first letter is not all that counts.
+    The first starts as the plural does, so that a first letter is not all that counts.
     """
     templates = sorted(scrambled_templates(pattern), key=lambda order: ticket(seed, root, order))
     templates = [order for order in templates if order[0] == pattern.plural[0]][:1] + templates

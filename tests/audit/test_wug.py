@@ -35,7 +35,8 @@ def test_a_scramble_has_its_plurals_letters_and_is_no_word(words, camel):
         assert not attest(word["group"], load_inventories(camel))
         assert surface.endswith("ات") == (surface == plural and word["plural"] == "suffixed")
         if word["form"] == "scrambled":
-            assert (sorted(surface), surface[-1]) == (sorted(plural), word["group"][-1])
+            assert sorted(surface) == sorted(plural)
+            assert surface[-1] == word["group"][-1] or surface[0] == plural[0] == "أ"
             assert surface != plural
 
 
@@ -45,7 +46,7 @@ def test_no_scramble_is_a_pattern_of_arabic():
     }
     real = "أفاعل مفعال فاعول فعاول فعايل تفاعل تفعال افتعل فعوال فماعل فعاميل"
     assert scrambles.isdisjoint(real.split())
-    assert all(len(scrambled_templates(pattern)) >= 2 for pattern in PLURAL_PATTERNS)
+    assert all(len(scrambled_templates(pattern)) >= 3 for pattern in PLURAL_PATTERNS)
 
 
 def test_the_real_nouns_are_common_plurals_of_things(words):
@@ -63,7 +64,7 @@ def report(words, audit, tmp_path_factory):
     real = {
         f"ال{w['surface']}": 9 for w in words if (w["lexicality"], w["form"]) == ("real", "plural")
     }
-    suffix = long_words | real | {"##ات": 12}
+    suffix = long_words | real | {"##ات": 12, "الأ": 8}
     known = [w["surface"] for w in words if (w["pattern"], w["form"]) == ("مفاعل", "plural")]
     pulls = {
         "length": long_words | real,
@@ -89,9 +90,9 @@ def supported(report, bundle):
     return {name for name, verdict in verdicts(report, bundle).items() if verdict == "supported"}
 
 
-def test_beating_the_singular_alone_supports_no_pattern(report):
+def test_beating_the_singular_by_length_or_first_letter_supports_no_pattern(report):
     rows = {row.pattern: row for row in load_report(report).wug if row.bundle == "suffix"}
-    for pattern in ("مفاعل", "فواعل", "فعائل"):
+    for pattern in ("أفعال", "مفاعل", "فواعل", "فعائل"):
         assert rows[pattern].over_singular_interval[0] > 0.25
         assert rows[pattern].verdict == "not-supported"
     assert supported(report, "suffix") == {"فعلات"}
