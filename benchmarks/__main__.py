@@ -20,6 +20,8 @@ NAMES = (
     "controls",
     "contrasts",
     "pairs",
+    "scoring",
+    "blimp",
     "patching",
     "masked_patching",
     "patching_calibration",

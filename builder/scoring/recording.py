@@ -57,7 +57,7 @@ def record_scores(
     if is_written(output.path, contents):
         log.info("%s is already built.", output.path)
         return
-    jobs = list(_jobs(scorer, posed))
+    jobs = list(plan_jobs(scorer, posed))
     jobs = jobs[(output.shard or WHOLE).share([1] * len(jobs), [job.cost for job in jobs])]
     ends = [0, *accumulate(len(job.pairs) for job in jobs)]
     with write_bundle(output.path, contents, _PAIR_BYTES * ends[-1]) as writer:
@@ -91,7 +91,7 @@ def _contents(
     return replace(contents, provenance=provenance | {"shard": shard}, shard_rows=slice(0, 0))
 
 
-def _jobs(scorer: Scorer, posed: Sequence[PosedPair]) -> Iterator[Job]:
+def plan_jobs(scorer: Scorer, posed: Sequence[PosedPair]) -> Iterator[Job]:
     """Sorted, so that pairs which share a sentence, or its start, are mostly in one job."""
     pairs: list[PosedPair] = []
     costs: dict[Text, int] = {}
