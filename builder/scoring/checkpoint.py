@@ -83,7 +83,7 @@ class MaskedCheckpoint:
         stated = read_settings(self.files.path / TOKENIZER_CONFIG).get("mask_token")
         if isinstance(stated, dict):
             stated = stated.get("content")
-        for name in (str(stated), *_MASK_TOKENS):
+        for name in [stated] if isinstance(stated, str) else _MASK_TOKENS:
             token = self.tokenizer.token_to_id(name)
             if token is not None and token < self.config["vocab_size"]:
                 return token

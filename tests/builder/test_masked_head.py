@@ -13,7 +13,7 @@ from tests import tiny_models
 from wazn.builder.llama.model import open_model
 from wazn.builder.models import convert_model
 from wazn.builder.models.untrained import untrained_gguf
-from wazn.builder.scoring.checkpoint import find_head
+from wazn.builder.scoring.checkpoint import find_checkpoint, find_head
 from wazn.builder.scoring.clozes import Cloze, score_clozes, word_clozes
 from wazn.packages.errors import InputError
 
@@ -97,4 +97,14 @@ def test_the_mask_token_may_have_any_name_but_must_exist(tiny, tmp_path):
     with pytest.raises(InputError, match="no mask token"):
         find_head(folder)
     settings.write_text(json.dumps({"mask_token": {"content": "[GAP]"}}))
+    assert find_head(folder).mask == 4
+
+
+def test_settings_that_name_no_mask_token_mean_the_usual_one(tiny, tmp_path):
+    """Those of mBERT name none, and its vocabulary has the word None."""
+    folder = shutil.copytree(tiny("bert")[0], tmp_path / "bert")
+    vocabulary = folder / "tokenizer.json"
+    vocabulary.write_text(vocabulary.read_text("utf-8").replace('"Z"', '"None"'), "utf-8")
+    (folder / "tokenizer_config.json").write_text('{"do_lower_case": false}')
+    assert find_checkpoint(folder).tokenizer.token_to_id("None") is not None
     assert find_head(folder).mask == 4
