@@ -1,7 +1,6 @@
 """`audit adapt`: judge a LoRA pilot by its declared rule, and then by our tests."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,7 @@ from wazn.audit.auditing import auditing
 from wazn.audit.settings import Settings
 from wazn.packages import sealing, splits
 from wazn.packages.errors import InputError
-from wazn.packages.lora_plan import Plan, Run, read_part, read_plan
+from wazn.packages.lora_plan import Plan, Protocol, Run, read_part, read_plan
 from wazn.packages.report.findings import Command, Evidence, Notice, Predictions, Purpose
 from wazn.packages.report.findings.evidence import PilotRuns, TrainedCondition
 from wazn.packages.splits.grouping import sentences_of
@@ -54,8 +53,7 @@ def judge_pilot(
     contest = [manifest.condition for manifest in frozen.manifests if manifest.role != "head-only"]
     about = (Path(protocol.model).name, protocol.target)
     evidence = Evidence(Purpose.PILOT, pilot=_described_runs(frozen, runs))
-    recorded = {name: asdict(settings)[name] for name in ("margin", "draws", "seed")}
-    with auditing(Command.ADAPT, recorded, output, key) as (found, _):
+    with auditing(Command.ADAPT, settings.without_probes, output, key) as (found, _):
         found.predictions = [
             Predictions(*about, columns, classes, truth, probes, [contest], evidence=evidence)
         ]
@@ -111,4 +109,5 @@ def _described_runs(plan: Plan, runs: Mapping[str, Sequence[Run]]) -> PilotRuns:
         protocol.success_rule.model_dump(),
         len(protocol.seeds),
         conditions,
+        protocol.model_dump(mode="json", include=set(Protocol.model_fields)),
     )

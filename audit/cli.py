@@ -31,6 +31,9 @@ _report_options = together(
     click.option("--margin", type=float, help="The smallest gain that matters.  [default: 0.02]"),
     click.option("--draws", type=int, help="Permutation and bootstrap draws.  [default: 9999]"),
     click.option("--seed", type=int, help="Seed of controls and resampling.  [default: 17]"),
+    click.option(
+        "--name", "names", multiple=True, metavar="OLD=NEW", help="Show a model or label as NEW."
+    ),
 )
 _SITE = choice("embed", "attn", "mlp")
 _target_option = click.option(
@@ -156,7 +159,7 @@ def compare(predictions: tuple[Path, ...], output: Path, **options: Any) -> None
     """Test PREDICTIONS from any other tool: one table, or a file for each system."""
     from wazn.audit.compare import compare_predictions
 
-    settings = _settings({name: options.pop(name) for name in ("margin", "draws", "seed")})
+    settings = _settings({name: options.pop(name) for name in ("margin", "draws", "seed", "names")})
     options |= {"columns": dict(pairs(options["columns"])), "keep": values_by_name(options["keep"])}
     _conclude(compare_predictions(predictions, output, settings=settings, **options), output)
 
@@ -221,6 +224,7 @@ def _settings(options: dict[str, Any]) -> Settings:
     if "merge" in options:
         options["keep"] = values_by_name(options["keep"])
         options["merge"] = dict(pairs(options["merge"]))
+    options["names"] = dict(pairs(options["names"]))
     options["by"] = ",".join(options.get("by", ()))
     return Settings(**{name: value for name, value in options.items() if value is not None})
 

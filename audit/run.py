@@ -62,7 +62,7 @@ def run_audit(
             )
         if studies and not jobs and (unused := _given(settings, "controls", "rank_by")):
             log.warning("Without a --target, a study's analyses ignore %s.", first_few(unused))
-        plain = Settings(margin=settings.margin, draws=settings.draws, seed=settings.seed)
+        plain = Settings(**settings.without_probes)
         if (patched or scored) and settings != plain:
             log.info("No option for probes applies to a bundle of `wazn score` or `wazn patch`.")
         with auditing(Command.RUN, asdict(settings), output, key, scheduler) as (found, resources):

@@ -110,6 +110,8 @@ class Settings:
     not_missing: str | Sequence[str] = ()
     by: str | Sequence[str] = ()
     thorough: bool = False
+    names: Mapping[str, str] = field(default_factory=dict)
+    """For a model, a bundle, a target or a label, the name that the report shows."""
 
     def __post_init__(self) -> None:
         # One value serves where a list is allowed, and lists are kept as tuples.
@@ -122,6 +124,7 @@ class Settings:
         object.__setattr__(self, "test_on", self.test_on and str(self.test_on))
         object.__setattr__(self, "keep", _lists("keep", self.keep, str.lower))
         object.__setattr__(self, "merge", _lists("merge", self.merge, str))
+        object.__setattr__(self, "names", _display_names(self.names))
         object.__setattr__(self, "not_missing", as_list(self.not_missing or ()))
         object.__setattr__(self, "by", tuple(name.lower() for name in as_list(self.by or ())))
         merged = [part for parts in self.merge.values() for part in parts]
@@ -154,6 +157,11 @@ class Settings:
         for rule, kept in rules.items():
             if not kept:
                 raise InputError(f"Bad setting: {rule}.")
+
+    @property
+    def without_probes(self) -> dict[str, Any]:
+        """Those that apply where no probe is fitted."""
+        return {name: getattr(self, name) for name in ("margin", "draws", "seed", "names")}
 
     @property
     def target_columns(self) -> tuple[str, ...]:
@@ -201,6 +209,17 @@ def _lists(name: str, given: Any, spell: Callable[[str], str]) -> dict[str, tupl
     if not isinstance(given, Mapping):
         raise InputError(f"Bad setting: {name} must be a dictionary, such as {{'x': ['a', 'b']}}.")
     return {spell(str(key).strip()): as_list(_values(values)) for key, values in given.items()}
+
+
+def _display_names(given: Any) -> dict[str, str]:
+    if isinstance(given, Mapping) and all(isinstance(new, str) for new in given.values()):
+        names = {str(old).strip(): " ".join(new.split()) for old, new in given.items()}
+        if all(names) and all(names.values()):
+            return names
+    raise InputError(
+        "Bad setting: each of names needs an old name and a new one, as in --name pl=plural or "
+        "{'pl': 'plural'}."
+    )
 
 
 def _values(given: Any) -> Any:

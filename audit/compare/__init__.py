@@ -1,7 +1,6 @@
 """`audit compare`: our tests on predictions from any other tool."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -72,7 +71,7 @@ def compare_predictions(
     probes = dict(zip(systems, answers, strict=True))
     evidence = Evidence(Purpose.SYSTEMS)
     stored = Predictions(*about, items, classes, truth, probes, [systems], evidence=evidence)
-    recorded = {name: asdict(settings)[name] for name in ("margin", "draws", "seed")} | {
+    recorded = settings.without_probes | {
         "selected": first,
         "controls": systems[1:],
         "fixed_controls": fixed_controls,

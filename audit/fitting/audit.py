@@ -11,6 +11,7 @@ from wazn.audit.fitting.layers import LayerProbes
 from wazn.audit.fitting.planning import AuditJob
 from wazn.audit.fitting.probes.solvers.plans import spread
 from wazn.audit.fitting.resources import Resources
+from wazn.audit.fitting.tasks.folds import held_out_in
 from wazn.audit.fitting.tasks.task import Task
 from wazn.audit.fitting.text import add_text_baselines
 from wazn.audit.fitting.transfer import fit_transfer
@@ -27,16 +28,14 @@ from wazn.packages.report.findings import (
     Role,
 )
 from wazn.packages.report.findings.evidence import TOKENS
-from wazn.packages.splits import held_out_units
 
 
 def fit_job(job: AuditJob, resources: Resources) -> list[Predictions]:
     """The evidence of the job's task, and then that of its embeddings and of its transfer."""
     records = fit_folds(job.folds, lambda record, lent: _fit_split(record, job, lent), resources)
-    units = [held_out_units(fold.items) for fold in job.folds]
     evidence = Evidence(
         Purpose.AUDIT,
-        held_out=tuple(unit for unit in units[0] if all(unit in others for others in units)),
+        held_out=held_out_in(job.folds),
         words_in_train=fmean(map(shared_word_share, job.folds)),
         items_digest=items_digest(job.task.used().items, job.task.target),
         sizes=job.selection.sizes,

@@ -11,7 +11,13 @@ from wazn.audit.fitting.layers import LayerProbes
 from wazn.audit.fitting.planning import set_sizes
 from wazn.audit.fitting.resources import Resources
 from wazn.audit.fitting.tasks.checks import check_folds
-from wazn.audit.fitting.tasks.folds import Flaw, fold_count, split_task, without_unknown_roots
+from wazn.audit.fitting.tasks.folds import (
+    Flaw,
+    fold_count,
+    held_out_in,
+    split_task,
+    without_unknown_roots,
+)
 from wazn.audit.fitting.tasks.loading import load_task
 from wazn.audit.fitting.tasks.matching import match_tasks
 from wazn.audit.fitting.tasks.states import States
@@ -143,7 +149,8 @@ def fit_conditions(
 
     records = fit_folds(conditions.folds, fit, resources)
     names = [*map(Role.selected, conditions.chosen), *map(ProbeName.of, conditions.named)]
-    stored = stored_predictions(records, Evidence(Purpose.CONTRAST, conditions=names))
+    evidence = Evidence(Purpose.CONTRAST, held_out=held_out_in(conditions.folds), conditions=names)
+    stored = stored_predictions(records, evidence)
     return replace(stored, position=conditions.task.states.view.position.value)
 
 

@@ -14,9 +14,6 @@ MACRO_F1, ACCURACY = 0, 1
 METRICS = {"macro-f1": MACRO_F1, "accuracy": ACCURACY}
 """Those by which a lead can be judged."""
 
-FOLD_WIDENING = 1.2
-"""Each fold's test items train the other folds' probes, so the folds err together. See
-docs/reference/statistics.md for how this was calibrated."""
 
 _VALUES_AT_ONCE = 1 << 21
 

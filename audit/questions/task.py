@@ -8,11 +8,12 @@ from statistics import fmean
 import numpy as np
 
 from wazn.audit.inference.rare_classes import too_rare
-from wazn.audit.inference.scoring import FOLD_WIDENING, METRICS, HeldOut
+from wazn.audit.inference.scoring import METRICS, HeldOut
 from wazn.audit.selection.ranking import ranking_in
 from wazn.packages.arrays import Floats, Ints
 from wazn.packages.errors import InputError
 from wazn.packages.report.findings import Fold, LayerSet, Predictions, ProbeName, Purpose
+from wazn.packages.report.findings.common import FOLD_WIDENING
 
 
 class TaskEvidence:

@@ -14,9 +14,9 @@ from tests import sklearn_oracle, synthetic
 from tests.forging import assert_caught, edited_findings, outcome, undrawn
 from wazn.audit import reproduce
 from wazn.audit.fitting.probes.kinds import Probe
-from wazn.audit.inference.scoring import FOLD_WIDENING
 from wazn.builder.adapt.from_report import draft_from_report
 from wazn.packages import splits
+from wazn.packages.report.findings.common import FOLD_WIDENING
 from wazn.packages.splits.folds import deal_folds
 
 ROWS = [row | {"kind": "ab"[i % 2]} for i, row in enumerate(synthetic.words(70))]

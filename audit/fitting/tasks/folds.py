@@ -79,6 +79,12 @@ def with_tests(folds: Sequence[Task]) -> list[Task]:
     return [fold for fold in folds if len(fold.split("test"))] or [folds[0]]
 
 
+def held_out_in(folds: Sequence[Task]) -> tuple[str, ...]:
+    """What is new in the test split of every fold."""
+    first, *others = (held_out_units(fold.items) for fold in folds)
+    return tuple(unit for unit in first if all(unit in units for units in others))
+
+
 def _is_small(task: Task) -> bool:
     return len(task.items) <= MOST_FOLDED_ITEMS
 

@@ -103,6 +103,8 @@ class PilotRuns:
     rule: dict[str, Any]
     seeds: int
     conditions: list[TrainedCondition]
+    protocol: dict[str, Any] = field(default_factory=dict)
+    """All that the plan's conditions share, such as the rank and the learning rate."""
 
 
 @dataclass(frozen=True)
