@@ -18,6 +18,8 @@ NAMES = (
     "lora",
     "calibration",
     "controls",
+    "folds_calibration",
+    "folds",
     "contrasts",
     "pairs",
     "scoring",

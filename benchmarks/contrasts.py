@@ -6,7 +6,7 @@ Run as `python -m benchmarks.contrasts [TEST_SETS [SEED]]`.
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, compress
 
 import numpy as np
 from scipy import special
@@ -14,13 +14,12 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.calibration import GRID, LARGE_GAIN, MARGIN, SEED, SWAPS, TEST_SETS
 from benchmarks.harness import header, row
-from benchmarks.simulation import Design, draw_study, lead_for, true_macro_f1
+from benchmarks.simulation import Design, Study, draw_study, lead_for, true_macro_f1
 from wazn.audit.inference.bands import best_set, simultaneous_band
 from wazn.audit.inference.contrasts import difference, judge_contrasts
 from wazn.audit.inference.estimates import Estimates
+from wazn.audit.inference.mixes import less, weighted_scores, weights_for_one_mix
 from wazn.audit.inference.scoring import ACCURACY, HeldOut
-from wazn.audit.inference.summaries import score
-from wazn.audit.questions.transfer import difference_interval
 from wazn.packages.arrays import Floats, Ints
 from wazn.packages.report.findings.contrast import Contrast
 from wazn.packages.runtime.environment import usable_processors
@@ -109,11 +108,28 @@ def curve_rates(title: str, delta: float, test_sets: int, seed: list[int]) -> di
         study, away = draw_study(design, lead, rng), draw_study(other, harder, rng)
         curve = Estimates.of_probes(study.test, np.vstack(study.contests[0]))
         band, peak = simultaneous_band(curve, rng, SWAPS), set(best_set(curve, rng, SWAPS))
-        low, high = difference_interval(*(score(s.test, s.contests[0][0]) for s in (study, away)))
+        low, high = drop_interval(study, away)
         covered = ((band[:, 0] <= truths) & (truths <= band[:, 1])).all()
         outcomes.append((covered, best <= peak, best == peak, drop < low, drop > high))
     names = ("band", "peak", "peak alone", "drop too high", "drop too low")
     return dict(zip(names, np.mean(outcomes, axis=0).tolist(), strict=True))
+
+
+def drop_interval(home: Study, away: Study) -> list[float]:
+    """Of the first probe's drop from one test set to another, which shares no cluster with it."""
+    tests = home.test, away.test
+    is_home = np.repeat([True, False], [len(test.labels) for test in tests])
+
+    def joined(ways: list[HeldOut]) -> np.ndarray:
+        return np.concatenate([ways[0].cluster, ways[1].cluster + ways[0].clusters])
+
+    sentences = joined([test.ways[:2][-1] for test in tests]).astype(str).tolist()
+    labels = np.concatenate([test.labels for test in tests])
+    shared = np.isin(labels, np.intersect1d(*(test.classes for test in tests)))
+    answers = np.concatenate([study.contests[0][0] for study in (home, away)])[None, shared]
+    both = HeldOut(labels[shared], joined(tests)[shared], list(compress(sentences, shared)))
+    weights = weights_for_one_mix(both, [is_home[shared], ~is_home[shared]])
+    return less(*(weighted_scores(both, answers, w) for w in weights)).intervals()[0].tolist()
 
 
 def has_room(title: str) -> bool:

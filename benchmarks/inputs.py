@@ -21,6 +21,7 @@ from wazn.packages.tables.files import read_table
 from wazn.packages.tables.table import Table
 
 INSTRUCTION = "Name the part of speech of this Arabic word: {surface}"
+RECIPES = Path(__file__).parents[1] / "builder" / "recipes"
 QWEN = "Qwen3-0.6B's shape"
 MODELS = {"GPT-2": GPT2, "SmolLM2": SMOLLM2, "mBERT": MBERT}
 
@@ -39,6 +40,19 @@ def pud_words(sentences: int) -> Table:
 def pilot_bundle(title: str) -> Path:
     """The pilot's 1,416 items and its split."""
     return _bundle("pilot", title, shared())
+
+
+def pool_bundle() -> Path:
+    """11,000 words of the quick start's kind in mBERT, from which whole studies are drawn."""
+
+    def make(to: Path) -> None:
+        recipe = SCRATCH / "pool.toml"
+        recipe.write_text(
+            (RECIPES / "pos.toml").read_text("utf-8").replace("3600", "11000"), "utf-8"
+        )
+        build_bundle(recipe, to, model=MBERT)
+
+    return cached(CACHE / "pool.h5", make)
 
 
 def tenfold_bundle(title: str) -> Path:

@@ -34,27 +34,8 @@ def add_joint_probes(
 ) -> None:
     """One for each selected set of layers, and one for every single layer at the best's penalty."""
     joint = JointTask(record.task, text, resources)
-
-    def add_tuned(layers: LayerSet) -> Probe:
-        penalties = [settings.c] if settings.c else KINDS["logistic"].penalties
-        search = search_penalty(
-            joint.prober([layers]),
-            [(TEXT, *layers)],
-            list(map(joint.probe, penalties)),
-            record.task.held_out("dev"),
-            *map(joint.rows_of, ("dev", "test")),
-        )
-        name, role = ProbeName.of(layers, Reads.WITH_TEXT), Role.with_text(len(layers))
-        record.add(name, search.best.probe, search.best.answers[0], role)
-        record.add_bits(name, search.test_scores)
-        for step, tried in search.nearby.items():
-            record.add(
-                at_penalty(name, step), tried.probe, tried.answers[0], at_penalty(role, step)
-            )
-        return search.best.probe
-
     best, _ = top_layers(ranking_in(record.fold, rank_by), 1)
-    probe = add_tuned(best)
+    probe = add_tuned(record, joint, best, Role.with_text(1), settings)
     if others := [(layer,) for layer in range(record.task.layers) if (layer,) != best]:
         sets = [(TEXT, *layers) for layers in others]
         answers = joint.prober(others).predict(sets, joint.rows_of("test"), probe)
@@ -62,7 +43,27 @@ def add_joint_probes(
             record.add(ProbeName.of(layers, Reads.WITH_TEXT), probe, predictions)
     for layers in selected:
         if len(layers) > 1:
-            add_tuned(layers)
+            add_tuned(record, joint, layers, Role.with_text(len(layers)), settings)
+
+
+def add_tuned(
+    record: Record, joint: JointTask, layers: LayerSet, role: str, settings: ProbeSettings
+) -> Probe:
+    """Record the text with these layers, under the best penalty on dev and the nearby ones."""
+    penalties = [settings.c] if settings.c else KINDS["logistic"].penalties
+    search = search_penalty(
+        joint.prober([layers]),
+        [(TEXT, *layers)],
+        list(map(joint.probe, penalties)),
+        record.task.held_out("dev"),
+        *map(joint.rows_of, ("dev", "test")),
+    )
+    name = ProbeName.of(layers, Reads.WITH_TEXT)
+    record.add(name, search.best.probe, search.best.answers[0], role)
+    record.add_bits(name, search.test_scores)
+    for step, (probe, _, answers) in search.nearby.items():
+        record.add(at_penalty(name, step), probe, answers[0], at_penalty(role, step))
+    return search.best.probe
 
 
 class JointTask:

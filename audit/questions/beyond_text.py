@@ -61,7 +61,7 @@ def gains_over_text(task: TaskEvidence, settings: InferenceSettings) -> Findings
                 text_macro_f1=score(test, text).macro_f1,
                 score=score(test, joint),
                 gain=paired_gain(test, classes, joint, text, settings, f"beyond text {k}"),
-                bits=_gain_in_bits(task, k),
+                bits=gain_in_bits(task, k),
                 nearby=list(_nearby(task, k, settings.margin)),
             )
         )
@@ -82,7 +82,7 @@ def judge_gains(family: Sequence[BeyondText], margin: float) -> list[BeyondText]
     return judged
 
 
-def _gain_in_bits(task: TaskEvidence, k: int) -> Estimate:
+def gain_in_bits(task: TaskEvidence, k: int) -> Estimate:
     alone, joint = (task.stored.bits[task.stored_name(r)] for r in (Role.TEXT, Role.with_text(k)))
     saved = Estimates.of_items(task.test, (alone - joint)[:, None])
     # With one sentence or group, nothing is known but that no label costs more than these.

@@ -14,10 +14,10 @@ from sklearn.preprocessing import StandardScaler
 
 from tests import sklearn_oracle, synthetic
 from wazn.audit.fitting.probes.solvers import layers
-from wazn.audit.fitting.probes.text_features import word_features
 from wazn.audit.fitting.resources import Resources
 from wazn.audit.fitting.tasks.task import Task
 from wazn.audit.fitting.text import fit_text_baselines
+from wazn.audit.fitting.text_features import word_features
 from wazn.audit.run import run_audit
 from wazn.audit.settings import Settings
 from wazn.packages.bundle import open_bundle
@@ -122,6 +122,7 @@ def test_layers_that_only_copy_the_spelling_add_nothing(audit, tmp_path):
 
 @pytest.mark.parametrize(("c", "as_gram"), [(None, True), (None, False), (1.0, True)])
 def test_the_text_alone_and_with_layers_equals_scikit_learn(complementary, c, as_gram, monkeypatch):
+    monkeypatch.setattr("wazn.audit.fitting.text._COUNT_WEIGHTS", (10,))
     if not as_gram:
         monkeypatch.setattr(layers, "RESIDENT_BYTES", 0)
     (stored,) = run_audit(complementary, settings=Settings(k=(1,), c=c, draws=99)).predictions
@@ -129,7 +130,7 @@ def test_the_text_alone_and_with_layers_equals_scikit_learn(complementary, c, as
         items = bundle.items
     train, test = (np.array(items["split"]) == name for name in ("train", "test"))
     features = [
-        {name: 0.3 * n if name.startswith("count of") else 1 for name, n in Counter(names).items()}
+        {name: 10 * n if name.startswith("count of") else 1 for name, n in Counter(names).items()}
         for names in map(word_features, items["surface"])
     ]
     text = (

@@ -55,7 +55,7 @@ def answers(found, question):
     return [f"{answer.headline} {answer.detail}" for answer in section.answers]
 
 
-WORDS = list(dict.fromkeys(random_words(800, (5, 8))))
+WORDS = list(dict.fromkeys(random_words(600, (4, 6))))
 COINS = np.random.default_rng(1).integers(2, size=len(WORDS))
 LATIN = ["".join(chr(97 + LETTERS.index(letter)) for letter in word) for word in WORDS]
 SHADDA_FIRST = "\u0651\u064e"
@@ -92,7 +92,7 @@ def test_the_same_layer_adds_where_the_typing_tells_nothing(tmp_path):
 
 def test_a_layer_that_counts_letters_adds_nothing_to_them(tmp_path):
     counts = np.array([[word.count(letter) for letter in LETTERS] for word in WORDS])
-    labels = counts @ (np.arange(len(LETTERS)) % 3) >= 6
+    labels = counts @ (np.arange(len(LETTERS)) % 3) >= 5
     found = audited(tmp_path, of_words(WORDS, labels), counts[:, None])
     assert found.layers[0].score.accuracy > 0.97
     assert found.beyond_text[0].verdict != "supported"
@@ -147,11 +147,11 @@ def test_a_verdict_names_a_class_that_its_test_set_lacks(tmp_path):
 
 
 def test_a_gain_that_lies_in_one_thin_class_says_so(tmp_path):
-    labels = with_duals(*range(45))
+    labels = with_duals(*range(40))
     words = [word + "ات" * coin for word, coin in zip(WORDS, COINS, strict=True)]
     found = audited(tmp_path, of_words(words, labels), coded(labels, 8))
     assert found.beyond_text[0].verdict == "supported"
-    assert "mostly in the one class dual (18 test items)" in answers(found, "spelling")[0]
+    assert "mostly in the one class dual (16 test items)" in answers(found, "spelling")[0]
 
 
 @pytest.mark.parametrize(
@@ -188,7 +188,7 @@ def test_a_gain_is_not_ruled_out_where_the_next_penalty_leaves_it_open(tmp_path)
     spelt = [i % 7 > 0 for i in range(len(WORDS))]
     words = [w + "تن"[coin] * known for w, coin, known in zip(WORDS, COINS, spelt, strict=True)]
     told = np.where(is_dev, 1 - COINS, COINS)
-    states = np.repeat(coded(told, 8, 2), 12, axis=2)
+    states = np.repeat(coded(told, 8, 2), 80, axis=2)
     found = audited(tmp_path, of_words(words, COINS), states, margin=0.06)
     (gain,) = found.beyond_text
     assert (gain.c, gain.gain.interval[1] < 0.06, gain.verdict) == (1e-4, True, "inconclusive")
@@ -267,7 +267,7 @@ def test_missing_values_in_a_bundle_are_no_class_unless_they_are_kept(tmp_path):
     labels = with_duals()[:200]
     labels[::4] = "NA"
     words = Table({"surface": WORDS[:200], "prompt": WORDS[:200], "pos": labels.tolist()})
-    contents = Contents(prepare_items(words), range(200), {}, ["final/mlp"], 1, 8)
+    contents = Contents(prepare_items(words, by="surface"), range(200), {}, ["final/mlp"], 1, 8)
     with write_bundle(tmp_path / "x.h5", contents) as writer:
         writer.append({"final/mlp": coded(labels).swapaxes(0, 1)})
     for kept, classes in {"": ["pl", "sg"], "NA": ["NA", "pl", "sg"]}.items():

@@ -24,10 +24,10 @@ from wazn.audit.fitting.probes.solvers import (
     primal,
 )
 from wazn.audit.fitting.probes.solvers.class_pairs import ClassPairs
-from wazn.audit.fitting.probes.text_features import without_twins
 from wazn.audit.fitting.probes.training import TrainingSet
 from wazn.audit.fitting.resources import Resources
 from wazn.audit.fitting.tasks.loading import load_task
+from wazn.audit.fitting.text_matrices import without_twins
 from wazn.builder.build import build_bundle
 from wazn.packages.bundle import open_bundle
 

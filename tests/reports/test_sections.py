@@ -47,7 +47,7 @@ def test_layers_that_are_all_good_are_readable_and_not_special(tmp_path):
     (readable,), (special,) = answers(found, "be read"), answers(found, "special")
     assert readable.headline.startswith("GPT-2, part of speech: yes")
     assert (special.verdict, special.tone) == ("K = 1: not supported", "no")
-    assert "no better than the other layers" in special.headline
+    assert "no better than the average layer" in special.headline
 
 
 def test_an_inconclusive_verdict_says_why(tmp_path):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -40,12 +40,15 @@ class States:
         return 4 * self.layers * self.rows * self.width <= _FEW_BYTES
 
     def held(self) -> Self:
-        """The same, read once and for all if they are few."""
-        if not self.are_few:
-            return self
-        layers = np.stack([self.read(layer) for layer in range(self.layers)])
-        layers.flags.writeable = False
-        return replace(self, read=layers.__getitem__)
+        """The same, with each layer read only once if they are few."""
+
+        @cache
+        def read(layer: int) -> Floats:
+            states = self.read(layer).view()
+            states.flags.writeable = False
+            return states
+
+        return replace(self, read=read) if self.are_few else self
 
     def followed_by(self, other: Self) -> Self:
         """With another bundle's rows after these."""

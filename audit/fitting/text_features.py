@@ -2,22 +2,18 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import combinations
-
-import numpy as np
-from scipy import sparse
-
-from wazn.packages.arrays import Ints
 
 LONGEST_NGRAM = 4
 NEIGHBOURS = 2
 """On each side of a word in a sentence."""
+COUNT = "count of "
+"""Starts the features that occur once for each time that a letter does."""
 
 _START, _END = "\x02", "\x03"
 _LONGEST_AFFIX = 3
 _PLACES = 12
-_COUNT = "count of "
 _RADICAL = re.compile("[بثجحخدذرزسشصضطظعغفقكلنه]")
 
 
@@ -49,7 +45,7 @@ def word_features(word: str) -> Iterator[str]:
         yield from _spelling(letters, "letters")
     # A pattern puts letters between the radicals, so a root shows in pairs that don't touch.
     yield from (f"pair {a}{b}" for a, b in combinations(letters[:_PLACES], 2))
-    yield from (f"{_COUNT}{letter}" for letter in plain)
+    yield from (f"{COUNT}{letter}" for letter in plain)
 
 
 def neighbour_features(before: str, after: str) -> Iterator[str]:
@@ -66,46 +62,6 @@ def neighbour_features(before: str, after: str) -> Iterator[str]:
             for size in range(1, min(len(word), _LONGEST_AFFIX) + 1):
                 yield f"{side} {place} starts {word[:size]}"
                 yield f"{side} {place} ends {word[-size:]}"
-
-
-def feature_matrices(
-    features: Sequence[Sequence[str]], train: Ints, count_weights: Sequence[float]
-) -> Iterator[sparse.csr_array]:
-    """[row, feature]: 1 for a feature that is there, and each count times one of the weights.
-
-    Features that no training row has, or all do, tell nothing.
-    """
-    trained = [set(features[row]) for row in np.unique(train).tolist()]
-    common = {name for name in set.intersection(*trained) if not name.startswith(_COUNT)}
-    telling = sorted(set.union(*trained) - common)
-    index = {name: column for column, name in enumerate(telling)}
-    columns = [[index[name] for name in names if name in index] for names in features]
-    indices = np.array([column for row in columns for column in row], np.int64)
-    starts = np.cumsum([0, *map(len, columns)])
-    shape = (len(features), max(len(index), 1))
-    matrix = sparse.csr_array((np.ones(len(indices)), indices, starts), shape=shape)
-    matrix.sum_duplicates()
-    is_count = np.array([name.startswith(_COUNT) for name in telling], bool)
-    for weight in count_weights:
-        values = np.where(is_count[matrix.indices], weight * matrix.data, 1)
-        yield sparse.csr_array((values, matrix.indices, matrix.indptr), shape=shape)
-
-
-def without_twins(matrix: sparse.csr_array, train: Ints) -> sparse.csr_array:
-    """Merge the features that occur in the very same training rows, as a rare word's all do.
-
-    A penalised probe gives m such twins one weight, so their sum over √m poses the same problem.
-    """
-    columns = matrix[np.unique(train)].tocsc()
-    rows, values = (
-        np.split(part, columns.indptr[1:-1]) for part in (columns.indices, columns.data)
-    )
-    contents = (a.tobytes() + b.tobytes() for a, b in zip(rows, values, strict=True))
-    numbers: dict[bytes, int] = {}
-    merged = np.array([numbers.setdefault(cells, len(numbers)) for cells in contents])
-    weights = 1 / np.sqrt(np.bincount(merged)[merged])
-    merging = sparse.csr_array((weights, merged, np.arange(len(merged) + 1)))
-    return (matrix @ merging).sorted_indices()
 
 
 def _plain(text: str) -> str:
