@@ -20,6 +20,7 @@ NAMES = (
     "controls",
     "folds_calibration",
     "folds",
+    "impostors",
     "contrasts",
     "pairs",
     "scoring",

@@ -11,7 +11,9 @@ def _scores(labels, answers):
     """[probe, accuracy then each class's precision, recall and F1], the selected probe first."""
     classes = np.unique(labels)
     by_class = [
-        precision_recall_fscore_support(labels, p, labels=classes, average=None, zero_division=0)[:3]
+        precision_recall_fscore_support(labels, p, labels=classes, average=None, zero_division=0)[
+            :3
+        ]
         for p in answers
     ]
     return np.c_[np.mean(answers == labels, axis=1), np.reshape(by_class, (len(answers), -1))]

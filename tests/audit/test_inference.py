@@ -43,7 +43,7 @@ def test_reweighted_metrics_equal_scikit_learns_on_the_resampled_rows(seed):
         theirs = []
         for answers in predictions[:, rows]:
             p, r, f, _ = precision_recall_fscore_support(
-                labels[rows], answers, labels=[0, 2, 4], zero_division=0
+                labels[rows], answers, labels=[0, 2, 4], average=None, zero_division=0
             )
             theirs.append([f.mean(), (answers == labels[rows]).mean(), *p, *r, *f])
         np.testing.assert_allclose(ours, np.mean(theirs, axis=0), atol=1e-12)

@@ -34,7 +34,8 @@ def found(home):
 
 def plain(stored):
     arrays = {"truth": list(stored.truth), "probes": {k: list(v) for k, v in stored.probes.items()}}
-    return as_json(replace(stored, **arrays))
+    bits = {name: list(costs) for name, costs in stored.bits.items()}
+    return as_json(replace(stored, bits=bits, **arrays))
 
 
 def test_loaded_findings_equal_those_that_the_audit_returned(found, home):

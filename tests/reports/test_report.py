@@ -68,7 +68,7 @@ def test_the_page_is_self_contained_and_answers_in_order(report):
 
 
 def test_the_same_audit_gives_the_same_files(report, planted, audit, tmp_path):
-    audit("run", planted, "-o", tmp_path / "again", "--draws", 999)
+    audit("run", planted, "-o", tmp_path / "again", "--draws", 999, "--thorough")
     assert (tmp_path / "again/SHA256SUMS").read_text() == (report / "SHA256SUMS").read_text()
 
 
