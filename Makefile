@@ -6,8 +6,12 @@ VERSION_OF = -c 'import sys; print(*sys.version_info[:2], sep=".")' 2>/dev/null
 # none, and the last two are pure Python.
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-warn-conflicts \
 	--only-binary :all: --no-binary llama-cpp-python,docopt,jsonpath-rw
-# wazn loads neither llama.cpp's multimodal tools nor its common library, which take minutes to compile.
-override CMAKE_ARGS += -DLLAVA_BUILD=OFF '-DCMAKE_PROJECT_llama.cpp_INCLUDE=$(CURDIR)/.venv/llama.cmake'
+# Python keeps the bytecode of the modules that it imports, and most are never imported.
+ifndef PYTHONDONTWRITEBYTECODE
+PIP += --no-compile
+endif
+# These shorten llama.cpp's compile. wazn never loads its multimodal tools.
+override CMAKE_ARGS += -DLLAVA_BUILD=OFF '-DCMAKE_PROJECT_llama.cpp_INCLUDE=$(CURDIR)/builder/llama/compile.cmake'
 export CMAKE_ARGS
 
 .PHONY: quickstart test lint bench
@@ -59,7 +63,6 @@ define install
 	@command -v $(firstword $(CXX)) >/dev/null || { echo "wazn needs a C++ compiler: install g++, or name yours with CXX."; exit 1; }
 	@command -v ssh-keygen >/dev/null || { echo "wazn signs its reports with ssh-keygen: install OpenSSH's client."; exit 1; }
 	@echo "Installing. The first time, llama.cpp compiles for a few minutes."
-	@echo 'set(LLAMA_BUILD_COMMON OFF)' > .venv/llama.cmake
 	$(PIP) -e '.[$1]'
 	$(PIP) --no-deps camel-tools==1.6.0
 endef
