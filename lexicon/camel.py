@@ -1,9 +1,11 @@
 """Open a CAMeL morphology database with camel-tools."""
 
 import os
+import pickle
 import sys
 import tempfile
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
@@ -11,6 +13,7 @@ from weakref import WeakValueDictionary
 from wazn.lexicon.download import R13_SHA256, fetch_r13
 from wazn.lexicon.errors import LexiconError
 from wazn.packages.runtime.digests import file_sha256, file_state
+from wazn.packages.runtime.remembering import remembered
 
 _TOKENIZATIONS = b"###TOKENIZATIONS###"
 _BACKOFF = b"###STEMBACKOFF###"
@@ -59,12 +62,28 @@ def open_camel(source: str | Path | None = None) -> Camel:
 
 def _load(path: Path, name: str) -> Camel:
     _import_offline()
+    import camel_tools
     from camel_tools.morphology.analyzer import Analyzer
+
+    work = f"parsing by camel-tools {camel_tools.__version__}"
+    database = pickle.loads(remembered(work, [path], lambda: pickle.dumps(_parse(path))))
+    sha256 = file_sha256(path)
+    is_r13 = sha256 == R13_SHA256
+    return Camel(
+        name="CAMeL r13" if is_r13 else name,
+        sha256=sha256,
+        licence="GPL-2.0-only" if is_r13 else "not stated",
+        credit=_R13_CREDIT if is_r13 else "",
+        database=database,
+        analyzer=Analyzer(database, backoff="NONE"),
+    )
+
+
+def _parse(path: Path) -> Any:
     from camel_tools.morphology.database import MorphologyDB
     from camel_tools.morphology.errors import MorphologyError
 
     content = path.read_bytes()
-    sha256 = file_sha256(path)
     if _TOKENIZATIONS not in content:  # camel-tools needs this section, which r13 predates
         content = content.replace(_BACKOFF, _TOKENIZATIONS + b"\n" + _BACKOFF, 1)
     with tempfile.TemporaryDirectory() as scratch:
@@ -75,15 +94,12 @@ def _load(path: Path, name: str) -> Camel:
             raise LexiconError(f"{path} is not a CAMeL database: {str(error)[:200]}") from error
     if not database.lemma_hash or not database.prefix_suffix_compat:
         raise LexiconError(f"{path} is not a whole CAMeL database: it lacks stems or tables.")
-    is_r13 = sha256 == R13_SHA256
-    return Camel(
-        name="CAMeL r13" if is_r13 else name,
-        sha256=sha256,
-        licence="GPL-2.0-only" if is_r13 else "not stated",
-        credit=_R13_CREDIT if is_r13 else "",
-        database=database,
-        analyzer=Analyzer(database, backoff="NONE"),
-    )
+    # With one copy of each text, it loads faster and takes less than half the memory.
+    for stem in chain.from_iterable(database.lemma_hash.values()):
+        shared = {sys.intern(feature): sys.intern(value) for feature, value in stem.items()}
+        stem.clear()
+        stem.update(shared)
+    return database
 
 
 def _import_offline() -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -34,12 +35,18 @@ def capture(
     threads: int | None = None,
 ) -> Generator[States]:
     """Yield the states of consecutive runs of `prompts`. The threads don't change them."""
-    sizes = [len(job.prompts) for job in capture_jobs(prompts, positions, batching)]
-    memory = context_bytes(model, batching.tokens, max(sizes, default=1), len(positions))
+    jobs = most_prompts = most_texts = 0
+    for job in capture_jobs(prompts, positions, batching):
+        jobs += 1
+        most_prompts = max(most_prompts, len(job.prompts))
+        most_texts = max(most_texts, len(job.batch.paths))
+    memory = context_bytes(model, batching.tokens, most_prompts, len(positions))
+    # A context clears a row of logits for each sequence that it has room for.
+    room = replace(batching, sequences=max(most_texts, 1))
     yield from in_parallel(
-        partial(_open_worker, model, positions, batching),
+        partial(_open_worker, model, positions, room),
         capture_jobs(prompts, positions, batching),
-        len(sizes),
+        jobs,
         threads or usable_processors(),
         memory,
     )

@@ -6,8 +6,11 @@ import sys
 from functools import cache
 from pathlib import Path
 
+from wazn.builder.models.files import ModelFiles
 from wazn.packages.errors import InputError
 from wazn.packages.runtime.digests import file_state
+from wazn.packages.runtime.environment import describe_environment
+from wazn.packages.runtime.remembering import remembered
 
 _REFUSED = 2
 _VOCABULARY, _GPU = "--vocabulary", "--gpu"
@@ -40,8 +43,14 @@ def try_vocabulary(path: Path, name: str) -> None:
 
 @cache
 def _try_once(path: Path, _state: tuple[int, ...]) -> None:
-    """A file that has passed is not tried again by this process, unless it changes."""
-    _run_apart(path)
+    """A file that has passed is not tried again, unless it or the software changes."""
+
+    def passes() -> bytes:
+        _run_apart(path)
+        return b"passed"
+
+    software = describe_environment("llama-cpp-python")
+    remembered(f"trial with {software}", ModelFiles(path, path.name).parts, passes)
 
 
 def _run_apart(path: Path, *options: str) -> None:

@@ -5,12 +5,11 @@ import json
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from wazn.packages.errors import InputError
-from wazn.packages.runtime.digests import file_state
+from wazn.packages.runtime.remembering import remembered
 from wazn.packages.tables.files import read_text
 
 CONFIG, TOKENIZER_CONFIG = "config.json", "tokenizer_config.json"
@@ -53,17 +52,16 @@ class ModelFiles:
 
 
 def _sha256(*files: Path) -> str:
-    """Of files laid end to end. They are large, so a process reads them again only if changed."""
-    return _read_sha256(files, tuple(map(file_state, files)))
+    """Of files laid end to end."""
 
+    def read() -> bytes:
+        digest = hashlib.sha256()
+        for file in files:
+            with file.open("rb") as stream:
+                hashlib.file_digest(stream, lambda: digest)
+        return digest.digest()
 
-@cache
-def _read_sha256(files: tuple[Path, ...], _states: tuple[tuple[int, ...], ...]) -> str:
-    digest = hashlib.sha256()
-    for file in files:
-        with file.open("rb") as stream:
-            hashlib.file_digest(stream, lambda: digest)
-    return digest.hexdigest()
+    return remembered("sha256", files, read).hex()
 
 
 def part_names(file: str) -> list[str]:
