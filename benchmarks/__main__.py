@@ -5,6 +5,8 @@ import sys
 
 NAMES = (
     "capture",
+    "bf16",
+    "startup",
     "treebank_capture",
     "llama_cpp_time",
     "large_model",
