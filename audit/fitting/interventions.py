@@ -3,10 +3,7 @@
 The erasers and directions are fitted again from the stored states, as they were during the passes.
 """
 
-from dataclasses import dataclass, field
-
 import numpy as np
-from numpy.typing import NDArray
 
 from wazn.audit.fitting.probes.kinds import Probe
 from wazn.audit.fitting.probes.prober import Prober
@@ -16,6 +13,7 @@ from wazn.packages.bundle import Bundle
 from wazn.packages.errors import InputError
 from wazn.packages.patching.directions import DirectionFitter
 from wazn.packages.patching.leace import EraserFitter
+from wazn.packages.patching.readings import ErasedConcept, Readings
 from wazn.packages.patching.scores import (
     CONCEPTS,
     STIMULUS,
@@ -25,26 +23,6 @@ from wazn.packages.patching.scores import (
     patch_run,
 )
 from wazn.packages.splits import SPLITS
-
-
-@dataclass(frozen=True)
-class ErasedConcept:
-    """Which of the test's stimuli are told rightly, with `rank` directions erased or without."""
-
-    rank: int
-    groups: NDArray[np.str_]
-    by_probes: NDArray[np.bool_]
-    """[stimulus, probe], in the order of a `Decodability`."""
-    by_first_letter: NDArray[np.bool_]
-    by_majority: NDArray[np.bool_]
-
-
-@dataclass(frozen=True)
-class Readings:
-    erasures: dict[tuple[str, int], ErasedConcept] = field(default_factory=dict)
-    """By concept and layer."""
-    sides: list[Floats] = field(default_factory=list)
-    """For each layer and test pair, the share of its two words whose side a probe tells."""
 
 
 def read_edited_states(bundle: Bundle) -> Readings:

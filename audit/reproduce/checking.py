@@ -40,6 +40,8 @@ _FROM_STATES = (
     *("entanglement", "similarities", "checks", "predictions.answers.mlp"),
     *("predictions.contests", "predictions.penalties", "predictions.refitted"),
     *("predictions.measured", "predictions.own_split", "predictions.bits"),
+    *("patching_erasures.decodable", "patching_erasures.erased", "patching_erasures.remaining"),
+    "directions.decodable",
 )
 """The kinds of evidence that rounding the states may change."""
 _OF_THE_FAMILY = ("p_holm", "verdict")

@@ -114,10 +114,11 @@ def pose_masked(
     """`words` has the characters of each prompt's differing words, if they are to be found."""
     pairs, mask = [], engine.checkpoint.mask
     for row in range(len(table)):
+        spans = words[row] if words else {}
         try:
             filled = {
                 side: [
-                    _filled(engine, table[side][row], table[name][row], words and words[row][side])
+                    _filled(engine, table[side][row], table[name][row], spans.get(side))
                     for name in ANSWERS
                 ]
                 for side in SIDES
@@ -129,7 +130,7 @@ def pose_masked(
     return pairs
 
 
-def _filled(engine: MaskedEngine, prompt: str, answer: str, words: Sequence[int] | None) -> Filled:
+def _filled(engine: MaskedEngine, prompt: str, answer: str, words: Span | None) -> Filled:
     """The answer is tokenised in its place, so that it has the tokens that it has in a sentence."""
     if not (mask := MASK.search(prompt)):
         raise InputError(

@@ -151,7 +151,8 @@ def test_a_released_report_opens_whole_and_its_verdicts_carry_a_warning(released
         for row, theirs in zip(as_json(getattr(report, key)), stored[key], strict=True):
             assert row.items() >= theirs.items()
     for table in (released / "report" / "tables").glob("*.csv"):
-        assert len(report.to_frame(table.stem)) == len(pd.read_csv(table))
+        name = table.stem.replace("preferences", "unpatched")
+        assert len(report.to_frame(name)) == len(pd.read_csv(table))
     assert all(report.figure(name).axes for name in report.figures)
     assert report._repr_html_().count("by a method that lacked a control") > 6
 

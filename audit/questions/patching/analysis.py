@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 from wazn.audit.bundles import described
-from wazn.audit.fitting.interventions import Readings
 from wazn.audit.questions.patching.claims import judge_claims
 from wazn.audit.questions.patching.directions import analyse_directions
 from wazn.audit.questions.patching.erasure import analyse_erasure
@@ -14,6 +13,7 @@ from wazn.audit.settings import InferenceSettings
 from wazn.packages import progress
 from wazn.packages.bundle import Bundle
 from wazn.packages.patching import scores
+from wazn.packages.patching.readings import Readings
 from wazn.packages.report.findings import Findings, Notice
 
 _NO_CONTROLS = (

@@ -12,13 +12,13 @@ from typing import Self
 
 import numpy as np
 
-from wazn.audit.fitting.interventions import Readings
 from wazn.audit.inference.estimates import Estimates
 from wazn.audit.questions.patching.claims import Criteria, Observed, measured, try_claim
 from wazn.audit.questions.patching.swaps import Swaps
 from wazn.audit.questions.patching.trials import Trials
 from wazn.packages.arrays import Floats
 from wazn.packages.errors import InputError
+from wazn.packages.patching.readings import Readings
 from wazn.packages.patching.scores import (
     METHODS,
     SHUFFLES,

@@ -10,12 +10,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from wazn.audit.fitting.interventions import ErasedConcept, Readings
 from wazn.audit.inference.estimates import Estimates
 from wazn.audit.questions.patching.claims import Criteria, Observed, banded, measured, try_claim
 from wazn.audit.questions.patching.trials import Trials
 from wazn.audit.settings import Seeded
 from wazn.packages.arrays import Floats
+from wazn.packages.patching.readings import ErasedConcept, Readings
 from wazn.packages.patching.scores import CONCEPTS, Erasure, erasure_run
 from wazn.packages.report.findings import Findings
 from wazn.packages.report.findings.patching import (

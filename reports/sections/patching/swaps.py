@@ -144,7 +144,7 @@ def _effects_table(found: Findings, names: Names) -> ReportTable:
 
 def _preferences_table(found: Findings, names: Names) -> ReportTable:
     return tabulate(
-        "preferences", "What the unpatched model prefers",
+        "unpatched", "What the unpatched model prefers",
         "An accuracy is the percentage of two-way choices that go to the right answer. The gap is "
         "the logit difference that a patch can restore, and p is the chance that so many groups "
         "go the right way if half did.",
