@@ -55,7 +55,8 @@ def run_audit(
         if not (probed or studies or patched or scored):
             raise InputError("Give a bundle to audit, besides any that --test-on names.")
         jobs = [job for name in probed for job in plan_jobs(opened, name, settings)]
-        if not jobs and (idle := _given(settings, "folds", "keep", "merge", "by")):
+        for_probes = ("folds", "merge") if scored else ("folds", "keep", "merge", "by")
+        if not jobs and (idle := _given(settings, *for_probes)):
             raise InputError(
                 f"{idle[0]} applies only to probes on a label, and these bundles get none. For a "
                 "study's bundle, add a --target, such as pattern."
@@ -63,13 +64,15 @@ def run_audit(
         if studies and not jobs and (unused := _given(settings, "controls", "rank_by")):
             log.warning("Without a --target, a study's analyses ignore %s.", first_few(unused))
         plain = Settings(**settings.without_probes)
+        if scored:
+            plain = replace(plain, keep=settings.keep, by=settings.by)
         if (patched or scored) and settings != plain:
             log.info("No option for probes applies to a bundle of `wazn score` or `wazn patch`.")
         with auditing(Command.RUN, asdict(settings), output, key, scheduler) as (found, resources):
             found.extend(fit_jobs(jobs, opened, resources))
             position, site = settings.positions[0], settings.site
             found.extend(measure_studies(studies, position, site, settings.probing, resources))
-            found.extend(gather_scores(scored))
+            found.extend(gather_scores(scored, settings.tasks.keep, settings.breakdown))
             readings = {name: read_edited_states(bundle) for name, bundle in patched.items()}
             found.extend(analyse_patching(patched, readings, settings.inference))
     return found

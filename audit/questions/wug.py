@@ -53,6 +53,8 @@ def _results(items: _Items) -> list[WugResult]:
     singular, scrambled = items.where(form="singular"), items.where(form="scrambled")
     control = items.where(plural="suffixed", lexicality="nonce")
     checks = [items.lead(control, singular), items.lead(control, scrambled)]
+    if not all(checks):
+        raise InputError(f"The wug test in {items.test.bundle} lacks its positive control.")
     checks.append(items.lead(items.where(lexicality="real"), singular))
     agrees = all(lead.p_beyond(NEGLIGIBLE_LEAD, side=0)[0] <= ALPHA for lead in checks if lead)
     results = [_result(items, pattern) for pattern in dict.fromkeys(items.test.pattern)]

@@ -33,7 +33,7 @@ def sentence_pairs():
         noun = STEMS[-1 - row] + ("ة" if feminine else "ق")
         good, bad = (f"هنا {noun} {word}." for word in words)
         condition = "feminine" if feminine else "masculine"
-        yield {"good": good, "bad": bad, "word_index": 2, "condition": condition}
+        yield {"good": good, "bad": bad, "word_index": 2, "condition": condition, "third": row % 3}
 
 
 MODELS = {
@@ -91,6 +91,16 @@ def test_a_model_that_only_likes_some_forms_beats_chance_and_is_refused(impostor
     rows = rows_of(judged[1], impostor)
     assert rows[None].interval[0] > 0.6
     assert "supported" not in {row.verdict for row in rows.values()}
+
+
+def test_any_column_can_choose_the_pairs_or_be_the_conditions(bundles):
+    settings = Settings(keep={"third": "0,2"}, by="condition,third")
+    rows = rows_of(run_audit(bundles[1], settings=settings), "likes-masculine")
+    assert {name: (row.pairs, row.accuracy) for name, row in rows.items()} == {
+        None: (40, 0.8),
+        **{f"feminine, third={third}": (4, 0) for third in (0, 2)},
+        **{f"masculine, third={third}": (16, 1) for third in (0, 2)},
+    }
 
 
 def test_the_models_are_contrasted(judged):
