@@ -91,7 +91,7 @@ def main() -> None:
     for name in (MBERT, XLMR):
         peer = peers.Masked(name)
         rivals = [partial(peer, head_everywhere=everywhere) for everywhere in (True, False)]
-        with open_model(find_gguf(name).path) as model:
+        with open_model(find_gguf(name, unrounded=True).path) as model:
             scorer = MaskedScorer(model, find_checkpoint(name), "word", None)
             peer([("a b", None)], True)  # both sides first read their weights from the disk
             with_wazn(scorer, sample(english, 1, True))
@@ -100,7 +100,7 @@ def main() -> None:
     header("Model", "Work", "wazn, s", "transformers", "Largest difference")
     work = {"300 pairs of BLiMP": sample(english, 300, True), "12 Arabic": sample(arabic, 12, True)}
     decoder = peers.Causal(GPT2)
-    with open_model(find_gguf(GPT2).path) as model:
+    with open_model(find_gguf(GPT2, unrounded=True).path) as model:
         decoder([("a b", None)])
         with_wazn(causal_scorer(model, True), sample(english, 1, True))
         for title, pairs in work.items():

@@ -127,7 +127,8 @@ class _Scoring:
 
     def _prepare(self, name: str, pairs: PairSet) -> _Prepared:
         seed = self.weights_seed
-        files = find_gguf(name) if seed is None else untrained_gguf(name, seed)
+        # Over a sentence's tokens, the errors of rounded weights add up to more than 0.05.
+        files = find_gguf(name, unrounded=True) if seed is None else untrained_gguf(name, seed)
         try_model(files.path)
         with open_model(files.path) as model:
             checkpoint = None if survey(model).causal else find_checkpoint(name)
