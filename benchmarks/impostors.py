@@ -1,7 +1,7 @@
 """How often a verdict on probes is earned by an impostor, and by the true case beside it.
 
-Run as `python -m benchmarks.impostors [DRAWS]`. Each draw is a new study of 400 made-up words, which
-is imported and audited with the default settings, at K = 1.
+Run as `python -m benchmarks.impostors [DRAWS]`. Each draw is a new study of 400 made-up words,
+which is imported and audited with the default settings, at K = 1.
 """
 
 import logging
@@ -15,6 +15,7 @@ from tests import synthetic
 from tests.audit.test_beyond_text import LETTERS
 from wazn.audit.run import run_audit
 from wazn.audit.settings import Settings
+from wazn.builder.data.user_data import Reading
 
 WORDS, DRAWS = 400, 40
 
@@ -77,7 +78,9 @@ def is_earned(case: Callable[[Rng, bool], Study], is_true: bool, seed: int) -> b
     columns = {"root": [f"r{n}" for n in range(WORDS)], "prompt": columns["surface"]} | columns
     rows = [{name: str(cells[i]) for name, cells in columns.items()} for i in range(WORDS)]
     path = SCRATCH / f"{case.__name__}-{is_true}-{seed}.h5"
-    synthetic.bundle(path, rows, states[:, None].astype(np.float32), folds=True)
+    synthetic.bundle(
+        path, rows, states[:, None].astype(np.float32), folds=True, reading=Reading(fill=False)
+    )
     train_on = "away=False" if "away" in columns else None
     found = run_audit(path, settings=Settings(draws=999, train_on=train_on))
     return (

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from wazn.reports.report import load_report
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
@@ -36,11 +38,14 @@ def tutorial(wazn, audit, tmp_path_factory):
 
 @pytest.mark.real
 def test_the_tutorial_prints_what_it_shows(tutorial):
-    _, printed = tutorial
+    folder, printed = tutorial
     for line in "".join(blocks("tutorial.md", "")).splitlines():
         assert squeezed(line) in printed
     assert "Trusted" in printed
-    assert "K = 1: inconclusive. mBERT, number: the test set can't tell whether layer" in printed
+    assert "K = 1: inconclusive. mBERT, number: the test set can't tell whether" in printed
+    assert "(the best layer) is better than untrained mBERT" in printed
+    low, high = load_report(folder / "report").beyond_text[0].gain.interval
+    assert high - low < 0.12
 
 
 @pytest.mark.real

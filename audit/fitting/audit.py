@@ -93,8 +93,8 @@ def _add_layer_sets(record: Record, job: AuditJob, resources: Resources) -> list
     selected = [probes.curve.top(k, selection.rank_by) for k in selection.sizes]
     for k, layers in zip(selection.sizes, selected, strict=True):
         record.controls[k] = job.control_rule.choose(layers, test_scores)
-        record.add_sets(probes, [layers], Role.selected(k))
-        record.add_sets(probes, record.controls[k])
+        record.add_sets(probes, [layers, *record.controls[k]])
+        record.fold.roles[Role.selected(k)] = ProbeName.of(layers)
         record.add_nearby_penalties(probes, layers)
         if job.probing.thorough:
             for name, rival in _rivals(probes, k, selection.rank_by).items():

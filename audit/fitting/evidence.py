@@ -58,7 +58,7 @@ class Record:
 
     def add_nearby_penalties(self, probes: LayerProbes, selected: LayerSet) -> None:
         """The selected set under the next penalties, beside the sets that were tried there."""
-        k, rows = len(selected), self.task.rows[self.task.split("test")]
+        k = len(selected)
         self.penalty_sets[k] = []
         if (search := probes.search_for(k)) is None:
             return
@@ -67,7 +67,7 @@ class Record:
         for step, tried in search.nearby.items():
             for name, answers in zip(self.penalty_sets[k], tried.answers, strict=True):
                 self.add(at_penalty(name, step), tried.probe, answers)
-            (answers,) = probes.prober.predict([selected], rows, tried.probe)
+            answers = probes.predict_under(selected, tried.probe)
             name, role = (
                 at_penalty(ProbeName.of(selected), step),
                 at_penalty(Role.selected(k), step),

@@ -102,6 +102,11 @@ class LayerProbes:
             known.update(zip(run, self.prober.predict(run, rows, self.probe_for(k)), strict=True))
         return np.stack([known[layers] for layers in sets])
 
+    def predict_under(self, layers: LayerSet, probe: Probe) -> Ints:
+        """One set's test predictions, under another penalty than its own."""
+        (scores,) = self.prober.scores([layers], self.task.rows[self.task.split("test")], probe)
+        return self.prober.training.classes[scores.argmax(axis=0)]
+
     @property
     def _fixed_penalty(self) -> float:
         return getattr(self._settings, KINDS[self._settings.kind].parameter) or 0.0

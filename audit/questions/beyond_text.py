@@ -49,6 +49,7 @@ def gains_over_text(task: TaskEvidence, settings: InferenceSettings) -> Findings
     if Role.TEXT not in task.roles:
         return found
     test, text, baseline = task.test, task.answers(Role.TEXT), str(task.usual(Role.TEXT))
+    text_macro_f1 = score(test, text).macro_f1
     for k in task.evidence.sizes:
         joint, classes = task.answers(Role.with_text(k)), task.stored.classes
         found.beyond_text.append(
@@ -58,10 +59,11 @@ def gains_over_text(task: TaskEvidence, settings: InferenceSettings) -> Findings
                 layers=task.layers_of(Role.selected(k)),
                 c=task.stored.cs[task.stored_name(Role.with_text(k))],
                 baseline=baseline,
-                text_macro_f1=score(test, text).macro_f1,
+                text_macro_f1=text_macro_f1,
                 score=score(test, joint),
                 gain=paired_gain(test, classes, joint, text, settings, f"beyond text {k}"),
                 bits=gain_in_bits(task, k),
+                lead_alone=score(test, task.answers(Role.selected(k))).macro_f1 - text_macro_f1,
                 nearby=list(_nearby(task, k, settings.margin)),
             )
         )
@@ -73,11 +75,15 @@ def gains_over_text(task: TaskEvidence, settings: InferenceSettings) -> Findings
 
 
 def judge_gains(family: Sequence[BeyondText], margin: float) -> list[BeyondText]:
-    """Layers that include a supported set hold its gain, even if their probe fails to use it."""
+    """A gain is not ruled out where the joint probe has plainly failed to use its layers.
+
+    That is so if they include a supported set, or lead the text by the margin on their own.
+    """
     judged = judge_family(family, margin)
     supported = [row for row in judged if row.verdict is Verdict.SUPPORTED]
     for index, row in enumerate(judged):
-        if row.verdict is Verdict.NOT_SUPPORTED and any(map(row.includes, supported)):
+        is_unused = any(map(row.includes, supported)) or (row.lead_alone or 0) >= margin
+        if row.verdict is Verdict.NOT_SUPPORTED and is_unused:
             judged[index] = replace(row, verdict=Verdict.INCONCLUSIVE)
     return judged
 

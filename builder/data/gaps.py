@@ -56,7 +56,10 @@ def _filled(words: Words, lexicon: str | Path | None) -> Words:
     """A gap is filled only if one value fits. The `lookup` column tells what was left, and why."""
     table, camel = words.table, open_camel(lexicon)
     columns = {name: _given(table, name) for name in (*FIELDS, "lookup", "root_candidates")}
-    clues = zip(roots_of(table), table.get("lemma"), table.get("pos"), strict=True)
+    roots, wanted = roots_of(table), FIELDS
+    if any(key and "." not in key for key in roots):  # r1, r2 and so on match no real root
+        roots, wanted = [""] * len(table), tuple(name for name in FIELDS if name != "root")
+    clues = zip(roots, table.get("lemma"), table.get("pos"), strict=True)
 
     @cache
     def find(word: str, root: str, lemma: str, pos: str, gaps: tuple[str, ...]) -> dict[str, str]:
@@ -66,7 +69,7 @@ def _filled(words: Words, lexicon: str | Path | None) -> Words:
     words_by_status = defaultdict(list)
     with progress.task("Looking words up", len(table)) as advance:
         for row, (word, known) in enumerate(zip(table["surface"], clues, strict=True)):
-            if gaps := tuple(name for name in FIELDS if not columns[name][row]):
+            if gaps := tuple(name for name in wanted if not columns[name][row]):
                 for name, cell in find(word, *known, gaps).items():
                     columns[name][row] = cell
                     filled[name] += 1

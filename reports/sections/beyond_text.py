@@ -67,16 +67,10 @@ def _answer(found: Findings, row: BeyondText, names: Names, margin: float) -> An
         f"alone {percent(row.text_macro_f1)}%"
     )
     answer = verdict_answer(row, f"K = {row.k}", finding, scores, names, margin)
-    fewer = [r for r in found.beyond_text if r.verdict is Verdict.SUPPORTED and row.includes(r)]
-    if fewer and row.verdict is Verdict.INCONCLUSIVE:
-        included = (
-            f"They include the choice for K = {fewer[0].k}, which does add to the text. So the "
-            "gain is there, but this larger probe doesn't show it."
-        )
+    if row.verdict is Verdict.INCONCLUSIVE and (unused := _unused_gain(found, row, margin)):
         difference = f"{points(row.gain.delta)} points (95% interval {span(row.gain.interval)})"
-        answer = replace(
-            answer, detail=f"{scores}: a difference of {difference}. {included}", cause=""
-        )
+        detail = f"{scores}: a difference of {difference}. {unused}"
+        answer = replace(answer, detail=detail, cause="")
     if row.bits:
         in_bits = (
             f"In bits, which also count how sure a probe is, the gain is {bits(row.bits.delta)} an "
@@ -84,6 +78,22 @@ def _answer(found: Findings, row: BeyondText, names: Names, margin: float) -> An
         )
         answer = replace(answer, detail=f"{answer.detail} {in_bits}")
     return answer
+
+
+def _unused_gain(found: Findings, row: BeyondText, margin: float) -> str:
+    """Why the layers may hold a gain that the joint probe doesn't show."""
+    for fewer in found.beyond_text:
+        if fewer.verdict is Verdict.SUPPORTED and row.includes(fewer):
+            return (
+                f"They include the choice for K = {fewer.k}, which does add to the text. So the "
+                "gain is there, but this larger probe doesn't show it."
+            )
+    if row.gain.interval[1] < margin <= (lead := row.lead_alone or 0):
+        return (
+            f"But with no text the layers score {percent(lead)} points above the text, so a gain "
+            "is not ruled out. The joint probe makes little use of them."
+        )
+    return ""
 
 
 def _gains(found: Findings, names: Names) -> ReportTable:

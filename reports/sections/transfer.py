@@ -92,7 +92,7 @@ def _against_the_text(row: Transfer) -> str:
         return ""
     low, high = row.beyond_text.interval
     if low > 0 or high < 0:
-        return f", and {'more' if low > 0 else 'less'} than the text alone does"
+        return f", {'and more' if low > 0 else 'but less'} than the text alone does"
     return ", but is not shown to lose more than the text alone does"
 
 

@@ -30,7 +30,8 @@ def audited(folder, rows, states, **options):
         | {name: cell for name, cell in row.items() if name != "group"}
         for row in rows
     ]
-    path = synthetic.bundle(folder / f"{len(list(folder.iterdir()))}.h5", rows, np.float32(states))
+    path = folder / f"{len(list(folder.iterdir()))}.h5"
+    synthetic.bundle(path, rows, np.float32(states), reading=wazn.Reading(fill=False))
     return wazn.run_audit(path, settings=wazn.Settings(**{"k": 1, "draws": 199} | options))
 
 
@@ -198,9 +199,20 @@ def test_a_gain_is_not_ruled_out_where_the_next_penalty_leaves_it_open(tmp_path)
     assert useless.beyond_text[0].verdict == "not-supported"
 
 
+def test_a_gain_is_not_ruled_out_where_the_layer_alone_beats_the_text(tmp_path):
+    """The spelling is perfect on dev, which silences the layer, and fails on some test words."""
+    fails = (np.resize(SPLIT, len(WORDS)) == "test") & (np.arange(len(WORDS)) % 4 == 0)
+    words = [w + "تن"[mark] * 2 for w, mark in zip(WORDS, COINS ^ fails, strict=True)]
+    found = audited(tmp_path, of_words(words, COINS), coded(COINS, 2.5), margin=0.04)
+    (gain,) = found.beyond_text
+    assert judge_family([gain], 0.04)[0].verdict == "not-supported"
+    assert (gain.lead_alone > 0.1, gain.verdict) == (True, "inconclusive")
+    assert "with no text the layers score" in answers(found, "spelling")[0]
+
+
 def test_layers_that_include_a_supported_set_are_never_ruled_out(weak):
     one, two = weak[1].beyond_text
-    flat = replace(two, gain=replace(two.gain, delta=-0.2, p_swap=1.0), nearby=[])
+    flat = replace(two, gain=replace(two.gain, delta=-0.2, p_swap=1.0), nearby=[], lead_alone=0)
     assert [row.verdict for row in judge_family([one, flat], 0.02)] == [
         "supported",
         "not-supported",

@@ -223,3 +223,11 @@ def test_a_looked_up_root_joins_the_same_root_in_latin_letters(tmp_path):
     (tmp_path / "a.csv").write_text("\n".join(lines), "utf-8")
     groups = split_file(tmp_path / "a.csv", tmp_path / "b.jsonl")["group"]
     assert groups[::2] == groups[1::2] == ["ص.ن.ع", "ش.ر.ك", "ر.ف.ض"]
+
+
+@pytest.mark.real
+def test_a_gap_among_numbered_roots_is_not_filled_with_a_real_one(tmp_path):
+    lines = ["surface,root", "كاتب,r0", "مكتوب,", "درس,r1", "شرب,r2", "فهم,r4"]
+    (tmp_path / "a.csv").write_text("\n".join(lines), "utf-8")
+    items = split_file(tmp_path / "a.csv", tmp_path / "b.jsonl")
+    assert (items["root"][1], bool(items["lemma"][1])) == ("", True)

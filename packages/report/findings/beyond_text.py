@@ -22,6 +22,8 @@ class BeyondText(About):
     verdict: Verdict = Verdict.INCONCLUSIVE
     bits: Estimate | None = None
     """The same gain in bits an item."""
+    lead_alone: float | None = None
+    """The macro-F1 of the layers with no text, less that of the text."""
     nearby: list[Nearby] = field(default_factory=list)
 
     def includes(self, other: BeyondText) -> bool:
