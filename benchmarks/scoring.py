@@ -84,8 +84,8 @@ def main() -> None:
     make_pairs(shared("ar_pud-150.conllu"), arabic := SCRATCH / "pairs.tsv")
     english = shared("blimp/anaphor_gender_agreement.jsonl")
     work = {
-        "40 Arabic pairs, the word alone": sample(arabic, 40, False),
-        "2 Arabic pairs, every word": sample(arabic, 2, True),
+        "24 Arabic pairs, the word alone": sample(arabic, 24, False),
+        "40 pairs of BLiMP, every word": sample(english, 40, True),
     }
     header("Model", "Work", "wazn, s", "Head everywhere", "Head at the masks", "Largest difference")
     for name in (MBERT, XLMR):
@@ -98,7 +98,7 @@ def main() -> None:
             for title, pairs in work.items():
                 row(name, title, *compare(scorer, pairs, rivals))
     header("Model", "Work", "wazn, s", "transformers", "Largest difference")
-    work = {"300 pairs of BLiMP": sample(english, 300, True), "12 Arabic": sample(arabic, 12, True)}
+    work = {"200 of BLiMP": sample(english, 200, True), "8 Arabic": sample(arabic, 8, True)}
     decoder = peers.Causal(GPT2)
     with open_model(find_gguf(GPT2, unrounded=True).path) as model:
         decoder([("a b", None)])
