@@ -14,8 +14,9 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.calibration import MARGIN, SEED, TEST_SETS
 from benchmarks.harness import header, row
+from wazn.audit.inference.comparison import judge_effects
 from wazn.audit.questions.patching import directions
-from wazn.audit.questions.patching.claims import Criteria, Observed, banded, judge_claims, try_claim
+from wazn.audit.questions.patching.claims import Criteria, Observed, banded, try_claim
 from wazn.audit.questions.patching.erasure import CRITERIA
 from wazn.audit.questions.patching.slots import Slots, criteria
 from wazn.audit.questions.patching.swaps import Swaps
@@ -140,8 +141,8 @@ def claim_rates(times: float, test_sets: int, rng: Random, titles: list[str]) ->
             test = test.allowing_for_outliers(dev) if title.startswith("Use") else test
             blank = PatchTest("", "", title, "")
             family.append(try_claim(blank, range(LAYERS), dev, test, None, rules))
-            verdicts[title].append({judge_claims(family[-1:])[0].verdict})
-        verdicts["family"].append({claim.verdict for claim in judge_claims(family)})
+            verdicts[title].append({judge_effects(family[-1:])[0].verdict})
+        verdicts["family"].append({claim.verdict for claim in judge_effects(family)})
     return verdicts
 
 
@@ -176,7 +177,7 @@ def direction(route: str, rng: Random) -> PatchTest:
     by_direction = np.array([tried[turns == number].mean() for number in range(SHUFFLES)])
     shuffled = directions.Shuffled(tried.mean(axis=1)[:, None], by_direction[:, None])
     test, rules = directions.contrasts(swaps, "mean", shuffled), directions.criteria(MARGIN)
-    return judge_claims([try_claim(PatchTest("", "", "", None), [0], test, test, None, rules)])[0]
+    return judge_effects([try_claim(PatchTest("", "", "", None), [0], test, test, None, rules)])[0]
 
 
 ROUTES = {

@@ -25,7 +25,6 @@ from wazn.builder.tokens.gold import default_words
 from wazn.builder.tokens.vocabularies import gguf_vocabulary
 from wazn.packages.bundle.shards import Shard
 from wazn.packages.errors import InputError
-from wazn.packages.runtime.publish import check_folder, check_new, file_name
 from wazn.packages.tables.table import column_name
 
 
@@ -167,18 +166,10 @@ def _outputs(
     named = (p.lower() if p.lower() in recipe.conditions else p for p in recipe.prompt)
     prompts: list[str | None] = [*dict.fromkeys(named)] or [None]
     pairs = list(product(dict.fromkeys(recipe.model), prompts))
-    into_folder = len(pairs) > 1 or (shard and output.suffix != ".h5")
-    if into_folder:
-        check_folder(output, "Shards" if len(pairs) == 1 else f"{len(pairs)} bundles")
-    elif not (shard and output.is_file()):  # a scheduler may run a finished job again
-        check_new(output)
-    outputs: dict[tuple[str, str | None], Output] = {}
+    names = []
     for model, prompt in pairs:
         name = short_name(model) + label
         if len(prompts) > 1:
             name += f"-{prompt if prompt in recipe.conditions else prompts.index(prompt) + 1}"
-        path = output / file_name(name, shard.suffix if shard else ".h5") if into_folder else output
-        if any(path == other.path for other in outputs.values()):
-            raise InputError(f"Two of the models would both give {path}. Rename one.")
-        outputs[model, prompt] = Output(path, name, shard)
-    return outputs
+        names.append(name)
+    return dict(zip(pairs, Output.for_each(names, output, shard), strict=True))

@@ -97,12 +97,12 @@ def judge_effects[Finding: Effect](family: Sequence[Finding]) -> list[Finding]:
     return [
         row
         if row.verdict == Verdict.UNTESTABLE
-        else replace(row, p_holm=p, verdict=effect_verdict(p, p_negligible))
+        else replace(row, p_holm=p, verdict=_effect_verdict(p, p_negligible))
         for row, p, p_negligible in zip(family, above, below, strict=True)
     ]
 
 
-def effect_verdict(p: float, p_negligible: float) -> Verdict:
+def _effect_verdict(p: float, p_negligible: float) -> Verdict:
     """An effect that is shown to be negligible supports nothing, however certain its sign."""
     if p_negligible <= ALPHA:
         return Verdict.NOT_SUPPORTED

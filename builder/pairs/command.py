@@ -19,8 +19,8 @@ from wazn.lexicon.concord import check_features
 from wazn.packages.errors import InputError
 from wazn.packages.progress import task
 from wazn.packages.runtime.publish import check_new, published
-from wazn.packages.tables.files import write_json_lines, write_rows
 from wazn.packages.tables.table import Table
+from wazn.packages.tables.writing import table_writer
 
 _FORMULA_STARTS = tuple("=+-@")
 
@@ -43,8 +43,7 @@ def make_pairs(
     the agreeing word is masked, for `wazn patch`. `lexicon` is a CAMeL database, by default r13.
     """
     output, paths = Path(output), listed_paths(treebanks)
-    if output.suffix.lower() not in _WRITERS:
-        raise InputError(f"Can't tell what to write as {output}. End it in .tsv, .csv or .jsonl.")
+    write = table_writer(output)
     check_new(output)
     words, camel = read_trees(paths), open_camel(lexicon)
     check_features(camel)
@@ -71,7 +70,7 @@ def make_pairs(
         log.info("Left out: %s.", reasons)
     table = Table({name: [row[name] for row in kept] for name in kept[0]}, str(output))
     with published(output) as draft:
-        _WRITERS[output.suffix.lower()](draft, table)
+        write(draft, table)
     return table
 
 
@@ -105,11 +104,3 @@ def _why_none(paths: Sequence[Path], reasons: str, is_one_sided: bool) -> str:
     if reasons:
         return f"{start}. Left out: {reasons}."
     return f"{start}: it has no Arabic noun with an adjective, a demonstrative or a verb."
-
-
-def _write_rows(path: Path, table: Table) -> None:
-    rows = [list(table.columns), *zip(*table.columns.values(), strict=True)]
-    write_rows(path, rows, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
-
-
-_WRITERS = {".tsv": _write_rows, ".csv": _write_rows, ".jsonl": write_json_lines}

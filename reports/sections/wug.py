@@ -72,7 +72,9 @@ def _answer(model: str, rows: Sequence[WugResult]) -> Answer:
     if passed:
         sentences.append(f"It is supported for {listed(passed)}.")
     if failed:
-        sentences.append(f"A lead over every control is ruled out for {listed(failed)}.")
+        sentences.append(
+            f"It is not supported for {listed(failed)}, where a control does about as well."
+        )
     return Answer(
         f"{model}: agreement follows {len(passed)} of {len(broken)} broken plural patterns.",
         " ".join(sentences),

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from wazn.audit.bundles import described
-from wazn.audit.questions.patching.claims import judge_claims
+from wazn.audit.inference.comparison import judge_effects
 from wazn.audit.questions.patching.directions import analyse_directions
 from wazn.audit.questions.patching.erasure import analyse_erasure
 from wazn.audit.questions.patching.slots import analyse_slots
@@ -44,5 +44,5 @@ def analyse_patching(
             found.extend(analyse_slots(trials.where(kind=scores.SLOT), settings.margin))
             erased = trials.where(kind=scores.ERASURE)
             found.extend(analyse_erasure(erased, readings[name], settings))
-    found.patching_tests = judge_claims(found.patching_tests)
+    found.patching_tests = judge_effects(found.patching_tests)
     return found

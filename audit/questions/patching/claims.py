@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wazn.audit.inference.bands import simultaneous_band
-from wazn.audit.inference.comparison import effect_verdict, holm
 from wazn.audit.inference.estimates import Estimates
 from wazn.packages.arrays import Floats
 from wazn.packages.report.findings import Verdict
@@ -110,15 +109,3 @@ def try_claim(
         verdict=Verdict.INCONCLUSIVE,
         **contrasts,
     )
-
-
-def judge_claims(family: Sequence[PatchTest]) -> list[PatchTest]:
-    """Holm's correction keeps the chance of any false verdict of a kind at `ALPHA`.
-
-    A claim that couldn't be tested still counts, so that the family's size is fixed beforehand.
-    """
-    above, below = holm([c.p for c in family]), holm([c.p_negligible for c in family])
-    return [
-        replace(claim, p_holm=p, verdict=effect_verdict(p, p_negligible)) if claim.effect else claim
-        for claim, p, p_negligible in zip(family, above, below, strict=True)
-    ]
