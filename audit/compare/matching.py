@@ -94,16 +94,10 @@ def _check_equal(
 
 
 def _names_its_items(table: Table, labelled: Table) -> bool:
-    """Whether it shares their words, or ids that are more than the numbers of its own lines."""
+    """Whether the two share their words or their ids."""
     if all("surface" in one or "word" in one for one in (table, labelled)):
         return True
-    for name in table.columns:
-        if ITEM_ID.fullmatch(name) and name in labelled:
-            if not all(item.isdecimal() for item in table[name]):
-                return True
-            numbered = zip(table[name], table.lines or range(len(table)), strict=True)
-            return len({int(item) - line for item, line in numbered}) > 1
-    return False
+    return any(ITEM_ID.fullmatch(name) and name in labelled for name in table.columns)
 
 
 def _check_answers_fit(table: Table, answered: str, labelled: Table, label: str) -> None:
@@ -125,5 +119,5 @@ def _check_answers_fit(table: Table, answered: str, labelled: Table, label: str)
     raise InputError(
         f"{table.place(rows.start)}: the {rows.stop - rows.start:,} answers from here on fit the "
         f"labels of {labelled.source} no better than chance, and nothing else shows that the files "
-        "have their rows in one order. Add the true labels or the words to this file."
+        "have their rows in one order. Give this file the ids or the true labels."
     )

@@ -63,17 +63,16 @@ def test_rows_that_are_matched_by_order_must_agree_on_any_sign_of_it(compared, n
         compared(first, shuffled(second), correctness=True)
 
 
-@pytest.mark.parametrize("ids", [{}, {"id": ROWS}])
 @pytest.mark.parametrize("order", [SHUFFLED, np.roll(ROWS, 1), np.r_[:400, 401:N, 400]])
-def test_bare_answers_in_another_order_are_noticed(compared, ids, order):
-    first = ids | ITEMS | {"prediction": TAGS[GOOD]}
-    assert accuracies(compared(first, ids | {"prediction": TAGS[POOR]})) == [90, 60]
+def test_bare_answers_in_another_order_are_noticed(compared, order):
+    first = ITEMS | {"prediction": TAGS[GOOD]}
+    assert accuracies(compared(first, {"prediction": TAGS[POOR]})) == [90, 60]
     with refused("no better than chance"):
-        compared(first, ids | {"prediction": TAGS[GOOD][order]})
+        compared(first, {"prediction": TAGS[GOOD][order]})
 
 
 def test_a_baseline_at_chance_counts_if_its_order_is_shown_or_cannot_matter(compared):
-    names = {"id": np.char.add("w", ROWS.astype(str))}
+    names = {"id": ROWS}
     first, guesses = names | ITEMS | {"prediction": TAGS[GOOD]}, TAGS[CODES][SHUFFLED]
     for second in [
         names | {"prediction": guesses},
