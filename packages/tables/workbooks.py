@@ -3,7 +3,6 @@
 import re
 import warnings
 import zipfile
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -12,6 +11,7 @@ from typing import Any
 from xml.etree.ElementTree import iterparse
 
 from wazn.packages.errors import InputError, first_few
+from wazn.packages.runtime.zips import ZIP_DAMAGE
 from wazn.packages.tables.spreadsheets import (
     Records,
     filled,
@@ -52,10 +52,7 @@ def workbook_records(path: Path, header: Sequence[str] = ()) -> Records:
     """The one visible sheet that holds a table."""
     try:
         sheets = _visible_sheets(path)
-    except (
-        *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError),
-        *(LookupError, ValueError, TypeError, SyntaxError),
-    ) as error:
+    except (*ZIP_DAMAGE, LookupError, TypeError, SyntaxError) as error:
         raise InputError(f"{path} is not a readable xlsx workbook: {error}.") from error
     tables = {name: each for name, each in sheets.items() if usual_width(each.rows) > 1} or sheets
     if len(tables) > 1:
