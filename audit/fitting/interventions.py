@@ -43,7 +43,7 @@ def _read_sides(bundle: Bundle, layer: int) -> Floats:
         raise InputError(f"{bundle.path} lacks the states from which its direction was learnt.")
     states = bundle.states(layer).reshape(2, pairs, -1)
     fitter = DirectionFitter(states[:, splits == "train"], groups[splits == "train"])
-    return fitter.reads_rightly(states[:, splits == "test"])
+    return fitter.reads_rightly(states)
 
 
 def _read_erased(bundle: Bundle, layer: int) -> dict[tuple[str, int], ErasedConcept]:

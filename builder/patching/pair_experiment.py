@@ -19,7 +19,7 @@ from wazn.builder.patching.masked_engine import MaskedEngine
 from wazn.builder.patching.masked_pairs import pose_masked
 from wazn.builder.patching.pairs import Pair, pair_items, pair_runs, read_pairs, unpatched_runs
 from wazn.packages.bundle import Position
-from wazn.packages.errors import InputError
+from wazn.packages.errors import InputError, first_few
 from wazn.packages.patching.scores import PAIRS, SIDES, STIMULUS
 from wazn.packages.tables.choosing import as_list, kept
 from wazn.packages.tables.table import Table, column_name
@@ -54,6 +54,12 @@ def design_direction(
     elif test_on is not None:
         table, others = _parted(table, str(test_on))
         stated["test_on"] = str(test_on)
+    conditions = list(dict.fromkeys(filter(None, table.get("condition"))))
+    if len(conditions) > 1 and "condition" not in map(column_name, reading.keep):
+        raise InputError(
+            f"The pairs have the conditions {first_few(conditions)}, whose directions may differ. "
+            "Choose one, or several that should share a direction, with --keep condition=NAME."
+        )
     split = split_pairs(table, others, seed)
     provenance = words.provenance() | {"patching": stated}
     return PairDesign(split.items, provenance, split, seed)

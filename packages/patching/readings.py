@@ -25,4 +25,4 @@ class Readings:
     erasures: dict[tuple[str, int], ErasedConcept] = field(default_factory=dict)
     """By concept and layer."""
     sides: list[Floats] = field(default_factory=list)
-    """For each layer and test pair, the share of its two words whose side a probe tells."""
+    """For each layer and pair, the share of its two words whose side train's probe tells."""

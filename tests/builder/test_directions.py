@@ -9,6 +9,7 @@ from sklearn.linear_model import Ridge
 import wazn
 from tests import synthetic
 from tests.planted_models import ONE, Circuit
+from wazn.builder.patching.pair_experiment import design_direction
 from wazn.packages.bundle import load_bundle
 from wazn.packages.errors import InputError
 from wazn.packages.patching.directions import DirectionFitter, length_differences
@@ -108,6 +109,15 @@ def test_nor_is_a_decodable_one_beside_a_code_that_is_used(tmp_path):
     assert "supported" not in verdicts
 
 
+def test_pairs_that_go_both_ways_teach_no_direction_and_rule_nothing_out(tmp_path):
+    rows = pairs(plural("B"), 30, longest=3)
+    for row in rows[::2]:
+        row.update(base=row["source"], source=row["base"], base_answer="z", source_answer="q")
+    found, verdicts = judged(tmp_path, "already read", rows)
+    assert max(claim.restored.interval[1] for claim in found.patching_tests) < 0.02
+    assert verdicts == ["inconclusive"] * 2
+
+
 def test_a_direction_that_only_carries_the_length_is_not_called_used(tmp_path):
     found, verdicts = judged(
         tmp_path, "length", pairs(lambda row: ("X", "", "B" + "a" * (row % 2)))
@@ -169,6 +179,14 @@ def test_a_design_that_cant_test_a_direction_is_refused(tmp_path, change, option
     table = synthetic.write_jsonl(tmp_path / "pairs.jsonl", rows)
     with pytest.raises(InputError, match=message):
         wazn.patch_pairs(table, tmp_path / "x.h5", model="none", **{"direction": True} | options)
+
+
+def test_two_conditions_are_not_blended_unless_both_are_asked_for(tmp_path):
+    rows = pairs(plural("B"), 6, condition="number") + pairs(plural("D"), 6, 1, condition="gender")
+    with pytest.raises(InputError, match="have the conditions number"):
+        judged(tmp_path, "used", rows)
+    reading = wazn.Reading(keep={"condition": "number,gender"})
+    assert len(design_direction([tmp_path / "pairs.jsonl"], reading, None, 0).items) == 12
 
 
 def test_the_token_that_gives_the_answer_is_never_edited(tmp_path):

@@ -38,6 +38,9 @@ from wazn.packages.report.findings.patching import (
 )
 
 _SPANS = (*METHODS, "length", "words")
+_LEARNT = 0.75
+"""The probe's accuracy on dev. Below it, a swap may fail only because no direction was learnt, as
+where some pairs are the other way round. That rules nothing out."""
 
 
 @dataclass(frozen=True)
@@ -99,7 +102,10 @@ def analyse_directions(trials: Trials, readings: Readings, margin: float) -> Fin
     for claim in claims:
         shuffled = Shuffled.of(test, claim.name, layers)
         sides = to_choose_by(on_dev, claim.name), contrasts(on_test, claim.name, shuffled), None
-        found.patching_tests.append(try_claim(claim, layers, *sides, criteria(margin)))
+        tested = try_claim(claim, layers, *sides, criteria(margin))
+        if readings.sides[tested.layer or 0][dev.items].mean() < _LEARNT:
+            tested = replace(tested, p_negligible=1.0)
+        found.patching_tests.append(tested)
         curves.append(_swapped(on_test, claim.name, shuffled))
     whole, length = _shares(on_test, "words"), _shares(on_test, "length")
     columns = zip(layers, *curves, whole, length, _decodable(readings, test), strict=True)
@@ -127,6 +133,6 @@ def _swapped(swaps: Swaps, method: str, shuffled: Shuffled) -> list[SwappedDirec
 
 def _decodable(readings: Readings, test: Trials) -> list[Measured]:
     """One more word could always go the other way, even where all are right."""
-    accuracies = Estimates.of_means(np.column_stack(readings.sides), test.groups)
+    accuracies = Estimates.of_means(np.column_stack(readings.sides)[test.items], test.groups)
     step = np.full(len(readings.sides), 0.5 / len(test.items))
     return measured(replace(accuracies, step=step), is_share=True)
