@@ -64,13 +64,13 @@ def compared(tmp_path, header, lines, **options):
     return compare_predictions(tmp_path / "p.csv", settings=Settings(draws=199), **options)
 
 
-def test_a_thin_class_leaves_the_verdict_open_and_is_named(tmp_path):
+def test_a_class_too_rare_to_score_is_left_out_and_named(audit, tmp_path):
     lines = [f"r{i // 2},{label},{label},{label}" for i, label in enumerate("NV" * 99)]
     lines += ["r99,ADJ,N,N", "r100,ADJ,N,N"]
     [found] = compared(tmp_path, "root,label,selected,c", lines).comparisons
-    assert found.verdict == "inconclusive"
-    advice = why_inconclusive(found.gain, 0.02)
-    assert "ADJ has only 2 test items, and one item moves macro-F1 by about 22 points" in advice
+    assert (found.verdict, found.score.tested) == ("not-supported", 198)
+    said = audit("compare", tmp_path / "p.csv", "--draws", 199, "-o", tmp_path / "r").stdout
+    assert "This leaves out ADJ (2 test items)" in " ".join(said.split())
 
 
 def test_two_roots_settle_nothing(tmp_path):
