@@ -14,8 +14,11 @@ from wazn.packages.runtime.workspace import open_workspace
 from wazn.packages.sealing import seal
 from wazn.packages.sealing.signatures import load_signer
 from wazn.reports.outline import outline_of
+from wazn.reports.paper import Paper
+from wazn.reports.render.methods import bibliography, latex_methods, markdown_methods
 from wazn.reports.render.page import Figures, render_page
 from wazn.reports.render.table_formats import write_csv, write_latex
+from wazn.reports.render.verdict_float import verdict_float
 from wazn.reports.section import Chart
 
 LEAST_BYTES = 2_000_000
@@ -68,10 +71,25 @@ def write_report(found: Findings, folder: Path) -> None:
         write_csv(table, file(f"tables/{name}.csv"))
         if table.shown_columns():
             write_latex(table, file(f"tables/{name}.tex"))
+    for name, text in _paper_files(outline.paper).items():
+        file(name).write_text(text, encoding="utf-8")
     file("report.html").write_text(render_page(found, outline, figures), encoding="utf-8")
     for name, files in figures.items():
         for kind, content in files.items():
             file(f"figures/{name}.{kind}").write_bytes(content)
+
+
+def _paper_files(paper: Paper | None) -> dict[str, str]:
+    if paper is None:
+        return {}
+    files = {
+        "methods.md": markdown_methods(paper.methods),
+        "methods.tex": latex_methods(paper.methods),
+        "methods.bib": bibliography(paper.methods),
+    }
+    if paper.table.panels:
+        files["tables/verdicts.tex"] = verdict_float(paper.table)
+    return files
 
 
 def _figure_files(charts: Mapping[str, Chart]) -> Figures:

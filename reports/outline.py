@@ -1,4 +1,4 @@
-"""A report's parts in order: its opening, its warnings and its sections."""
+"""A report's parts in order: its opening, its warnings, its sections and its paper."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -6,19 +6,13 @@ from typing import Any
 
 from wazn.packages.bundle.pair_scores import PAIRS, WUG
 from wazn.packages.report.findings import Findings, Notice
-from wazn.reports.names import Names, model_name, stated, target_name
+from wazn.reports.names import Names, model_name, stated
+from wazn.reports.paper import Paper, paper_of
+from wazn.reports.renaming import relabelled
 from wazn.reports.render.tables import ReportTable
-from wazn.reports.section import Chart, Section
+from wazn.reports.section import GRAVE, Chart, Section
 from wazn.reports.sections import SECTIONS
 from wazn.reports.wording import capitalised, listed
-
-GRAVE = (
-    "prompt-reveals-labels",
-    "group-crosses-splits",
-    "sentence-crosses-splits",
-    "matched-on-shared-items",
-)
-"""Warnings that change what the verdicts mean, and so stand above them."""
 
 
 @dataclass(frozen=True)
@@ -29,10 +23,13 @@ class Outline:
     warnings: list[tuple[str, Notice]]
     """Each with the name of what it is about."""
     sections: list[Section]
+    paper: Paper | None
 
     @property
     def tables(self) -> dict[str, ReportTable]:
-        return {table.name: table for section in self.sections for table in section.tables}
+        tables = [table for section in self.sections for table in section.tables]
+        tables += [self.paper.table.values] if self.paper and self.paper.table.panels else []
+        return {table.name: table for table in tables}
 
     @property
     def charts(self) -> dict[str, Chart]:
@@ -41,14 +38,17 @@ class Outline:
 
 def outline_of(found: Findings) -> Outline:
     names = Names(found)
+    found = relabelled(found, names.labels)
     notices = [(names.task(notice) if notice.bundle else "", notice) for notice in found.warnings]
     sections = filter(None, (make(found, names) for make in SECTIONS))
+    title = _title(found, names)
     return Outline(
-        _title(found, names),
-        list(_opening(found)),
+        title,
+        list(_opening(found, names)),
         grave=[(about, notice) for about, notice in notices if notice.code in GRAVE],
         warnings=[(about, notice) for about, notice in notices if notice.code not in GRAVE],
         sections=list(map(_tidied, sections)),
+        paper=paper_of(found, names, title),
     )
 
 
@@ -68,14 +68,14 @@ def _title(found: Findings, names: Names) -> str:
     if found.paper:
         return f"A check of {found.paper}"
     if found.pilot:
-        return f"The LoRA pilot on {found.pilot.model}"
+        return f"The LoRA pilot on {names.renamed_model(found.pilot.model) or found.pilot.model}"
     if not found.bundles:
         return (
-            f"The systems of {listed(task.bundle for task in names.tasks)}"
+            f"The systems of {listed(names.model(task.bundle) for task in names.tasks)}"
             if names.tasks
             else "No findings"
         )
-    targets = [target_name(task.target) for task in names.tasks]
+    targets = [names.target(task.target) for task in names.tasks]
     targets += ["root", "pattern"] * bool(found.behaviour)
     targets += ["minimal pairs"] if found.preferences else []
     targets += ["the wug test"] if found.wug else []
@@ -84,13 +84,15 @@ def _title(found: Findings, names: Names) -> str:
     return f"{capitalised(listed(dict.fromkeys(targets or ['states'])))} in {listed(models)}"
 
 
-def _opening(found: Findings) -> Iterator[str]:
+def _opening(found: Findings, names: Names) -> Iterator[str]:
     """The models, and the data that they were shown."""
     models_of: dict[str, list[str]] = {}
     for bundle in found.bundles:
         model = model_name(bundle) or f"not named in the bundle {bundle['name']}"
         details = [f"{bundle['layers']} layers"] if bundle["layers"] else []
         details += ["with random weights"] if stated(bundle, "model", "untrained") else []
+        if names.is_renamed(bundle["name"]):
+            model, details = names.model(bundle["name"]), [model, *details]
         described = f"{model} ({', '.join(details)})" if details else model
         models_of.setdefault(_data(bundle, _folds(found, bundle["name"])), []).append(described)
     for data, models in models_of.items():
@@ -99,7 +101,7 @@ def _opening(found: Findings) -> Iterator[str]:
         for column, values in (found.settings.get("keep") or {}).items():
             yield f"Only the items whose {column} is {' or '.join(values)} are used."
         for name, parts in (found.settings.get("merge") or {}).items():
-            yield f"The class {name} joins {listed(parts)}."
+            yield f"The class {names.label(name)} joins {listed(parts)}."
 
 
 def _folds(found: Findings, bundle: str) -> int:

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wazn.packages.errors import InputError, first_few
-from wazn.packages.report.findings import Findings
+from wazn.packages.report.findings import METHOD, Findings
 from wazn.packages.report.findings.predictions import predictions_frame
 from wazn.packages.report.loading import load_findings
 from wazn.reports.outline import outline_of
+from wazn.reports.render.methods import bibliography, latex_methods, markdown_methods
 from wazn.reports.render.page import render_summary
 
 if TYPE_CHECKING:
@@ -31,6 +32,18 @@ class Report(Findings):
     def figures(self) -> list[str]:
         """The names that `figure` takes."""
         return list(outline_of(self).charts)
+
+    def methods(self, form: str = "markdown") -> str:
+        """This run's methods paragraph as `markdown` or `latex`, or its references as `bibtex`."""
+        forms = {"markdown": markdown_methods, "latex": latex_methods, "bibtex": bibliography}
+        if form not in forms:
+            raise InputError(f"The methods come as {', '.join(forms)}, and not as {form!r}.")
+        if (paper := outline_of(self).paper) is None:
+            raise InputError(
+                f"This report is of method {self.method}, and this wazn can describe only method "
+                f"{METHOD}. Audit its bundles again to get a methods paragraph."
+            )
+        return forms[form](paper.methods)
 
     def to_frame(self, table: str) -> pd.DataFrame:
         """A table with unrounded values, where scores are fractions.

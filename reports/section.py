@@ -20,6 +20,14 @@ BLUE, ORANGE, GREEN, RED, PURPLE, SKY = (
 )
 GREY = "#777777"
 
+GRAVE = (
+    "prompt-reveals-labels",
+    "group-crosses-splits",
+    "sentence-crosses-splits",
+    "matched-on-shared-items",
+)
+"""Warnings that change what the verdicts mean, and so stand above them."""
+
 Tone = Literal["yes", "no", "unsure", "fault", "plain"]
 """Only a fault is alarming. A plain "no" is a finding like any other."""
 

@@ -10,6 +10,8 @@ from markupsafe import Markup
 from wazn.packages.report.findings import Findings
 from wazn.reports.names import stated
 from wazn.reports.outline import Outline
+from wazn.reports.render.markup import ARABIC_LETTER as _LETTER
+from wazn.reports.render.methods import cited, plain_methods
 from wazn.reports.section import COLUMN
 
 if TYPE_CHECKING:
@@ -18,7 +20,6 @@ if TYPE_CHECKING:
 Figures = dict[str, dict[str, bytes]]
 """By each figure's name, its file of each kind."""
 
-_LETTER = r"[\u0620-\u06ff\u0750-\u077f\ufb50-\ufdff\ufe70-\ufefc]"
 _ARABIC = re.compile(rf"((?:[#\d][#.\d]*)?{_LETTER}(?:[ .#\d]*{_LETTER})*(?:\.?#|\d)*)")
 
 
@@ -44,6 +45,7 @@ def _template(name: str) -> Template:
         lstrip_blocks=True,
     )
     jinja.filters["text"] = _mark_arabic
+    jinja.filters |= {"paragraph": plain_methods, "cited": cited}
     jinja.filters["base64"] = lambda data: base64.b64encode(data).decode()
     return jinja.get_template(name, globals={"stated": stated, "column_width": COLUMN})
 

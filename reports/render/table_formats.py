@@ -3,27 +3,8 @@
 from pathlib import Path
 
 from wazn.packages.tables.files import write_rows
+from wazn.reports.render.markup import latex
 from wazn.reports.render.tables import ReportTable
-
-_LATEX = str.maketrans(
-    {
-        **{char: f"\\{char}" for char in "&%$#_{}"},
-        **{char: f"{{{char}}}" for char in "[]*"},  # after \\ these would be its arguments
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "Δ": r"$\Delta$",
-        "−": "$-$",
-        "–": "--",
-        "×": r"$\times$",
-        "°": r"$^\circ$",
-        "\n": " ",
-        "\r": " ",
-    }
-)
 
 
 def write_csv(table: ReportTable, path: Path) -> None:
@@ -35,7 +16,7 @@ def write_csv(table: ReportTable, path: Path) -> None:
 def write_latex(table: ReportTable, path: Path) -> None:
     """A booktabs `tabular`, with the figures as the page shows them."""
     rows = [[column.heading for column in table.shown_columns()], *table.shown_rows()]
-    head, *body = (" & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in rows)
+    head, *body = (" & ".join(map(latex, row)) + r" \\" for row in rows)
     alignment = "".join("l" if column.is_text else "r" for column in table.shown_columns())
     lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", head, r"\midrule", *body]
     path.write_text("\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""]), encoding="utf-8")

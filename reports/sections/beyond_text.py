@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from wazn.packages.report.findings import About, BeyondText, Findings, Verdict
-from wazn.reports.names import Names, of_task, target_name
+from wazn.reports.names import Names, of_task
 from wazn.reports.render.tables import ReportTable, tabulate
 from wazn.reports.section import Answer, Section, draw_curve, legend_below, line_style
 from wazn.reports.sections.layer_axis import charts_by_target, label_layers
@@ -152,5 +152,5 @@ def _draw(found: Findings, names: Names, tasks: Sequence[About], figure: Any) ->
     for index, (rows, x) in enumerate(zip(curves, places, strict=True)):
         gains, intervals = [row.delta for row in rows], [row.interval for row in rows]
         draw_curve(axes, x[1:], gains, intervals, label=names.states(rows[0]), **line_style(index))
-    axes.set(ylabel="Gain over the text (points)", title=target_name(tasks[0].target))
+    axes.set(ylabel="Gain over the text (points)", title=names.target(tasks[0].target))
     legend_below(figure)

@@ -9,7 +9,7 @@ from textwrap import fill
 from wazn.packages.report.findings import ALPHA, Command, Contender, Contrast, Findings
 from wazn.packages.report.findings.scoring import PREFERENCE
 from wazn.reports.inconclusive import weaknesses, why_undecided
-from wazn.reports.names import POSITIONS, Names, target_name
+from wazn.reports.names import POSITIONS, Names
 from wazn.reports.render.tables import ReportTable, tabulate
 from wazn.reports.section import BLUE, GREEN, GREY, PAGE, RED, Answer, Chart, Section, Tone
 from wazn.reports.sections.forest import draw_forest
@@ -40,9 +40,7 @@ Labels = Mapping[tuple[str, str], str]
 def section(found: Findings, names: Names) -> Section | None:
     if not (rows := [row for row in found.contrasts if row.target != PREFERENCE]):
         return None
-    labels = {
-        (row.target, row.name): _label(row, found.conditions, names) for row in found.conditions
-    }
+    labels = condition_labels(found, names)
     metric, margin, many = metric_of(found), found.settings["margin"], len(rows) > _MOST_SENTENCES
     tally = Counter(row.verdict for row in rows)
     summary = f"Of {len(rows):,} pairs, {listed(f'{n:,} {v}' for v, n in tally.most_common())}."
@@ -62,9 +60,14 @@ def section(found: Findings, names: Names) -> Section | None:
         f"second's. The verdicts allow for the number of pairs, and the margin is {100 * margin:g} "
         "points.",
         limits,
-        [_pairs(rows, labels, many), _conditions(found, labels)],
-        [_chart(rows, labels, margin)] if len(rows) <= _MOST_DRAWN else [],
+        [_pairs(rows, labels, many, names), _conditions(found, labels, names)],
+        [_chart(rows, labels, margin, names)] if len(rows) <= _MOST_DRAWN else [],
     )
+
+
+def condition_labels(found: Findings, names: Names) -> dict[tuple[str, str], str]:
+    rows = found.conditions
+    return {(row.target, row.name): _label(row, rows, names) for row in rows}
 
 
 def _label(row: Contender, others: Sequence[Contender], names: Names) -> str:
@@ -118,7 +121,7 @@ def _answer(found: Findings, row: Contrast, labels: Labels, names: Names) -> Ans
         finding += mostly_in(gain)
     if first.layers:
         roots = f" of {first.lexicality} words" if first.lexicality else ""
-        finding = f"{capitalised(target_name(row.target))}{roots}: {finding}"
+        finding = f"{capitalised(names.target(row.target))}{roots}: {finding}"
     elif row.verdict == "inconclusive":  # a system's name keeps its case
         finding = capitalised(finding)
     detail = (
@@ -135,14 +138,14 @@ def _answer(found: Findings, row: Contrast, labels: Labels, names: Names) -> Ans
     )
 
 
-def _pairs(rows: Sequence[Contrast], labels: Labels, many: bool) -> ReportTable:
+def _pairs(rows: Sequence[Contrast], labels: Labels, many: bool, names: Names) -> ReportTable:
     several = len({row.target for row in rows}) > 1
     return tabulate(
         "contrasts", "Every pair",
         "In points. p Holm is the chance of so large a difference, either way, if there were none. "
         "It allows for the number of pairs, and the intervals don't.",
         rows,
-        ("Target", lambda row: row.target, str if several else None),
+        ("Target", lambda row: row.target, names.target if several else None),
         ("A", lambda row: row.a, None),
         ("B", lambda row: row.b, None),
         ("First", lambda row: labels[row.target, row.a], str),
@@ -157,7 +160,7 @@ def _pairs(rows: Sequence[Contrast], labels: Labels, many: bool) -> ReportTable:
     )  # fmt: skip
 
 
-def _conditions(found: Findings, labels: Labels) -> ReportTable:
+def _conditions(found: Findings, labels: Labels, names: Names) -> ReportTable:
     several, pooled = len({row.target for row in found.conditions}) > 1, metric_of(found).pooled
     return tabulate(
         "conditions", "Every condition",
@@ -166,7 +169,7 @@ def _conditions(found: Findings, labels: Labels) -> ReportTable:
         found.conditions,
         ("Name", lambda row: row.name, None),
         ("Bundle", lambda row: row.bundle, None),
-        ("Target", lambda row: row.target, str if several else None),
+        ("Target", lambda row: row.target, names.target if several else None),
         ("Position", lambda row: row.position, None),
         ("Site", lambda row: row.site, None),
         ("Layers", lambda row: layer_list(row.layers) or None, None),
@@ -178,10 +181,10 @@ def _conditions(found: Findings, labels: Labels) -> ReportTable:
     )  # fmt: skip
 
 
-def _chart(rows: Sequence[Contrast], labels: Labels, margin: float) -> Chart:
+def _chart(rows: Sequence[Contrast], labels: Labels, margin: float, names: Names) -> Chart:
     several = len({row.target for row in rows}) > 1
     sides = [
-        (f"{target_name(r.target)}: " * several + labels[r.target, r.a], labels[r.target, r.b])
+        (f"{names.target(r.target)}: " * several + labels[r.target, r.a], labels[r.target, r.b])
         for r in rows
     ]
     # Long names would leave the plot no room.

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from wazn.packages.report.findings import About, Findings, Selection
-from wazn.reports.names import Names, of_task, target_name
+from wazn.reports.names import Names, of_task
 from wazn.reports.render.tables import ReportTable, tabulate
 from wazn.reports.section import GREY, Answer, Section, draw_curve, legend_below, line_style
 from wazn.reports.sections.decodable import quality_columns
@@ -121,5 +121,5 @@ def _draw(found: Findings, names: Names, tasks: Sequence[About], figure: Any) ->
         for row in rows:
             colour = GREY if one_text else line_style(index)["color"]
             axes.axhline(100 * row.text_macro_f1, color=colour, linestyle="--", label="text alone")
-    axes.set(ylabel="Macro-F1 (%)", title=target_name(tasks[0].target))
+    axes.set(ylabel="Macro-F1 (%)", title=names.target(tasks[0].target))
     legend_below(figure)

@@ -85,6 +85,15 @@ def found(bundle):
     return run_audit([bundle, other], bundle.with_name("report"), Settings(site="mlp", c=0.01))
 
 
+def test_the_paper_gives_the_roots_split_and_score(found):
+    root, table = curve(found, "root"), found.to_frame("verdicts")
+    score = root.points[root.peak_layer].score
+    assert f"is tested on {score.tested} words of new patterns" in found.methods()
+    assert table.loc[0, ["row", "score", "base"]].tolist() == [
+        *("root, nonce", score.macro_f1, root.text_macro_f1)
+    ]
+
+
 def curve(found, target, kind="word"):
     return next(
         c

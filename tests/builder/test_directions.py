@@ -86,6 +86,8 @@ def test_a_used_direction_is_found_where_it_is_used_and_reproduces(tmp_path, aud
     found, verdicts = judged(tmp_path, "used", pairs(plural("B"), 30, longest=3))
     assert verdicts == ["supported"] * 2
     assert {claim.layer for claim in found.patching_tests} <= {0, 1}
+    assert "swap that component alone" in found.methods()
+    assert found.to_frame("verdicts")["verdict"].dropna().tolist() == verdicts
     audit("run", tmp_path / "x.h5", "-o", tmp_path / "report")
     rows = json.loads((tmp_path / "report" / "report.json").read_text("utf-8"))["directions"]
     assert [row["layer"] for row in rows] == [0, 1, 2]

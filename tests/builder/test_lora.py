@@ -332,6 +332,11 @@ def test_the_verdict_gives_the_rule_its_error_rate_and_our_tests(audit, plan, re
         1 / 6,
         "head-only",
     )
+    protocol = json.loads((plan / "manifests/selected.json").read_text("utf-8"))
+    methods = (tmp_path / "r/methods.md").read_text("utf-8")
+    assert f"Adapters of rank {protocol['rank']} " in methods
+    assert f"macro-F1 on {len(labels)} test items" in methods
+    assert "the plan's rule" in (tmp_path / "r/tables/verdicts.tex").read_text("utf-8").lower()
     audit("reproduce", tmp_path / "r")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from wazn.packages.report.findings import Findings
-from wazn.reports.names import Names
+from wazn.reports.names import Names, provenance_at
 from wazn.reports.render.tables import ReportTable, Spec, tabulate
 from wazn.reports.sections.study.sentences import best_curve
 from wazn.reports.wording import percent
@@ -69,9 +69,7 @@ def _alignment(key: str) -> Callable[[Described], float | None]:
     """A figure from the provenance, which an imported or older bundle lacks."""
 
     def get(bundle: Described) -> float | None:
-        value: Any = bundle
-        for step in ("provenance", "tokenizer", "alignment", key):
-            value = value.get(step) if isinstance(value, Mapping) else None
+        value = provenance_at(bundle, "tokenizer", "alignment", key)
         return value if type(value) in (int, float) and 0 <= value < 1e6 else None
 
     return get
