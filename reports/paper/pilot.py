@@ -28,7 +28,7 @@ def part(found: Findings, names: Names) -> Part | None:
         f"{layer_phrase(pilot.conditions[0].layers)}, and likewise on "
         f"{counted(pilot.controls, 'control set')} of layers, with {counted(seeds, 'seed')} each.",
         *(_training(protocol) if protocol else ()),
-        f"By the plan's rule (digest {short(pilot.plan_digest.removeprefix('sha256:'))}), the "
+        f"By the plan's rule (digest {short(pilot.plan_digest)}), the "
         f"selected layers' macro-F1 on {tested}, averaged over seeds, must {asks}; with no effect "
         f"that happens {pilot.false_positive_rate:.0%} of the time.",
         "We also set them against the controls' mean, taking the controls as a random sample and "

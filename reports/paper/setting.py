@@ -54,7 +54,8 @@ def _model(bundle: Described, names: Names) -> str:
 
 def short(revision: str) -> str:
     """A hash's first digits, or all of a tag."""
-    return revision[:_DIGITS] if re.fullmatch(r"[0-9a-f]{40,64}", revision) else revision
+    hashed = re.fullmatch(r"(?:sha256:)?([0-9a-f]{40,64})", revision)
+    return hashed[1][:_DIGITS] if hashed else revision
 
 
 def data(found: Findings, names: Names) -> Part | None:
