@@ -113,7 +113,8 @@ def _directions(found: Findings, margin: str) -> list[str]:
         f"({tested_on}).",
         "The swap must restore some of the gap, more than directions of shuffled labels do and "
         "more than the words' lengths predict, and the words' whole states must also do more than "
-        f"their lengths (a share under {margin} is negligible).",
+        f"their lengths (a share under {margin} is negligible, provided that the probe reads "
+        "dev's words well).",
     ]
 
 

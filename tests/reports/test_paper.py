@@ -84,14 +84,14 @@ def test_the_paragraph_gives_the_runs_own_figures(plain):
 @pytest.mark.parametrize(
     ("change", "comes", "goes"),
     [
-        ({"folds": 3}, f"by a factor of {FOLD_WIDENING}", "for the probes as trained"),
-        ({"folds": 4}, "in 4 folds", "the split that came with the data"),
+        ({"folds": 3}, f"by a factor of {FOLD_WIDENING}", "the split that came with the data"),
+        ({"folds": 4}, "in 4 folds", "3 folds"),
         ({"c": None}, "penalty chosen by log loss on dev", "C = 1"),
         ({"c": None}, "also under the penalties next to", "C = 1"),
         ({"probe": "ridge"}, "ridge classifier, with its penalty chosen by macro-F1", "L2-"),
         ({"probe": "ridge", "alpha": 50}, "α = 50", "L2-"),
         ({"rank_by": "cka"}, "CKA with train's labels", "own probes' macro-F1"),
-        ({"k": (1, 2)}, "corrects for the 2 tests", "tested separately"),
+        ({"k": (1, 2)}, "corrects for the 2 tests", "judged separately"),
         ({"k": 2}, "all 3 sets of 2", "single layers"),
         ({"margin": 0.05}, "gain of 5 points", "gain of 2 points"),
         ({"draws": 199, "seed": 3}, "(199 draws)", "seed 17"),
