@@ -20,6 +20,7 @@ SIDES = ("good", "bad")
 MOST_IDENTICAL = 0.05
 """Published sets have a few identical pairs. A larger share is a mistake in the table."""
 
+_DIRECTION_MARKS = re.compile("[\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
 _OTHER_NAMES = {
     "good": ("sentence_good",),
     "bad": ("sentence_bad",),
@@ -31,7 +32,9 @@ def read_pairs(paths: Sequence[Path], reading: Reading, whole_sentences: bool) -
     """With `whole_sentences`, any `word_index` is ignored."""
     words = read_pair_table(paths, reading, SIDES, _OTHER_NAMES)
     labels = [name for name in ("condition", "group", "word_index") if name in words.table]
-    table = _without_identical(without_missing(words.table, labels, reading.not_missing))
+    table = without_missing(words.table, labels, reading.not_missing)
+    table = table.with_columns(**{side: list(map(_tidied, table[side])) for side in SIDES})
+    table = _without_identical(table)
     if table.files and not all(table.get("condition")):
         named = zip(table.get("condition"), table.files, strict=True)
         table = table.with_columns(condition=[given or Path(file).stem for given, file in named])
@@ -44,6 +47,11 @@ def read_pairs(paths: Sequence[Path], reading: Reading, whole_sentences: bool) -
         "identical_pairs": len(words.table) - len(table),
     }
     return PairSet(items, SIDES, indices, True, {"recipe": recipe, **words.provenance()})
+
+
+def _tidied(sentence: str) -> str:
+    """An odd space or a direction mark in one sentence of a pair could decide a model's choice."""
+    return " ".join(_DIRECTION_MARKS.sub("", sentence).split())
 
 
 def _without_identical(table: Table) -> Table:

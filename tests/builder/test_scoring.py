@@ -8,9 +8,10 @@ import pytest
 import transformers
 
 from tests import scoring_oracle, tiny_models
-from wazn import InputError, load_bundle, merge_shards, pack_deposit, score_pairs
+from wazn import InputError, Reading, load_bundle, merge_shards, pack_deposit, score_pairs
 from wazn.builder.llama.context import Context
 from wazn.builder.scoring import recording
+from wazn.builder.scoring.pairs import read_pairs
 from wazn.packages.bundle.pair_scores import ALONE, IN_CONTEXT, pair_scores
 from wazn.packages.spelling.differences import changed_letters, own_words, word_spans
 
@@ -178,6 +179,14 @@ def test_blimps_files_are_read_as_they_are(tiny, tmp_path, caplog):
     assert bundle.items["condition"] == ["word"] * 20 + ["own"]
     assert bundle.stated("recipe", "identical_pairs") == 1
     assert "is.jsonl, line 1: good and bad are identical in 1 of the 22 pairs" in caplog.text
+
+
+def test_odd_spaces_and_direction_marks_change_nothing(tmp_path):
+    clean = INDEXED[:3]
+    typed = {"good": "\u200f" + clean[0]["good"].replace(" ", "\xa0 ")}
+    files = table(tmp_path, clean), table(tmp_path, [clean[0] | typed, *clean[1:]], "typed.jsonl")
+    first, second = (read_pairs([file], Reading(), False).items.columns for file in files)
+    assert first == second
 
 
 def test_pairs_that_share_a_sentence_are_one_group(tiny, tmp_path):
