@@ -39,8 +39,8 @@ def add_joint_probes(
     if others := [(layer,) for layer in range(record.task.layers) if (layer,) != best]:
         sets = [(TEXT, *layers) for layers in others]
         answers = joint.prober(others).predict(sets, joint.rows_of("test"), probe)
-        for layers, predictions in zip(others, answers, strict=True):
-            record.add(ProbeName.of(layers, Reads.WITH_TEXT), probe, predictions)
+        for single, predictions in zip(others, answers, strict=True):
+            record.add(ProbeName.of(single, Reads.WITH_TEXT), probe, predictions)
     for layers in selected:
         if len(layers) > 1:
             add_tuned(record, joint, layers, Role.with_text(len(layers)), settings)

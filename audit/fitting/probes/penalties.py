@@ -62,7 +62,8 @@ def search_penalty(
     has_logits, classes = KINDS[probes[0].kind].gives_logits, prober.training.classes
     path = prober.path(sets, np.concatenate([dev_rows, test_rows]), probes)
     tried: list[Tried] = []
-    best, test_scores = 0, np.empty(0)
+    test_scores: Floats = np.empty(0)
+    best = 0
     for step, (probe, scores) in enumerate(zip(probes, path, strict=True)):
         on_dev, on_test = np.split(scores, [len(dev_rows)], axis=2)
         score = _dev_score(on_dev, classes, dev, has_logits)
