@@ -10,6 +10,8 @@ from itertools import product
 
 _ROOTLESS = frozenset({"ntws", "o", "foreign", "digit", "punc", "noan", "oov", "noroot"})
 """What analysers such as CAMeL and PADT's give for a word in which they find no root."""
+_FUNCTION_WORDS = frozenset({"ADP", "CCONJ", "DET", "PART", "PRON", "PUNCT", "SCONJ", "SYM"})
+"""The tags, in Universal Dependencies, of words that are not built on a root."""
 PLACEHOLDERS = _ROOTLESS | {"na", "nan", "nil", "none", "null", "unk", "unknown", "missing"}
 ARABIC_FOR_PERSIAN = dict(zip("یےکڪھہەۀۃ", "ييككههههة", strict=True))
 """Letters that a Persian or Urdu keyboard gives in place of Arabic ones."""
@@ -56,10 +58,11 @@ def is_gap(root: str) -> bool:
     return is_placeholder(root) and word_key(root) not in _ROOTLESS
 
 
-def is_unknown_root(root: str, word: str) -> bool:
+def is_unknown_root(root: str, word: str, pos: str) -> bool:
     """Whether a word may well have a root that its cell doesn't give, as with a gap or `OOV`."""
     is_unanalysed = is_gap(root) or word_key(root) in ("oov", "noan")
-    return is_unanalysed and (not word or any(map(str.isalpha, word)))
+    has_letters = not word or any(map(str.isalpha, word))
+    return is_unanalysed and has_letters and pos.upper() not in _FUNCTION_WORDS
 
 
 def root_key(root: str) -> str:

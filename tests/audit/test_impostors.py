@@ -119,9 +119,10 @@ def test_words_of_unknown_root_carry_no_gain_on_new_roots(blank, tmp_path):
     assert "holds on new roots" in answers(true, "spelling")[0]
 
 
-def test_words_that_have_no_root_are_kept(tmp_path):
-    roots = ["NTWS" if i % 4 == 0 else f"r{i}" for i in range(len(WORDS))]
-    found = audited(tmp_path, of_words(WORDS, COINS, root=roots), coded(COINS), c=1)
+@pytest.mark.parametrize("none", [{"root": "NTWS"}, {"root": "", "pos": "PRON"}])
+def test_words_that_have_no_root_are_kept(none, tmp_path):
+    rows = [row if i % 4 else row | none for i, row in enumerate(of_words(WORDS, COINS))]
+    found = audited(tmp_path, rows, coded(COINS), c=1)
     assert found.samples[0].test + found.samples[0].dev + found.samples[0].train == len(WORDS)
 
 

@@ -60,8 +60,9 @@ def without_unknown_roots(folds: Sequence[Task]) -> Splitting:
     items = folds[0].items
     if not any("root" in held_out_units(fold.items) for fold in folds):
         return Splitting(list(folds), [])
-    words = zip(keys_of(items, "root"), items.get("root"), items.get("surface"), strict=True)
-    unknown = np.array([not keys and is_unknown_root(root, word) for keys, root, word in words])
+    cells = (items.get(name) for name in ("root", "surface", "pos"))
+    unknown = np.array(list(map(is_unknown_root, *cells, strict=True)))
+    unknown &= [not keys for keys in keys_of(items, "root")]  # its candidates hold it out
     if not unknown.any():
         return Splitting(list(folds), [])
     splits = (np.where(unknown, UNUSED, fold.items["split"]).tolist() for fold in folds)
