@@ -15,6 +15,11 @@ def top_layers(scores: Floats, k: int) -> tuple[LayerSet, LayerSet]:
     return tuple(sorted(order[:k].tolist())), tuple(tied)
 
 
+def spread(k: int, layers: int) -> tuple[int, ...]:
+    """The middle layer of each of k equal stretches of the model."""
+    return tuple((2 * i + 1) * layers // (2 * k) for i in range(k))
+
+
 def ranking_in(fold: Fold, rank_by: str) -> Floats:
     """Each layer's score in a fold: on `dev`, or its `separation` or `cka`."""
     if rank_by != "dev":

@@ -12,6 +12,8 @@ from wazn.audit.settings import Settings
 from wazn.builder.data.items import prepare_items
 from wazn.packages.bundle import Contents, write_bundle
 from wazn.packages.tables.table import Table
+from wazn.reports.names import Names
+from wazn.reports.sections.study.sentences import answers
 
 WIDTH, ROOTS, PATTERNS = 60, 60, 8
 NOISE, ROOT, PATTERN, APART, SHARED, CURVED = range(6)
@@ -82,7 +84,8 @@ def bundle(tmp_path_factory):
 def found(bundle):
     unusable = {"fertility": "<b>", "coverage": [1], "boundary_f1": True}
     other = planted_study(bundle.with_name("b.h5"), seed=1, accuracy=(0, 0.02), alignment=unusable)
-    return run_audit([bundle, other], bundle.with_name("report"), Settings(site="mlp", c=0.01))
+    settings = Settings(site="mlp", c=0.01, thorough=True)
+    return run_audit([bundle, other], bundle.with_name("report"), settings)
 
 
 def test_the_paper_gives_the_roots_split_and_score(found):
@@ -222,6 +225,21 @@ def test_the_report_has_every_figure_keeps_the_cautions_and_reproduces(found, bu
     (result,) = reproduce_reports(folder, [bundle])
     assert (result.differences, result.flipped, result.without_bundle) == ([], 0, ["b"])
     assert result.refitted > 5_000
+
+
+def test_the_default_gives_the_same_answers_from_fewer_probes(found, bundle):
+    default = run_audit(bundle, settings=Settings(site="mlp", c=0.01))
+    assert [(c.kind, c.lexicality, c.target) for c in default.curves] == [
+        ("word", "nonce", "root"),
+        ("word", "nonce", "pattern"),
+        ("apply", "nonce", "correct"),
+        ("apply", "real", "correct"),
+    ]
+    assert not default.similarities
+    assert not any(c.follow_ups for c in default.curves)
+    said = list(answers(default, Names(default)))
+    assert len(said) == 5
+    assert said == list(answers(found, Names(found)))[:5]
 
 
 def test_no_panel_compares_a_model_with_itself(found):

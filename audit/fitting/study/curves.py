@@ -9,7 +9,6 @@ import numpy as np
 
 from wazn.audit.fitting.evidence import Record, stored_predictions
 from wazn.audit.fitting.layers import LayerProbes
-from wazn.audit.fitting.probes.solvers.plans import spread
 from wazn.audit.fitting.probes.training import TrainingSet
 from wazn.audit.fitting.resources import Resources
 from wazn.audit.fitting.tasks.checks import check_task
@@ -17,6 +16,7 @@ from wazn.audit.fitting.tasks.loading import all_items
 from wazn.audit.fitting.tasks.task import Task
 from wazn.audit.fitting.text import TextBaseline
 from wazn.audit.inference.summaries import against_chance
+from wazn.audit.selection.ranking import spread
 from wazn.audit.settings import ProbeSettings
 from wazn.packages import splits
 from wazn.packages.arrays import Ints
@@ -89,20 +89,27 @@ def fit_question(
     settings: ProbeSettings,
     resources: Resources,
 ) -> Predictions:
-    """The question's probes at the task's site, with perceptrons where they are at chance."""
+    """The question's probes at the task's site."""
     record, probes = Record(task), LayerProbes(task, settings, resources)
     record.add(Role.TEXT, text.probe, text.predictions, Role.TEXT)
     record.add_curve(probes)
+    if settings.thorough:
+        _add_follow_ups(record, probes, settings)
+    unit = "pattern" if task.target == "root" else task.items.get("held_out")[0] or "root"
+    evidence = Evidence(Purpose.STUDY, held_out=(unit,))
+    asked = {"kind": question.kind, "lexicality": question.lexicality}
+    return stored_predictions([record], evidence, columns, **asked)
+
+
+def _add_follow_ups(record: Record, probes: LayerProbes, settings: ProbeSettings) -> None:
+    """Perceptrons, on some of the layers whose linear probe is at chance."""
+    task = record.task
     test, rows = task.held_out("test"), task.rows[task.split("test")]
     chance = against_chance(test, probes.curve.test_predictions, rows, settings)
     at_chance = [layer for layer, (_, p) in enumerate(chance) if p > _CHANCE_LEVEL]
     for place in spread(min(MAX_FOLLOW_UPS, len(at_chance)), len(at_chance)):
         answers = fit_follow_up(task, probes.prober.training, at_chance[place], settings.seed)
         record.add(ProbeName.of([at_chance[place]], Reads.PERCEPTRON), None, answers)
-    unit = "pattern" if task.target == "root" else task.items.get("held_out")[0] or "root"
-    evidence = Evidence(Purpose.STUDY, held_out=(unit,))
-    asked = {"kind": question.kind, "lexicality": question.lexicality}
-    return stored_predictions([record], evidence, columns, **asked)
 
 
 def fit_follow_up(task: Task, training: TrainingSet, layer: int, seed: int) -> Ints:

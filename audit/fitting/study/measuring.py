@@ -78,13 +78,15 @@ def _lexicalities(bundle: Bundle) -> list[str]:
     return sorted(set(bundle.items["lexicality"]))
 
 
-def _questions(bundle: Bundle) -> list[Question]:
+def _questions(bundle: Bundle, thorough: bool) -> list[Question]:
+    """Those that the report answers in words, and if `thorough` their parts and their controls."""
     main, *controls = _lexicalities(bundle)
     targets = ("root", "pattern")
-    questions = [Question("word", main, t) for t in (*targets, "radical1", "radical2", "radical3")]
-    questions += [Question("word", side, t) for side in controls for t in targets]
-    if "apply" in bundle.items["kind"]:
-        questions += [Question("apply", main, t) for t in targets]
+    questions = [Question("word", main, target) for target in targets]
+    if thorough:
+        questions += [Question("word", main, f"radical{place}") for place in (1, 2, 3)]
+        questions += [Question("word", side, target) for side in controls for target in targets]
+        questions += [Question("apply", main, target) for target in targets]
     if bundle.has("behaviour"):
         questions += [Question("apply", side, "correct") for side in (main, *controls)]
     return questions
@@ -98,7 +100,7 @@ def _probe(
         found.warnings.append(Notice("no-behaviour", "An encoder gives no answers to score.", name))
     found.warnings += [Notice(*flaw, name) for flaw in tokenizer_flaws(bundle)]
     asked: dict[Question, list[Task]] = {}
-    for question in _questions(bundle):
+    for question in _questions(bundle, settings.thorough):
         try:
             asked[question] = [
                 question_task(bundle, name, v, question, settings.seed) for v in views

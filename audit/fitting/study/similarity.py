@@ -1,13 +1,13 @@
 """Centred kernel alignment between layers, within a model and across models."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import combinations_with_replacement
+from itertools import combinations, combinations_with_replacement
 
 import numpy as np
 
 from wazn.audit.fitting.probes.features import mean_and_scale
 from wazn.audit.fitting.tasks.task import Task
-from wazn.audit.settings import Seeded
+from wazn.audit.settings import ProbeSettings
 from wazn.packages.arrays import Floats
 from wazn.packages.report.findings import Similarity
 from wazn.packages.runtime.digests import seeded_hash
@@ -17,9 +17,12 @@ MIN_ITEMS = 20
 PERMUTATIONS = 19
 
 
-def similarities(tasks: Mapping[str, Sequence[Task]], settings: Seeded) -> Iterator[Similarity]:
+def similarities(
+    tasks: Mapping[str, Sequence[Task]], settings: ProbeSettings
+) -> Iterator[Similarity]:
     """For each pair of bundles, on the stimuli that they share. A bundle has a task for each site.
 
+    Only a thorough audit also aligns each bundle with itself.
     The null maximum is the largest alignment of any two layers under 19 shufflings of the items.
     """
     stimuli = {
@@ -27,7 +30,8 @@ def similarities(tasks: Mapping[str, Sequence[Task]], settings: Seeded) -> Itera
             zip(*map(sites[0].items.get, ("root", "pattern", "prefix", "suffix")), strict=True))}
         for name, sites in tasks.items()
     }  # fmt: skip
-    for first, second in combinations_with_replacement(tasks, 2):
+    pairs = combinations_with_replacement if settings.thorough else combinations
+    for first, second in pairs(tasks, 2):
         shared = stimuli[first].keys() & stimuli[second].keys()
         sample = sorted(shared, key=lambda key: seeded_hash(settings.seed, key))[:MAX_ITEMS]
         if len(sample) < MIN_ITEMS:

@@ -11,8 +11,8 @@ from wazn.reports.sections.study.tables import tables
 _TWO_KINDS = (
     "A probe is a linear classifier that is fitted to a layer's states. Its score is macro-F1, "
     "which counts every class equally. The real test shows the model only the derived word. A "
-    "prompt that asks it to apply a pattern to a root states both labels, so probing that is a "
-    "positive control."
+    "prompt that asks it to apply a pattern to a root states both labels, so probing that, as "
+    "--thorough does, is a positive control."
 )
 _LIMITS = (
     "Root and pattern can be read off a word's letters, so compare each probe with the text alone.",
