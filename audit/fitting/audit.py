@@ -9,7 +9,6 @@ from wazn.audit.fitting.evidence import Record, fit_folds, stored_predictions
 from wazn.audit.fitting.joint import add_joint_probes
 from wazn.audit.fitting.layers import LayerProbes
 from wazn.audit.fitting.planning import AuditJob
-from wazn.audit.fitting.probes.solvers.plans import spread
 from wazn.audit.fitting.resources import Resources
 from wazn.audit.fitting.tasks.folds import held_out_in
 from wazn.audit.fitting.tasks.task import Task
@@ -17,6 +16,7 @@ from wazn.audit.fitting.text import add_text_baselines
 from wazn.audit.fitting.transfer import fit_transfer
 from wazn.audit.inference.pairing import items_digest
 from wazn.audit.inference.scoring import MACRO_F1
+from wazn.audit.selection.ranking import spread
 from wazn.packages.arrays import Floats
 from wazn.packages.report.findings import (
     Evidence,

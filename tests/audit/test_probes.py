@@ -3,7 +3,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
@@ -20,10 +20,9 @@ from wazn.audit.fitting.probes.solvers import (
     logistic,
     matrix_store,
     neighbours,
-    plans,
     primal,
+    routes,
 )
-from wazn.audit.fitting.probes.solvers.class_pairs import ClassPairs
 from wazn.audit.fitting.probes.training import TrainingSet
 from wazn.audit.fitting.resources import Resources
 from wazn.audit.fitting.tasks.loading import load_task
@@ -67,8 +66,7 @@ def assert_optimal(scores, X, train, labels, test, group, probe):
 def as_if_large():
     """Layers stay features, and the primal's preconditioner has room for only a few directions."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(plans, "MANY_ROWS", 0)
-        patch.setattr(layers, "MANY_ROWS", 0)
+        patch.setattr(routes, "MANY_ROWS", 0)
         patch.setattr(layers, "Gram", layers.Features)
         patch.setattr(primal, "RANK", 10)
         yield
@@ -117,37 +115,23 @@ def test_the_solvers_for_many_rows_reach_the_same_optimum(seed, shape, classes, 
         assert_same_scores(*data, [(1,), (0, 2), (0, 1, 2, 3)], probe)
 
 
-@given(
-    st.integers(0, 999),
-    st.sampled_from([(12, 3), (40, 60), (150, 8), (90, 300)]),
-    st.sampled_from([2, 3, 7]),
-    st.sampled_from([0, 0.3, 30]),
-    st.sampled_from([nullcontext, as_if_large]),
-)
-@settings(max_examples=25)
-def test_every_fit_along_the_penalties_path_is_at_its_optimum(seed, shape, classes, signal, size):
-    X, train, labels, test = problem(seed, *shape, classes, signal)
-    sets, probes = [(0, 1), (2, 3)], [Probe("logistic", 10.0**power) for power in range(-4, 3)]
-    with size():
-        path = list(
-            Prober(TrainingSet(X.__getitem__, range(4), train, labels)).path(sets, test, probes)
-        )
-    for probe, scores in list(zip(probes, path, strict=True))[2::2]:
-        assert_optimal(scores[1], X, train, labels, test, sets[1], probe)
-
-
 @pytest.mark.parametrize(
     ("shape", "classes", "c", "scale", "seed"),
     [((60, 20), 7, 100, 300, 0), ((60, 20), 2, 0.01, 300, 1), ((150, 8), 7, 100, 300, 0)],
 )
 def test_a_start_that_is_confidently_wrong_still_leads_to_the_optimum(
-    shape, classes, c, scale, seed
+    shape, classes, c, scale, seed, monkeypatch
 ):
     X, train, labels, test = problem(seed, *shape, classes, signal=0)
     training, probe = TrainingSet(X.__getitem__, range(4), train, labels), Probe("logistic", c)
-    start = scale * np.random.default_rng(seed).normal(size=(1, *training.counts.shape))
+    wrong = scale * np.random.default_rng(seed).normal(size=training.counts.shape)
+    for solver in (logistic.solve_logistic, primal.solve_primal):
+        monkeypatch.setattr(
+            routes,
+            solver.__name__,
+            lambda *given, Y, start, solver=solver: solver(*given, Y, wrong),
+        )
     prober = Prober(training)
-    prober._starts[((0,),), probe] = start
     assert_optimal(prober.scores([(0,)], test, probe)[0], X, train, labels, test, (0,), probe)
 
 
@@ -259,21 +243,6 @@ def test_layers_on_disk_give_the_same_scores(probe, shape, monkeypatch, tmp_path
     last = training.kernels.layers[-1]
     assert isinstance(getattr(last, "matrix", None) or last.gram, matrix_store._Spilled)
     assert not list(tmp_path.iterdir())
-
-
-@pytest.mark.parametrize("classes", [2, 3, 4])
-def test_the_pairs_of_classes_add_up_to_the_hessian(classes):
-    rng = np.random.default_rng(0)
-    X, q = rng.normal(size=(80, 5)), 10 * rng.dirichlet(np.full(classes, 9), 80).T
-    hessian = np.kron(np.eye(classes), np.diag([1, 1, 1, 1, 1, 0.0]))
-    for x, row in zip(np.c_[X, np.ones(80)], q.T, strict=True):
-        hessian += np.kron(np.diag(row) - np.outer(row, row) / row.sum(), np.outer(x, x))
-    W = rng.normal(size=(classes, 6))
-    W -= W.mean(axis=0)
-    pairs = ClassPairs([layers.Features(X, matrix_store.MatrixStore())])
-    pairs.update(q)
-    pairs.solve_in_place(solved := (hessian @ W.ravel()).reshape(W.shape).astype(np.float32))
-    np.testing.assert_allclose(solved, W, atol=1e-4)
 
 
 def test_results_do_not_depend_on_the_processor_count():

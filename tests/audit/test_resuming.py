@@ -7,22 +7,15 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import suppress
-from itertools import islice
 from threading import Event
 
 import numpy as np
 import pytest
 
 from tests import synthetic
-from tests.audit.test_probes import problem
 from wazn.audit.fitting.parallel.workers import Threads, stop_if_abandoned
 from wazn.audit.fitting.probes import passes, prober
-from wazn.audit.fitting.probes.kinds import Probe
-from wazn.audit.fitting.probes.prober import Prober
 from wazn.audit.fitting.probes.solvers import matrix_store
-from wazn.audit.fitting.probes.training import TrainingSet
-from wazn.audit.fitting.resources import Resources
 from wazn.audit.run import run_audit
 from wazn.audit.settings import Settings
 from wazn.packages.deposit import pack_deposit
@@ -30,7 +23,6 @@ from wazn.packages.errors import InputError
 from wazn.packages.report.findings import Findings
 from wazn.packages.report.loading import write_findings
 from wazn.packages.runtime import checkpoints
-from wazn.packages.runtime.workspace import open_workspace
 from wazn.reports import folder
 
 OPTIONS = ("--k", "2", "--c", "0.1", "--draws", "99")
@@ -138,30 +130,6 @@ def test_so_it_does_after_a_kill(bundle, whole, solved, tmp_path):
     assert findings_in(tmp_path / "r") == whole[0]
     assert 0 < sum(solved) < whole[1] - 6
     assert [path.name for path in tmp_path.iterdir()] == ["r"]
-
-
-def test_a_search_for_a_penalty_resumes_to_the_very_same_scores(tmp_path, solved):
-    X, train, labels, test = problem(0, 60, 50, 3)
-    probes = [Probe("logistic", c) for c in (0.01, 0.1, 1, 10)]
-
-    def search(output, count):
-        with (
-            suppress(KeyboardInterrupt),
-            open_workspace(tmp_path / output, "search") as workspace,
-        ):
-            resources = Resources(checkpoints=checkpoints.Checkpoints(workspace))
-            fitter = Prober(TrainingSet(X.__getitem__, range(4), train, labels), resources)
-            scores = list(islice(fitter.path([(1, 2)], test, probes), count))
-            if count < len(probes):
-                raise KeyboardInterrupt
-            return [*scores, fitter.scores([(1, 2)], test[:5], probes[1])]
-
-    expected = search("whole", 4)
-    search("broken", 2)
-    solved.clear()
-    for resumed, scores in zip(search("broken", 4), expected, strict=True):
-        np.testing.assert_array_equal(resumed, scores)
-    assert len(solved) == 3
 
 
 def test_work_on_other_states_is_never_taken_over(bundle, whole, solved, tmp_path, monkeypatch):

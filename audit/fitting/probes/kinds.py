@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wazn.audit.fitting.probes.solvers.kernels import Kernels
-from wazn.audit.fitting.probes.solvers.plans import Plan, logistic_plan, ridge_plan
+from wazn.audit.fitting.probes.solvers.routes import Route, logistic_route, ridge_route
 from wazn.packages.arrays import Floats
 
 TEXT = -1
@@ -18,7 +18,7 @@ TEXT = -1
 class ProbeKind:
     """A loss, its solver, and how its penalty is chosen on dev."""
 
-    plan: Callable[[Kernels, Floats, float, NDArray[np.bool_]], Plan]
+    route: Callable[[Kernels, Floats, float, NDArray[np.bool_]], Route]
     parameter: str
     """scikit-learn's name for the penalty, which is also that of the setting that fixes it."""
     penalties: tuple[float, ...]
@@ -29,8 +29,8 @@ class ProbeKind:
 
 
 KINDS = {
-    "logistic": ProbeKind(logistic_plan, "c", (1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0), 7, True),
-    "ridge": ProbeKind(ridge_plan, "alpha", (1e6, 1e5, 1e4, 1e3, 100.0, 10.0, 1.0), 31, False),
+    "logistic": ProbeKind(logistic_route, "c", (1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0), 7, True),
+    "ridge": ProbeKind(ridge_route, "alpha", (1e6, 1e5, 1e4, 1e3, 100.0, 10.0, 1.0), 31, False),
 }
 
 

@@ -60,12 +60,12 @@ def search_penalty(
     the search ends at the first step that doesn't improve it.
     """
     has_logits, classes = KINDS[probes[0].kind].gives_logits, prober.training.classes
-    path = prober.path(sets, np.concatenate([dev_rows, test_rows]), probes)
+    rows = np.concatenate([dev_rows, test_rows])
     tried: list[Tried] = []
     test_scores: Floats = np.empty(0)
     best = 0
-    for step, (probe, scores) in enumerate(zip(probes, path, strict=True)):
-        on_dev, on_test = np.split(scores, [len(dev_rows)], axis=2)
+    for step, probe in enumerate(probes):
+        on_dev, on_test = np.split(prober.scores(sets, rows, probe), [len(dev_rows)], axis=2)
         score = _dev_score(on_dev, classes, dev, has_logits)
         tried.append(Tried(probe, score, classes[on_test.argmax(axis=1)].astype(np.int32)))
         if not step or score.loss < tried[best].dev.loss:

@@ -1,13 +1,13 @@
 """Fit probes on sets of layers, and score other rows with them."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wazn.audit.fitting.probes.kinds import KINDS, Probe
+from wazn.audit.fitting.probes.kinds import Probe
 from wazn.audit.fitting.probes.passes import Solved, in_passes
 from wazn.audit.fitting.probes.readouts import decision_values
 from wazn.audit.fitting.probes.solvers.neighbours import neighbourly_order
@@ -20,7 +20,6 @@ from wazn.packages.runtime import checkpoints
 from wazn.packages.runtime.blas import blas_threads
 
 _VALUES_A_PASS = 1 << 24
-_MANY_SETS = 500
 
 
 class Prober:
@@ -28,8 +27,6 @@ class Prober:
 
     def __init__(self, training: TrainingSet, resources: Resources | None = None) -> None:
         self.training, self._resources = training, resources or Resources()
-        self._starts: dict[tuple[tuple[LayerSet, ...], Probe], Floats] = {}
-        self._alone: dict[tuple[LayerSet, Probe], list[Solved]] = {}
 
     def predict(self, sets: Sequence[LayerSet], rows: Ints, probe: Probe) -> Ints:
         """Each set's predicted labels for `rows`, [set, row]."""
@@ -47,35 +44,6 @@ class Prober:
         quiet = self._resources.quiet()
         return np.concatenate(list(self._answers(sets, rows, probe, quiet, only_best=False)))
 
-    def path(
-        self, sets: Sequence[LayerSet], rows: Ints, probes: Sequence[Probe]
-    ) -> Iterator[Floats]:
-        """A few sets' decision values under `probes`, whose penalties weaken by equal ratios.
-
-        Logits follow the penalty's logarithm nearly in a straight line, so each fit starts where
-        the last two point. Those are read off their scores, which a checkpoint restores exactly.
-        """
-        logits: list[Floats] = []
-        for probe in probes:
-            if logits:
-                self._starts[tuple(sets), probe] = 2 * logits[-1] - logits[0]
-            leads_on = KINDS[probe.kind].gives_logits and probe != probes[-1]
-            asked = np.concatenate([rows, self.training.rows]) if leads_on else rows
-            scores = self.scores(sets, asked, probe)
-            logits = [*logits[-1:], scores[:, :, len(rows) :]] if leads_on else []
-            yield scores[:, :, : len(rows)]
-
-    def _fit(self, sets: Sequence[LayerSet], probe: Probe, done: int) -> Generator[Solved]:
-        start = self._starts.get((tuple(sets), probe))
-        fits = solve(self.training, sets, probe, self._resources.workers, start, done)
-        if len(sets) > 1:
-            yield from fits
-            return
-        # A lone set's penalty has often just been chosen, by fitting it.
-        if (sets[0], probe) not in self._alone:
-            self._alone[sets[0], probe] = list(fits)
-        yield from self._alone[sets[0], probe]
-
     def _answers(
         self,
         sets: Sequence[LayerSet],
@@ -88,15 +56,14 @@ class Prober:
 
         def score(fits: Sequence[Solved]) -> NDArray[Any]:
             with blas_threads(1):
-                scores = decision_values(training, fits, rows, probe, len(sets) > _MANY_SETS)
+                scores = decision_values(training, fits, rows, probe)
             kind = np.min_scalar_type(classes)
             return scores.argmax(axis=1).astype(kind) if only_best else scores
 
-        start = self._starts.get((tuple(sets), probe))
         return in_passes(
-            partial(self._fit, sets, probe),
+            partial(solve, training, sets, probe, resources.workers),
             score,
-            lambda: checkpoints.digest(training.digest, list(sets), rows, probe, only_best, start),
+            lambda: checkpoints.digest(training.digest, list(sets), rows, probe, only_best),
             len(sets),
             _VALUES_A_PASS // (classes * (len(training.rows) + len(rows))),
             resources,

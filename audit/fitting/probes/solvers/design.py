@@ -4,7 +4,7 @@ Weights are [set, class, feature]: a set's layers side by side, and last the int
 zero over the classes, and so does every product, whose last class therefore comes free.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +21,6 @@ class Design:
         self._layers, self._member, self._places = layers, member, member.cumsum(axis=1) - 1
         self._layer_width, self.rows = layers[0].width, len(layers[0].diagonal)
         self.width = int(member[0].sum()) * self._layer_width + 1
-        self._known_uses: dict[bytes, list[tuple[Features, Ints, Ints]]] = {}
 
     def layers_of(self, index: int) -> list[Features]:
         return [self._layers[layer] for layer in np.flatnonzero(self._member[index]).tolist()]
@@ -47,15 +46,13 @@ class Design:
         """A view [set, class but the last, layer, feature]."""
         return W[:, :-1, :-1].reshape((len(W), W.shape[1] - 1, -1, self._layer_width), copy=False)
 
-    def _uses(self, sets: Ints) -> list[tuple[Features, Ints, Ints]]:
+    def _uses(self, sets: Ints) -> Iterator[tuple[Features, Ints, Ints]]:
         """Each layer, those of `sets` that have it, and its place in each."""
         stop_if_abandoned()
-        if (key := sets.tobytes()) not in self._known_uses:
-            member, places = self._member[sets], self._places[sets]
-            used = np.flatnonzero(member.any(axis=0)).tolist()
-            users = {i: np.flatnonzero(member[:, i]) for i in used}
-            self._known_uses[key] = [(self._layers[i], u, places[u, i]) for i, u in users.items()]
-        return self._known_uses[key]
+        member, places = self._member[sets], self._places[sets]
+        for layer in np.flatnonzero(member.any(axis=0)).tolist():
+            users = np.flatnonzero(member[:, layer])
+            yield self._layers[layer], users, places[users, layer]
 
 
 def _completed(values: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Factorisations that are free to run on several threads at once.
+"""Cholesky's factorisation, in a form that is free to run on several threads at once.
 
 SciPy's Python wrappers hold the interpreter's lock for a whole call. Its Cython interface gives
 the same routines, which ctypes calls without the lock.
@@ -46,35 +46,12 @@ class Cholesky:
 
 def cholesky_solve(factor: Floats, rows: Floats) -> Floats:
     """rows · (UᵀU)⁻¹."""
-    solved = _right_sides(factor, rows)
+    if factor.shape != (rows.shape[1],) * 2:
+        raise ValueError(f"The shapes {factor.shape} and {rows.shape} don't fit.")
+    solved = np.array(rows, factor.dtype, order="C")
     n, potrs = _integer(len(factor)), _routine(cython_lapack, "potrs", factor.dtype)
     potrs(b"L", n, _integer(len(solved)), _address(factor), n, _address(solved), n, _integer(0))
     return solved
-
-
-class LowerUpper:
-    """The LU factors of a matrix, which is overwritten."""
-
-    def __init__(self, matrix: Floats) -> None:
-        self._factors, self._pivots = matrix, np.zeros(len(matrix), np.int64)
-        n, getrf = _integer(len(matrix)), _routine(cython_lapack, "getrf", matrix.dtype)
-        getrf(n, n, _address(matrix), n, _address(self._pivots), _integer(0))
-
-    def solve(self, rows: Floats) -> Floats:
-        """For each of the rows r, the x for which the matrix times x is r."""
-        solved, n = _right_sides(self._factors, rows), _integer(len(self._factors))
-        _routine(cython_lapack, "getrs", solved.dtype)(
-            b"T", n, _integer(len(solved)), _address(self._factors), n, _address(self._pivots),
-            _address(solved), n, _integer(0),
-        )  # fmt: skip
-        return solved
-
-
-def _right_sides(factor: Floats, rows: Floats) -> Floats:
-    """A copy for LAPACK to overwrite."""
-    if factor.shape != (rows.shape[1],) * 2:
-        raise ValueError(f"The shapes {factor.shape} and {rows.shape} don't fit.")
-    return np.array(rows, factor.dtype, order="C")
 
 
 def _integer(value: int) -> Any:

@@ -9,12 +9,7 @@ from wazn.audit.fitting.parallel.workers import stop_if_abandoned
 from wazn.audit.fitting.probes.solvers.matrix_store import RESIDENT_BYTES, MatrixStore
 from wazn.packages.arrays import Floats
 
-MANY_ROWS = 2_000
-"""With fewer, even the dual's worst case is quick."""
-
 _GRAM_ROWS = 512
-_ONE_BY_ONE = 3
-"""So few vectors are multiplied quicker in turn, since BLAS then doesn't copy the matrix."""
 _THIN = 8
 _THIN_ROWS = 64
 _VALUES_A_BLOCK = 1 << 18
@@ -24,7 +19,7 @@ class Gram:
     """K itself, and a copy in float32 for the solver's inner iterations."""
 
     def __init__(self, X: Floats, store: MatrixStore) -> None:
-        K = _sparse_gram(X) if sparse.issparse(X) else X @ X.T
+        K = X @ X.T
         self.gram, self.single_gram = store.keep(K), store.keep(K.astype(np.float32))
         self.diagonal = K.diagonal().copy()
 
@@ -34,8 +29,7 @@ class Gram:
 
     def times(self, V: Floats) -> Floats:
         """V K for V [any, row], in the precision of V."""
-        K = (self.single_gram if V.dtype == np.float32 else self.gram)()
-        return _product(V, K.T) if len(V) <= _ONE_BY_ONE else V @ K
+        return V @ (self.single_gram if V.dtype == np.float32 else self.gram)()
 
 
 class Features:
@@ -63,7 +57,7 @@ class Features:
     def weights(self, V: Floats) -> Floats:
         """V X."""
         if self._at_once(V):
-            return _product(V, self.matrix())
+            return V @ self.matrix()
         total = np.zeros((len(V), self.width), V.dtype)
         for rows, X in self._blocks(V):
             total += (V[:, rows].reshape(len(V), *X.shape[:2]).swapaxes(0, 1) @ X).sum(axis=0)
@@ -72,7 +66,7 @@ class Features:
     def scores(self, W: Floats) -> Floats:
         """W Xᵀ."""
         if self._at_once(W):
-            return _product(W, self.matrix().T)
+            return W @ self.matrix().T
         return np.hstack(
             [(W @ X.mT).swapaxes(0, 1).reshape(len(W), -1) for _, X in self._blocks(W)]
         )
@@ -84,7 +78,7 @@ class Features:
     def _blocks(self, other: Floats) -> Iterator[tuple[slice, Floats]]:
         """Runs of rows as [block, row, width], in the precision of the other factor.
 
-        BLAS copies a large matrix before it multiplies, which for a few vectors takes four times
+        BLAS copies a large matrix before it multiplies, which for a few vectors can take
         as long as the product. It doesn't copy small blocks.
         """
         X = self.matrix()
@@ -147,29 +141,10 @@ def single_gram(layers: Sequence[Features]) -> Floats:
     return total
 
 
-def _sparse_gram(X: Floats) -> Floats:
-    """The few features that many rows have would take most of a sparse product's time."""
-    columns = sparse.csc_array(X)
-    common = np.diff(columns.indptr) > X.shape[0] / 32
-    dense, rare = columns[:, common].toarray(), columns[:, ~common]
-    return dense @ dense.T + (rare @ rare.T).toarray()
-
-
-def _product(V: Floats, X: Floats) -> Floats:
-    """BLAS takes a quarter longer for 15 vectors than for 16."""
-    if len(V) <= _ONE_BY_ONE:
-        return np.vecmat(V, X)
-    if len(V) <= _THIN or not len(V) % 4 or X.size <= _VALUES_A_BLOCK:
-        return V @ X
-    return (np.vstack([V, V[: -len(V) % 4]]) @ X)[: len(V)]
-
-
 def kernel_of(X: Floats, layers: int, store: MatrixStore) -> Kernel:
     """K if products with it are the cheaper, unless so many would be the larger and not fit."""
     rows, width = X.shape
     if sparse.issparse(X):
-        # BLAS gets through a dense product some twenty times as fast as a sparse one.
-        cheaper = rows < MANY_ROWS and rows**2 <= 20 * X.size
-        return Gram(X, store) if cheaper else SparseFeatures(X)
+        return SparseFeatures(X)
     fits = 12 * rows**2 <= max(RESIDENT_BYTES // layers, 4 * rows * width)
     return (Gram if rows <= 2 * width and fits else Features)(X, store)

@@ -45,7 +45,7 @@ def solve_logistic(
 ) -> DualFit:
     """Fit each set of `member` [set, layer].
 
-    `start` may hold logits that are near the optimum's, for each set or for all of them.
+    `start` may hold logits [class, row] that are near every set's optimum.
     """
     w, tolerance = Y.sum(axis=0), TOLERANCE * loss_scale(Y)
     F, lead_in = first_logits(Y, len(member), start)

@@ -15,7 +15,6 @@ from scipy import linalg
 from wazn.audit.fitting.probes.solvers import logistic
 from wazn.audit.fitting.probes.solvers.fits import DualFit
 from wazn.audit.fitting.probes.solvers.kernels import Kernels
-from wazn.audit.fitting.probes.solvers.lapack import LowerUpper
 from wazn.audit.fitting.probes.solvers.logistic import dot, log_softmax, solve_logistic
 from wazn.packages.arrays import Floats, Ints
 
@@ -117,7 +116,8 @@ class _Jacobian:
             matrix[of_class, :-free] += (K[:, None] * H[a]).reshape(rows, -1)
             matrix[of_class, a - free] = -1
         matrix[-free:] = np.hstack([H.reshape(free, -1), np.zeros((free, free))])
-        self._factors = LowerUpper(matrix)
+        # The transpose is in LAPACK's own order, so it isn't copied.
+        self._factors = linalg.lu_factor(matrix.T, overwrite_a=True, check_finite=False)
         self._unexplained, self._h = _UNEXPLAINED * K.diagonal() / free, _trace(w, P)
         self.least_curvature = self._h.mean() / 100
         self.metric = np.sqrt(self._h + self.least_curvature).astype(np.float32)
@@ -126,7 +126,8 @@ class _Jacobian:
         """dF and db for the residuals R and Σ A. `h` has the trace of each row's true H."""
         basis, free = self._basis, len(self._basis)
         right = np.hstack([(basis @ R.astype(np.float32)).reshape(len(R), -1), sums @ basis.T])
-        solved = self._factors.solve(right)
+        right = right.astype(np.float32).T
+        solved = linalg.lu_solve(self._factors, right, trans=1, check_finite=False).T
         dF = basis.T @ solved[:, :-free].reshape(len(R), free, -1)
         dF *= (1 + self._unexplained * self._h) / (1 + self._unexplained * h)
         return dF, (solved[:, -free:] @ basis)[:, :, None]

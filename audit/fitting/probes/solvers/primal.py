@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from wazn.audit.fitting.probes.solvers import logistic
 from wazn.audit.fitting.probes.solvers.class_blocks import ClassBlocks
-from wazn.audit.fitting.probes.solvers.class_pairs import ClassPairs
 from wazn.audit.fitting.probes.solvers.curvature import Curvature, class_curvatures
 from wazn.audit.fitting.probes.solvers.design import Design
 from wazn.audit.fitting.probes.solvers.fits import PrimalFit
@@ -24,7 +23,6 @@ RANK = 640
 """The directions that the preconditioner starts with. It gets more if a step proves slow."""
 _LARGEST_BLOCKS = 1 << 26
 _SLOW_STEP = 60
-_FEW_CLASSES = 4
 _STALE = 1.0
 """The curvatures' relative change at which a preconditioner is made anew."""
 _ROUGH, _FINE = 0.04, 1e-3
@@ -42,7 +40,7 @@ def solve_primal(
     about, lead_in = logistic.first_logits(Y, len(sets), start)
     solved, F = np.zeros((len(sets), len(Y), X.width)), np.zeros_like(about)
     W, penalty = solved.copy(), np.r_[np.ones(X.width - 1), 0]
-    M = [_Preconditioner(X, index, len(Y)) for index in sets.tolist()]
+    M = [_Preconditioner(X, index) for index in sets.tolist()]
     for step in logistic.steps_from(start):
         log_P = log_softmax(about)
         q = w * np.exp(log_P)
@@ -78,10 +76,9 @@ def solve_primal(
 class _Preconditioner:
     """One set's blocks, which are kept for as long as they serve."""
 
-    def __init__(self, X: Design, index: int, classes: int) -> None:
+    def __init__(self, X: Design, index: int) -> None:
         self._layers, self._rank = X.layers_of(index), RANK
-        is_small = classes <= _FEW_CLASSES and (classes - 1) * X.width <= 1.3 * RANK
-        self.blocks = ClassPairs(self._layers) if is_small else ClassBlocks(self._layers, RANK)
+        self.blocks = ClassBlocks(self._layers, RANK)
         self._made_for: Floats | None = None
         self.products = 0
         """Those of the last step."""

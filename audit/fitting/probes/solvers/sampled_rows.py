@@ -1,4 +1,4 @@
-"""Xᵀ diag(h) X for the primal's preconditioners. Few rows are in doubt, so a sample by h serves."""
+"""Xᵀ diag(h) X for the primal's preconditioner. Few rows are in doubt, so a sample by h serves."""
 
 from collections.abc import Sequence
 from functools import lru_cache
