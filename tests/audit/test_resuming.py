@@ -102,7 +102,7 @@ def failing_after(count, error, monkeypatch):
 
 @pytest.mark.parametrize(
     ("error", "status", "count"),
-    [(KeyboardInterrupt, 130, 3), (OSError(errno.ENOSPC, "No space left on device"), 2, 9)],
+    [(KeyboardInterrupt, 130, 3), (OSError(errno.ENOSPC, "No space left on device"), 2, 6)],
 )
 def test_the_same_command_resumes_to_the_same_report(
     error, status, count, bundle, whole, solved, audit, tmp_path, monkeypatch
@@ -133,7 +133,7 @@ def test_so_it_does_after_a_kill(bundle, whole, solved, tmp_path):
 
 
 def test_work_on_other_states_is_never_taken_over(bundle, whole, solved, tmp_path, monkeypatch):
-    failing_after(12, KeyboardInterrupt, monkeypatch)
+    failing_after(6, KeyboardInterrupt, monkeypatch)
     with pytest.raises(KeyboardInterrupt):
         run_audit(small(tmp_path / "x.h5", seed=1), tmp_path / "r", SETTINGS)
     run_audit(bundle, tmp_path / "r", SETTINGS)
