@@ -96,6 +96,8 @@ class Verdict:
     gain: Gain
     p_holm: float = 1.0
     verdict: str = ""
+    nearby: tuple[()] = ()
+    """Simulated predictions have no penalty."""
 
 
 def judge(design: Design, study: Study, rng: np.random.Generator) -> list[Verdict]:

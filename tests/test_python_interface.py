@@ -40,7 +40,7 @@ def test_every_documented_function_is_here_and_at_its_documented_path():
 
 
 def test_a_loaded_report_equals_the_fresh_one(planted, loaded):
-    fresh = wazn.run_audit(planted, settings=wazn.Settings(draws=999))
+    fresh = wazn.run_audit(planted, settings=wazn.Settings(draws=999, thorough=True))
     assert type(fresh) is type(loaded) is wazn.Report
     assert as_json(fresh) == as_json(loaded)
     assert fresh.tables == loaded.tables

@@ -30,6 +30,7 @@ class Finding:
     gain: Gain
     p_holm: float = 1.0
     verdict: str = ""
+    nearby: tuple = ()
 
 
 def gain_of(test, selected, controls, kind="fixed", draws=999):
@@ -37,7 +38,7 @@ def gain_of(test, selected, controls, kind="fixed", draws=999):
 
 
 def compared(test, selected, controls, kind="fixed"):
-    quick, chosen = Settings(draws=499), Selection(1, (0,))
+    quick, chosen = Settings(draws=499).inference, Selection(1, (0,))
     return summaries.compare(("b", "t"), test, NAMES, selected, controls, kind, quick, chosen)
 
 
