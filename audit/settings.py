@@ -149,10 +149,8 @@ class Settings:
             f"draws must be from 99 to {MAX_DRAWS:,}": 99 <= self.draws <= MAX_DRAWS,
             f"folds must be 1, which is the bundle's own split, or from 3 to {MAX_FOLDS}, since "
             "train, dev and test each need one": self.folds in (None, 1, *range(3, MAX_FOLDS + 1)),
-            "merge needs a name for each new class, and can give a class to only one": all(
-                self.merge
-            )
-            and len(set(merged)) == len(merged),
+            "merge needs a name for each new class": all(self.merge),
+            "merge can give a class to only one new class": len(set(merged)) == len(merged),
         }
         for rule, kept in rules.items():
             if not kept:

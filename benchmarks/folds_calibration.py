@@ -16,9 +16,10 @@ from scipy import stats
 
 from benchmarks.harness import header, row
 from benchmarks.inputs import pool_bundle
-from wazn.audit.fitting.evidence import Record, fit_folds, stored_predictions
+from wazn.audit.fitting.evidence import stored_predictions
 from wazn.audit.fitting.joint import JointTask, add_tuned
 from wazn.audit.fitting.layers import LayerProbes
+from wazn.audit.fitting.record import Record, fit_folds
 from wazn.audit.fitting.resources import Resources
 from wazn.audit.fitting.tasks.folds import split_task
 from wazn.audit.fitting.tasks.loading import load_task

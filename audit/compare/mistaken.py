@@ -43,19 +43,19 @@ def check_unnamed_controls(
 ) -> None:
     """To drop a doubtful one would change the result as much as to keep it, so the user says."""
     table, truth = given.table, list(given.table.get(given.label))
-    doubts = {}
+    suspects = {}
     for name in controls:
         if correctness:
             if _describes_groups(given, name) and not _describes_groups(given, selected):
-                doubts[name] = f"is the same throughout each {given.group}"
+                suspects[name] = f"is the same throughout each {given.group}"
         elif list(table[name]) == truth:
-            doubts[name] = f"equals {given.label} in every row"
+            suspects[name] = f"equals {given.label} in every row"
         elif _is_unrelated_code(name, table[name], truth, table[selected]):
-            doubts[name] = f"has nothing to do with {given.label}"
-    if 0 < len(doubts) < len(controls):
-        name, doubt = next(iter(doubts.items()))
+            suspects[name] = f"has nothing to do with {given.label}"
+    if 0 < len(suspects) < len(controls):
+        name, sign = next(iter(suspects.items()))
         raise InputError(
-            f"{table.source}: {name} {doubt}, so it may describe the items and be no system. "
+            f"{table.source}: {name} {sign}, so it may describe the items and be no system. "
             "Name the controls with --control."
         )
 

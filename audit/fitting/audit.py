@@ -5,10 +5,11 @@ from dataclasses import replace
 from statistics import fmean
 
 from wazn.audit.fitting.capacity import measure_capacity, shared_word_share
-from wazn.audit.fitting.evidence import Record, fit_folds, stored_predictions
+from wazn.audit.fitting.evidence import stored_predictions
 from wazn.audit.fitting.joint import add_joint_probes
 from wazn.audit.fitting.layers import LayerProbes
 from wazn.audit.fitting.planning import AuditJob
+from wazn.audit.fitting.record import Record, fit_folds
 from wazn.audit.fitting.resources import Resources
 from wazn.audit.fitting.tasks.folds import held_out_in
 from wazn.audit.fitting.tasks.task import Task

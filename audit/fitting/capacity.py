@@ -10,10 +10,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from wazn.audit.fitting.evidence import Record
 from wazn.audit.fitting.probes.kinds import KINDS, Probe
 from wazn.audit.fitting.probes.penalties import code_lengths
 from wazn.audit.fitting.probes.prober import Prober
+from wazn.audit.fitting.record import Record
 from wazn.audit.fitting.resources import Resources
 from wazn.audit.fitting.tasks.task import Task
 from wazn.audit.settings import ProbeSettings

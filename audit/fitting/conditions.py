@@ -6,9 +6,10 @@ from operator import index
 from typing import Any
 
 from wazn.audit.bundles import is_our_split
-from wazn.audit.fitting.evidence import Record, fit_folds, stored_predictions
+from wazn.audit.fitting.evidence import stored_predictions
 from wazn.audit.fitting.layers import LayerProbes
 from wazn.audit.fitting.planning import set_sizes
+from wazn.audit.fitting.record import Record, fit_folds
 from wazn.audit.fitting.resources import Resources
 from wazn.audit.fitting.tasks.checks import check_folds
 from wazn.audit.fitting.tasks.folds import (

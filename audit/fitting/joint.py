@@ -9,11 +9,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from wazn.audit.fitting.evidence import Record
 from wazn.audit.fitting.probes.kinds import KINDS, TEXT, Probe
 from wazn.audit.fitting.probes.penalties import search_penalty
 from wazn.audit.fitting.probes.prober import Prober
 from wazn.audit.fitting.probes.training import TrainingSet
+from wazn.audit.fitting.record import Record
 from wazn.audit.fitting.resources import Resources
 from wazn.audit.fitting.tasks.task import Task
 from wazn.audit.fitting.text import TextBaseline

@@ -20,7 +20,7 @@ from wazn.audit.settings import ProbeSettings
 from wazn.packages.arrays import Floats, Ints
 from wazn.packages.report.findings import LayerSet
 
-_LARGE_TASK = 70_000
+_MANY_ITEMS, _MANY_ITEMS_TIMES_CLASSES = 5_000, 70_000
 
 
 @dataclass(frozen=True)
@@ -122,5 +122,6 @@ class LayerProbes:
 
 def sets_tried(task: Task, settings: ProbeSettings) -> int:
     """How many sets a penalty is tried on. A large task's probes are slow, and vary less."""
-    is_large = len(task.items) * len(task.classes) > _LARGE_TASK
+    items = len(task.items)
+    is_large = items > _MANY_ITEMS or items * len(task.classes) > _MANY_ITEMS_TIMES_CLASSES
     return 2 if is_large else KINDS[settings.kind].sets_tried

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from wazn.audit.fitting.evidence import Record
 from wazn.audit.fitting.probes.kinds import Probe
 from wazn.audit.fitting.probes.penalties import DevScore, search_penalty
 from wazn.audit.fitting.probes.prober import Prober
 from wazn.audit.fitting.probes.training import TrainingSet
+from wazn.audit.fitting.record import Record
 from wazn.audit.fitting.resources import Resources
 from wazn.audit.fitting.tasks.task import Task
 from wazn.audit.fitting.text_matrices import TextMatrix, text_matrices

@@ -1,7 +1,8 @@
 """Fit the probes of a transfer, which answer items of their own kind and of the other."""
 
-from wazn.audit.fitting.evidence import Record, fit_folds, stored_predictions
+from wazn.audit.fitting.evidence import stored_predictions
 from wazn.audit.fitting.layers import LayerProbes
+from wazn.audit.fitting.record import Record, fit_folds
 from wazn.audit.fitting.resources import Resources
 from wazn.audit.fitting.tasks.transfer import TransferTask
 from wazn.audit.fitting.text import add_text_baselines

@@ -56,9 +56,9 @@ def _filled(words: Words, lexicon: str | Path | None) -> Words:
     """A gap is filled only if one value fits. The `lookup` column tells what was left, and why."""
     table, camel = words.table, open_camel(lexicon)
     columns = {name: _given(table, name) for name in (*FIELDS, "lookup", "root_candidates")}
-    roots, wanted = roots_of(table), FIELDS
+    roots, wanted = roots_of(table), list(FIELDS)
     if any(key and "." not in key for key in roots):  # r1, r2 and so on match no real root
-        roots, wanted = [""] * len(table), tuple(name for name in FIELDS if name != "root")
+        roots, wanted = [""] * len(table), [name for name in FIELDS if name != "root"]
     clues = zip(roots, table.get("lemma"), table.get("pos"), strict=True)
 
     @cache

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wazn.audit.fitting.evidence import Record, stored_predictions
+from wazn.audit.fitting.evidence import stored_predictions
 from wazn.audit.fitting.layers import LayerProbes
 from wazn.audit.fitting.probes.training import TrainingSet
+from wazn.audit.fitting.record import Record
 from wazn.audit.fitting.resources import Resources
 from wazn.audit.fitting.tasks.checks import check_task
 from wazn.audit.fitting.tasks.loading import all_items
