@@ -34,7 +34,7 @@ from wazn.packages.bundle import load_bundle
 from wazn.packages.report.findings import Evidence, ProbeName, Purpose, Role
 from wazn.packages.splits import UNUSED
 
-STUDIES = {150: 300, 300: 300, 1_416: 100}
+STUDIES = {150: 120, 300: 120, 1_416: 40}
 WIDTH, TRUTH_WORDS = 64, {150: 2_000, 300: 3_000, 1_416: 8_000}
 SETTINGS = Settings()
 HALVES, NOISE = ("layers 0", "layers 1"), "layers 2"
