@@ -65,8 +65,10 @@ def _answer(found: Findings, task: About, names: Names) -> Answer:
 
 def _how_often(selection: Selection, folds: int) -> str:
     times = Counter({layer: n for layer, n in enumerate(selection.times_chosen) if n})
-    counts = listed(f"layer {layer} in {n}" for layer, n in times.most_common())
-    return f"of the {folds} folds, the choice for K = {selection.k} has {counts}."
+    (first, most), *others = times.most_common()
+    counts = [f"layer {first} was chosen in {most} of the {folds} folds"]
+    counts += [f"layer {layer} in {n}" for layer, n in others]
+    return f"for K = {selection.k}, {listed(counts)}."
 
 
 def _layers(found: Findings, names: Names) -> ReportTable:
