@@ -212,7 +212,9 @@ def test_the_productivity_set_is_built_whole_and_audited(wazn, audit, tiny, tmp_
         kinds = file["items/kind"].asstr()[()].tolist()
         assert (kinds.count("word"), kinds.count("apply"), kinds.count("affix")) == (120, 90, 30)
         assert len(file["behaviour/generation"]) == 120
-    output = audit("run", tmp_path / "x.h5", "-o", tmp_path / "r", "--site", "mlp").stdout
+    output = audit(
+        "run", tmp_path / "x.h5", "--thorough", "-o", tmp_path / "r", "--site", "mlp"
+    ).stdout
     assert "too-few-answers" in output
     assert "never occur in train" in output
 
