@@ -1,5 +1,6 @@
 """The runs of `--direction`: swap one component of the differing words' states, and controls."""
 
+import logging
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -9,9 +10,15 @@ from wazn.builder.patching.held_out import SplitPairs
 from wazn.builder.patching.interventions import Edit, Run
 from wazn.builder.patching.pairs import Pair
 from wazn.packages.arrays import Floats
-from wazn.packages.patching.directions import DirectionFitter, length_differences
+from wazn.packages.patching.directions import (
+    DirectionFitter,
+    length_differences,
+    length_tells_the_side,
+)
 from wazn.packages.patching.scores import METHODS, SHUFFLES, SIDES, patch_run, shuffled_span
 from wazn.packages.runtime.digests import seeded_hash
+
+log = logging.getLogger(__name__)
 
 _SHUFFLES_A_PAIR = 4
 """Each test pair is tried with some of them in turn, so that many cost no more than a few."""
@@ -32,6 +39,12 @@ class DirectionSwaps[Q]:
             ]
         ).swapaxes(0, 1)
         """[side, pair, (letters, tokens)]."""
+        if length_tells_the_side(self._lengths, self._splits == "train"):
+            log.warning(
+                "Among the pairs to learn from, a word's length all but tells a source from a "
+                "base, so no direction can be shown to carry more than length. Add pairs in which "
+                "the bases' words are as long as other pairs' sources."
+            )
         self._steps: dict[tuple[str, int], Callable[[int], Floats]] = {}
         """By span and layer, what takes a pair's base towards its source."""
 

@@ -50,15 +50,8 @@ def length_differences(states: Floats, lengths: Ints, train: NDArray[np.bool_]) 
     that train lacks, and then a step at each length that it has. Both are fitted beside a term for
     the side, unless length all but tells the side, and so gets all the credit.
     """
-    steps = [
-        lengths[..., measure] >= least
-        for measure in range(lengths.shape[-1])
-        for least in np.unique(lengths[:, train, measure])
-    ]
-    line, stairs = np.dstack([np.ones(lengths.shape[:2]), lengths]), np.dstack(steps).astype(float)
-    sides, of_stairs = np.repeat([0.0, 1.0], train.sum()), np.vstack(list(stairs[:, train]))
-    untold = sides - of_stairs @ np.linalg.lstsq(of_stairs, sides)[0]
-    beside = [sides] if untold.var() > (1 - _TOLD_BY_LENGTH) * sides.var() else []
+    line, stairs = np.dstack([np.ones(lengths.shape[:2]), lengths]), _stairs(lengths, train)
+    beside = [] if length_tells_the_side(lengths, train) else [np.repeat([0, 1], train.sum())]
     left, predicted = np.vstack(list(states[:, train])), np.zeros(states.shape[1:])
     for design in (line, stairs):
         fitted, terms = np.vstack(list(design[:, train])), design.shape[-1]
@@ -66,6 +59,23 @@ def length_differences(states: Floats, lengths: Ints, train: NDArray[np.bool_]) 
         predicted += (design[1] - design[0]) @ weights
         left = left - fitted @ weights
     return predicted
+
+
+def length_tells_the_side(lengths: Ints, train: NDArray[np.bool_]) -> bool:
+    sides = np.repeat([0.0, 1.0], train.sum())
+    design = np.vstack(list(_stairs(lengths, train)[:, train]))
+    untold = sides - design @ np.linalg.lstsq(design, sides)[0]
+    return bool(untold.var() <= (1 - _TOLD_BY_LENGTH) * sides.var())
+
+
+def _stairs(lengths: Ints, train: NDArray[np.bool_]) -> Floats:
+    """[side, pair, step]: whether a word reaches each length that train has."""
+    steps = [
+        lengths[..., measure] >= least
+        for measure in range(lengths.shape[-1])
+        for least in np.unique(lengths[:, train, measure])
+    ]
+    return np.dstack(steps).astype(float)
 
 
 def _vectors(eraser: Eraser) -> dict[str, Floats]:

@@ -130,6 +130,12 @@ def test_a_direction_that_only_carries_the_length_is_not_called_used(tmp_path):
     assert verdicts == ["inconclusive"] * 2
 
 
+def test_words_whose_length_tells_their_side_get_a_warning_and_no_support(tmp_path, caplog):
+    _, verdicts = judged(tmp_path, "used", pairs(lambda _: ("X", "", "B"), 20, longest=3))
+    assert "length all but tells a source from a base" in caplog.text
+    assert verdicts == ["inconclusive"] * 2
+
+
 def test_a_longer_plural_is_still_found_if_its_length_is_not_what_is_used(tmp_path):
     _, verdicts = judged(tmp_path, "used", pairs(lambda _: ("X", "", "B")))
     assert verdicts[0] == "supported"
