@@ -17,7 +17,7 @@ from wazn.audit.run import run_audit
 from wazn.audit.settings import Settings
 from wazn.builder.data.user_data import Reading
 
-WORDS, DRAWS = 400, 40
+WORDS, DRAWS = 400, 20
 
 Rng = np.random.Generator
 Study = tuple[dict[str, list[str]], np.ndarray]
