@@ -10,7 +10,7 @@ from scipy import sparse
 from wazn.packages.arrays import Floats, Ints
 from wazn.packages.runtime import checkpoints
 
-_KEPT_BYTES = 300_000_000
+_KEPT_BYTES = 150_000_000
 
 
 class LayerFeatures:
