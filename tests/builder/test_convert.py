@@ -70,22 +70,27 @@ def test_token_ids_equal_transformers(kind, tiny):
     assert token_ids(converted, TEXTS) == expected
 
 
-@pytest.mark.parametrize(
-    ("kind", "files", "zipped"), [("bert", 1, False), ("bert", 1, True), ("llama3.2", 2, True)]
-)
-def test_pickled_weights_give_the_gguf_that_safetensors_give(kind, files, zipped, copy, tiny):
+@pytest.mark.parametrize(("kind", "files"), [("bert", 1), ("llama3.2", 2)])
+def test_pickled_weights_give_the_gguf_that_safetensors_give(kind, files, copy, tiny):
     tensors = remove_weights(folder := copy(kind))
     names = [f"pytorch_model-{n}.bin" for n in range(files)] if files > 1 else ["pytorch_model.bin"]
     homes = {key: names[index % files] for index, key in enumerate(tensors)}
     for name in names:
         shard = {key: tensor for key, tensor in tensors.items() if homes[key] == name}
-        torch.save(shard, folder / name, _use_new_zipfile_serialization=zipped)
+        torch.save(shard, folder / name)
     if files > 1:
         (folder / "pytorch_model.bin.index.json").write_text(json.dumps({"weight_map": homes}))
     first = find_gguf(folder).path
     assert first.read_bytes() == tiny(kind)[1].read_bytes()
     torch.save({key: tensor * 2 for key, tensor in shard.items()}, folder / names[-1])
     assert find_gguf(folder).path.read_bytes() != first.read_bytes()
+
+
+def test_a_pickle_that_torch_no_longer_loads_safely_is_named_as_such(copy):
+    tensors = remove_weights(folder := copy("bert"))
+    torch.save(tensors, folder / "pytorch_model.bin", _use_new_zipfile_serialization=False)
+    with pytest.raises(InputError, match=r"saved before PyTorch 1\.6.*save it again"):
+        find_gguf(folder)
 
 
 def test_a_pickle_that_would_run_code_is_refused_unrun(copy, tmp_path):

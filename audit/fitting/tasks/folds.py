@@ -39,7 +39,7 @@ def split_task(task: Task, is_our_split: bool, settings: TaskSettings) -> Splitt
     count, tested = fold_count(task, is_our_split, settings), len(task.split("test"))
     just_one = f"only {tested:,} of the {len(task.items):,} items are tested"
     if count == 1 and not settings.folds and _is_small(task):
-        advice = f"--folds {FOLDS} tests every one, and gives much narrower intervals."
+        advice = f"--folds {FOLDS} tests every one, and gives narrower intervals."
         message = (
             f"The bundle isn't known to have wazn's own split, so that is kept and {just_one}."
         )

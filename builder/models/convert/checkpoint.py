@@ -96,9 +96,14 @@ def _pickled(file: Path) -> Iterator[Tensor]:
     def load(stored: Any) -> Values:
         return stored.detach().float().numpy()
 
+    if not zipfile.is_zipfile(file):
+        raise InputError(
+            f"{file} is damaged, or was saved before PyTorch 1.6, in a format that torch no longer "
+            "loads safely. If you trust it, load it with torch.load(weights_only=False) and "
+            "save it again with torch.save."
+        )
     try:
-        # Only the newer format, a zip archive, can be mapped rather than read whole.
-        state = torch.load(file, "cpu", weights_only=True, mmap=zipfile.is_zipfile(file))
+        state = torch.load(file, "cpu", weights_only=True, mmap=True)
         for key, stored in state.items():
             yield Tensor(str(key), tuple(stored.shape), partial(load, stored))
     except Exception as error:  # unpickling may raise anything
